@@ -1,0 +1,1 @@
+//! The Exposure and ExposureClass types of the Portico operator.

@@ -1,0 +1,1 @@
+//! Caches, a work queue, convergence, API discovery and leader election for Kubernetes operators.

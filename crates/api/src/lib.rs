@@ -1,1 +1,60 @@
-//! The Exposure and ExposureClass types of the Portico operator.
+//! The `portico.dev/v1alpha1` API: [`Exposure`] and [`ExposureClass`].
+//!
+//! The crate has no client. Every struct may gain fields, so start from `Default` or deserialise:
+//!
+//! ```
+//! use portico_api::{Exposure, ExposureSpec, Route, ServiceRef};
+//!
+//! let mut route = Route::default();
+//! route.hosts = vec!["shop.example.com".into()];
+//! let mut spec = ExposureSpec::default();
+//! spec.service_ref = Some(ServiceRef::new("shop"));
+//! spec.routes = vec![route];
+//! assert!(Exposure::new("shop", spec).validate().is_empty());
+//! ```
+
+mod class;
+mod duration;
+mod exposure;
+mod route;
+mod selector;
+mod service;
+mod status;
+mod syntax;
+mod validate;
+
+pub use class::{
+    Allow, CertManagerIssuer, Dialect, ExposureClass, ExposureClassSpec, GardenerIssuer, GatewaySettings,
+    IngressSettings, Issuer, IstioSettings, OpenShiftSettings,
+};
+pub use duration::{Duration, InvalidDuration};
+pub use exposure::{DeletionPolicy, Exposure, ExposureSpec, Placement, ServiceRef, ServingCert};
+pub use route::{
+    Backend, BackendProtocol, Path, PathType, PlainHttp, Retire, Route, RouteAnnotations, RouteApi, Tls, Via,
+};
+pub use selector::{LabelSelector, Requirement, SelectorOperator};
+pub use service::{
+    IpFamily, IpFamilyPolicy, PortRef, Protocol, Service, ServicePort, ServiceType, SessionAffinity,
+    TrafficPolicy,
+};
+pub use status::{
+    ClusterStatus, Condition, ConditionStatus, ExposureStatus, ObjectStatus, Reason, RouteStatus,
+};
+pub use syntax::is_host;
+pub use validate::FieldError;
+
+/// The label on every child, whose value is its Exposure's name.
+pub const EXPOSURE_LABEL: &str = "portico.dev/exposure";
+
+/// The class that an Exposure uses when it names none.
+pub const DEFAULT_CLASS: &str = "default";
+
+/// The host that stands for any host.
+pub const ANY_HOST: &str = "*";
+
+/// Labels, annotations and selectors.
+pub type StringMap = std::collections::BTreeMap<String, String>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,220 @@
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{LabelSelector, Retire, RouteApi, ServiceType, StringMap, Via, is_default, syntax};
+
+/// How this cluster exposes things, and what it allows.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "portico.dev",
+    version = "v1alpha1",
+    kind = "ExposureClass",
+    category = "portico",
+    derive = "PartialEq",
+    doc = "An ExposureClass holds the platform's side of an Exposure: the route API, its settings and the limits.",
+    printcolumn = r#"{"name":"Via","type":"string","jsonPath":".spec.via"}"#,
+    printcolumn = r#"{"name":"Host Template","type":"string","jsonPath":".spec.hostTemplate"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = syntax::without_nulls)]
+#[non_exhaustive]
+pub struct ExposureClassSpec {
+    /// The route API. Auto (the default) takes the first of Gateway, Istio and OpenShift that this class
+    /// has a section for, the cluster serves and can express the route; else Ingress.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub via: Via,
+    /// When to remove a route's objects in an API that it has left. Without it they are kept up to date.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retire: Option<Retire>,
+    /// The host of routes that give none, with {name} and {namespace} standing for the Exposure's.
+    #[schemars(length(max = 253), pattern(syntax::HOST_TEMPLATE))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_template: Option<String>,
+    /// Settings for Ingresses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ingress: Option<IngressSettings>,
+    /// The Gateway that Gateway API routes attach to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<GatewaySettings>,
+    /// The Istio gateways that VirtualServices attach to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub istio: Option<IstioSettings>,
+    /// Settings for OpenShift Routes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub openshift: Option<OpenShiftSettings>,
+    /// The gateway's own certificate covers the hosts, so Gateway API and Istio routes bring none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shared_certificate: bool,
+    /// Who signs the certificates for hosts. Defaults to the built-in CA.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<Issuer>,
+    /// Limits on the Exposures of this class. Each absent key allows everything, except clusters.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow: Allow,
+}
+
+impl ExposureClassSpec {
+    /// The class's annotations for the objects of `api`, if it has an entry for them.
+    pub fn annotations(&self, api: RouteApi) -> Option<&StringMap> {
+        match api {
+            RouteApi::Ingress => self.ingress.as_ref()?.annotations.as_ref(),
+            RouteApi::Gateway => self.gateway.as_ref()?.annotations.as_ref(),
+            RouteApi::Istio => self.istio.as_ref()?.annotations.as_ref(),
+            RouteApi::OpenShift => self.openshift.as_ref()?.annotations.as_ref(),
+        }
+    }
+}
+
+/// Settings for Ingresses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct IngressSettings {
+    /// The IngressClass. Defaults to the cluster's default.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_name: Option<String>,
+    /// Nginx lets rewrite, timeout, protocol and tls.http become ingress-nginx annotations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+    /// Annotations for every Ingress. They hold a move until the new API has an entry too.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<StringMap>,
+}
+
+/// The annotations that an Ingress controller understands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Those of ingress-nginx.
+    Nginx,
+}
+
+/// The Gateway that routes attach to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct GatewaySettings {
+    /// The Gateway's name.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    pub name: String,
+    /// The Gateway's namespace. Defaults to the Exposure's.
+    #[schemars(pattern(syntax::LABEL))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// The listener for plain HTTP. A redirect to HTTPS needs it.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http_listener: Option<String>,
+    /// The listener for HTTPS with the Gateway's own certificate.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub https_listener: Option<String>,
+    /// The port of the listeners that a ListenerSet adds for a route's own certificate. Defaults to 443.
+    #[schemars(range(min = 1, max = 65535))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub https_port: Option<i32>,
+    /// Annotations for every HTTPRoute and GRPCRoute. They hold a move until the new API has an entry too.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<StringMap>,
+}
+
+/// The Istio gateways that routes attach to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct IstioSettings {
+    /// Istio Gateways, each as namespace/name.
+    #[schemars(length(min = 1, max = 32), inner(length(min = 1, max = 317)))]
+    pub gateways: Vec<String>,
+    /// Annotations for every VirtualService. They hold a move until the new API has an entry too.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<StringMap>,
+}
+
+/// Settings for OpenShift Routes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OpenShiftSettings {
+    /// Annotations for every Route. They hold a move until the new API has an entry too.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<StringMap>,
+}
+
+/// An issuer outside Portico.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "!(has(self.certManager) && has(self.gardener))", "message": "give certManager or gardener, not both"},
+]))]
+pub struct Issuer {
+    /// A cert-manager issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cert_manager: Option<CertManagerIssuer>,
+    /// An issuer of Gardener's cert-management.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gardener: Option<GardenerIssuer>,
+}
+
+/// A cert-manager issuer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CertManagerIssuer {
+    /// The issuer's name.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    pub name: String,
+    /// Issuer or ClusterIssuer, or an external issuer's kind. cert-manager defaults it to Issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The API group of an external issuer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+}
+
+/// An issuer of Gardener's cert-management.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct GardenerIssuer {
+    /// The issuer's name.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    pub name: String,
+    /// The issuer's namespace.
+    #[schemars(pattern(syntax::LABEL))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+}
+
+/// Limits on a class's Exposures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Allow {
+    /// The namespaces that may use this class.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<LabelSelector>,
+    /// The domains that hosts must be, or be under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domains: Option<Vec<String>>,
+    /// The Service types that may be asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_types: Option<Vec<ServiceType>>,
+    /// The annotation keys that Services and routes may be given; "*" matches any run of characters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<Vec<String>>,
+    /// Whether adopt and alignOnly may be used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adopt: Option<bool>,
+    /// The member clusters that copies may go to. Empty is all of them; absent is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<LabelSelector>,
+}

@@ -1,0 +1,293 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Duration, PortRef, StringMap, is_default, syntax};
+
+/// A way in from outside the cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+#[schemars(extend("x-kubernetes-validations" = [
+    {
+        "rule": "!has(self.hosts) || !has(self.paths) || size(self.hosts) * size(self.paths) <= 4096",
+        "fieldPath": ".paths",
+        "message": "hosts times paths must be at most 4096",
+    },
+    {
+        "rule": "!(has(self.alignOnly) && self.alignOnly) || !has(self.hosts) || size(self.hosts) == 0 || (size(self.hosts) == 1 && self.hosts[0] != '*')",
+        "fieldPath": ".hosts",
+        "message": "alignOnly takes at most one host, which cannot be *",
+    },
+    {
+        "rule": "!(has(self.alignOnly) && self.alignOnly) || !((has(self.paths) && size(self.paths) > 0) || has(self.defaultBackend) || has(self.tls) || has(self.timeout))",
+        "fieldPath": ".alignOnly",
+        "message": "alignOnly keeps only the host, so cannot be combined with paths, defaultBackend, tls or timeout",
+    },
+]))]
+pub struct Route {
+    /// The name of the route's object. Defaults to the Exposure's. Routes that share a name make one
+    /// Ingress, so must agree on class and annotations.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The ExposureClass for this route, instead of the Exposure's.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_name: Option<String>,
+    /// The route API, instead of the class's: Auto, Ingress, Gateway, Istio or OpenShift.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    /// When to remove this route's objects in an API that it has left, instead of the class's rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retire: Option<Retire>,
+    /// The hosts to answer on, at most 128. Defaults to the class's hostTemplate; "*" is any host.
+    #[schemars(schema_with = "syntax::hosts")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    /// The Service's port, by name or number. Optional when it has only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub port: Option<PortRef>,
+    /// The protocol to the backend: HTTP (the default), HTTPS or GRPC.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protocol: BackendProtocol,
+    /// The paths to serve, at most 256. Defaults to "/", or to none with a defaultBackend.
+    #[schemars(length(max = syntax::MAX_PATHS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<Path>,
+    /// Where requests go that match no path. Ingress only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_backend: Option<Backend>,
+    /// Serve HTTPS. Empty, it uses the platform's certificate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tls: Option<Tls>,
+    /// How long the backend may take to answer, as in 60s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Duration>,
+    /// Annotations for the route's objects, by API. With any entry here, the route can be expressed only
+    /// in the APIs that have one, even an empty one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub annotations: RouteAnnotations,
+    /// Only keep the host right in someone else's Ingress called `name`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub align_only: bool,
+}
+
+/// Requests to match, and where they go.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Path {
+    /// The path to match. It starts with "/" and holds no space, quote, brace, "#" or ";".
+    #[schemars(length(max = 1024), pattern(syntax::PATH), extend("not" = {"pattern": syntax::UNREACHABLE_PATH}))]
+    pub path: String,
+    /// Prefix (the default, by whole segments), Exact, or ImplementationSpecific (Ingress only, unless
+    /// the path is "/").
+    #[serde(rename = "type")]
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub type_: PathType,
+    /// Replaces the matched part of the path on the way to the backend.
+    #[schemars(length(max = 1024), pattern(syntax::REWRITE))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewrite: Option<String>,
+    /// Another Service in this namespace to send these requests to.
+    #[schemars(pattern(syntax::LABEL))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<String>,
+    /// The port, by name or number. Defaults to the route's port on the Exposure's own Service, else to
+    /// the Service's only port.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub port: Option<PortRef>,
+}
+
+/// A Service and port in the Exposure's namespace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Backend {
+    /// The Service. Defaults to the Exposure's.
+    #[schemars(pattern(syntax::LABEL))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<String>,
+    /// Its port, by name or number. Optional when it has only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub port: Option<PortRef>,
+}
+
+/// HTTPS at the edge.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Tls {
+    /// The TLS Secret with the certificate for the hosts.
+    #[schemars(length(max = 253), pattern(syntax::NAME))]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_name: Option<String>,
+    /// Have the class's issuer fill the Secret, which defaults to the route's name and "-edge-tls".
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub issue: bool,
+    /// What plain HTTP requests get: Redirect or Allow. Without it, an Ingress controller does its own
+    /// default and the other APIs redirect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<PlainHttp>,
+}
+
+/// Annotations for a route's objects, by API.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RouteAnnotations {
+    /// For Ingresses.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ingress: Option<StringMap>,
+    /// For HTTPRoutes and GRPCRoutes.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gateway: Option<StringMap>,
+    /// For VirtualServices.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub istio: Option<StringMap>,
+    /// For OpenShift Routes.
+    #[schemars(schema_with = "syntax::annotations")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub openshift: Option<StringMap>,
+}
+
+impl RouteAnnotations {
+    /// The entry for `api`, if there is one.
+    pub fn get(&self, api: RouteApi) -> Option<&StringMap> {
+        match api {
+            RouteApi::Ingress => self.ingress.as_ref(),
+            RouteApi::Gateway => self.gateway.as_ref(),
+            RouteApi::Istio => self.istio.as_ref(),
+            RouteApi::OpenShift => self.openshift.as_ref(),
+        }
+    }
+}
+
+/// When a replaced route is removed. One in any other API is kept, and kept up to date.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Retire {
+    /// The APIs whose replaced routes may be removed.
+    #[schemars(length(max = 16))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub from: Vec<RouteApi>,
+    /// How long the new route must have been accepted, counted from the later of its acceptance and this
+    /// request. Defaults to 1h.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Duration>,
+}
+
+/// An API that routes can be made in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum RouteApi {
+    /// Kubernetes' own Ingress.
+    Ingress,
+    /// Gateway API.
+    Gateway,
+    /// Istio's VirtualService.
+    Istio,
+    /// OpenShift's Route.
+    OpenShift,
+}
+
+impl RouteApi {
+    /// Every API.
+    pub const ALL: &[Self] = &[Self::Ingress, Self::Gateway, Self::Istio, Self::OpenShift];
+
+    /// The name of its section in a class, and of its entry in a route's annotations.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Ingress => "ingress",
+            Self::Gateway => "gateway",
+            Self::Istio => "istio",
+            Self::OpenShift => "openshift",
+        }
+    }
+}
+
+impl fmt::Display for RouteApi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// The choice of a route API.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[non_exhaustive]
+pub enum Via {
+    /// The first of Gateway, Istio and OpenShift that the class has a section for, the cluster serves and
+    /// can express the route; else Ingress.
+    #[default]
+    Auto,
+    /// Kubernetes' own Ingress.
+    Ingress,
+    /// Gateway API.
+    Gateway,
+    /// Istio's VirtualService.
+    Istio,
+    /// OpenShift's Route.
+    OpenShift,
+}
+
+impl Via {
+    /// The API that is asked for, unless the choice is left open.
+    pub fn api(self) -> Option<RouteApi> {
+        match self {
+            Self::Auto => None,
+            Self::Ingress => Some(RouteApi::Ingress),
+            Self::Gateway => Some(RouteApi::Gateway),
+            Self::Istio => Some(RouteApi::Istio),
+            Self::OpenShift => Some(RouteApi::OpenShift),
+        }
+    }
+}
+
+/// The protocol from the edge to a backend.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[non_exhaustive]
+#[serde(rename_all = "UPPERCASE")]
+pub enum BackendProtocol {
+    /// Plain HTTP.
+    #[default]
+    Http,
+    /// HTTP over TLS.
+    Https,
+    /// gRPC without TLS.
+    Grpc,
+}
+
+/// How a path is matched.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[non_exhaustive]
+pub enum PathType {
+    /// The path and what is under it, by whole segments.
+    #[default]
+    Prefix,
+    /// The path alone.
+    Exact,
+    /// As the Ingress controller sees fit.
+    ImplementationSpecific,
+}
+
+/// What plain HTTP requests get on a route with TLS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum PlainHttp {
+    /// A redirect to HTTPS.
+    Redirect,
+    /// The same answer as over HTTPS.
+    Allow,
+}

@@ -1,0 +1,203 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use crate::{RouteApi, syntax};
+
+/// What Portico last saw and did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("default" = {"observedGeneration": -1}))]
+#[schemars(transform = syntax::without_nulls)]
+#[non_exhaustive]
+pub struct ExposureStatus {
+    /// The generation that this status describes; -1 until Portico has seen the Exposure.
+    #[serde(default = "unobserved")]
+    pub observed_generation: i64,
+    /// The ExposureClass in use. If it disappears, what is live is frozen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_name: Option<String>,
+    /// Where the first route answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Each route and its live objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<RouteStatus>,
+    /// Each member cluster that has, or should have, a copy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<ClusterStatus>,
+    /// Ready: every child is as asked. Accepted: what the route controllers say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+}
+
+fn unobserved() -> i64 {
+    -1
+}
+
+fn time(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "format": "date-time"})
+}
+
+impl Default for ExposureStatus {
+    fn default() -> Self {
+        Self {
+            observed_generation: unobserved(),
+            class_name: None,
+            url: None,
+            routes: Vec::new(),
+            clusters: Vec::new(),
+            conditions: Vec::new(),
+        }
+    }
+}
+
+impl ExposureStatus {
+    /// The condition of the given type, such as [`Condition::READY`].
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
+/// The state of the routes that share a name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RouteStatus {
+    /// The route's name.
+    pub name: String,
+    /// The ExposureClass in use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_name: Option<String>,
+    /// The API that the route is in, or is moving to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<RouteApi>,
+    /// The hosts that it answers on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    /// Its live objects, in every API.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<ObjectStatus>,
+}
+
+/// The state of one live object of a route.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ObjectStatus {
+    /// The object's kind.
+    pub kind: String,
+    /// The object's name.
+    pub name: String,
+    /// Whether its route controller accepts it: True, False or Unknown.
+    pub accepted: ConditionStatus,
+    /// What its route controller objects to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// The addresses that it is served at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<String>,
+    /// Since when its replacement has been accepted and its retirement asked for.
+    #[schemars(schema_with = "time")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retiring_since: Option<Timestamp>,
+    /// When it will be removed.
+    #[schemars(schema_with = "time")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retire_at: Option<Timestamp>,
+}
+
+/// The state of the copy on one member cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ClusterStatus {
+    /// The Cluster's name.
+    pub name: String,
+    /// Whether the copy is in place and ready.
+    pub ready: bool,
+    /// What is in the way, and the remedy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+/// One aspect of the state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Condition {
+    /// Ready or Accepted.
+    #[serde(rename = "type")]
+    pub type_: String,
+    /// True, False or Unknown.
+    pub status: ConditionStatus,
+    /// The cause, in one word.
+    pub reason: String,
+    /// The field at fault, and the remedy.
+    #[serde(default)]
+    pub message: String,
+    /// The generation that this condition describes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// When the status last changed.
+    #[schemars(schema_with = "time")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_transition_time: Option<Timestamp>,
+}
+
+impl Condition {
+    /// Every child is as asked.
+    pub const READY: &str = "Ready";
+    /// What the route controllers say.
+    pub const ACCEPTED: &str = "Accepted";
+}
+
+/// Whether something holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum ConditionStatus {
+    /// It does.
+    True,
+    /// It does not.
+    False,
+    /// Nobody has said yet.
+    #[default]
+    Unknown,
+}
+
+/// Why an Exposure is not ready.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Someone else's object is in the way, or someone keeps undoing our writes.
+    Conflict,
+    /// Another namespace serves the host.
+    HostConflict,
+    /// The ExposureClass does not exist.
+    ClassNotFound,
+    /// The class forbids it.
+    NotAllowed,
+    /// A Service that is referred to does not exist.
+    ServiceNotFound,
+    /// A Service lacks the port.
+    PortNotFound,
+    /// There is no Ingress, or no path in it, to align.
+    RouteNotFound,
+    /// The cluster does not serve the API.
+    ApiUnavailable,
+    /// The API cannot express the route.
+    Unsupported,
+    /// The change would need the object to be recreated.
+    Immutable,
+    /// The server or a route controller refused it.
+    Rejected,
+    /// A certificate or a member is on its way.
+    Pending,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

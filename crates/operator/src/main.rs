@@ -1,3 +1,6 @@
 //! The `portico` command.
 
+#[allow(dead_code, unused_imports)]
+mod manifest;
+
 fn main() {}

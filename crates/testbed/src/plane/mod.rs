@@ -1,0 +1,7 @@
+//! The control plane, its users, its audit log and the proxy in front of it.
+
+pub(crate) mod audit;
+pub(crate) mod control_plane;
+pub(crate) mod proxy;
+mod servers;
+pub(crate) mod user;

@@ -1,0 +1,191 @@
+use std::net::SocketAddr;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::request::Request;
+use crate::api::client::Client;
+use crate::host::port::{Port, retry_if_taken};
+use crate::host::process::Process;
+use crate::host::program::Program;
+use crate::plane::control_plane::ControlPlane;
+use crate::plane::user::User;
+
+/// A route API that [`Traefik`] serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Provider {
+    /// Ingresses of the class `traefik`, or of none.
+    Ingress,
+    /// Ingresses of the class `nginx`, with ingress-nginx's annotations. They reach a backend only
+    /// with `nginx.ingress.kubernetes.io/service-upstream: "true"`.
+    IngressNginx,
+    /// Gateways of the class `traefik`. Install [`Crds::GatewayApi1_5`](crate::Crds) first.
+    Gateway,
+}
+
+/// Traefik, with the entry points `web` and `websecure` on 127.0.0.1. It sends requests to cluster
+/// IPs, and reports 127.0.0.1 as its address.
+#[derive(Debug)]
+pub struct Traefik {
+    process: Process,
+    web: Port,
+    websecure: Port,
+    _ping: Port,
+}
+
+/// Options for [`Traefik`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TraefikBuilder {
+    providers: Vec<Provider>,
+    namespace: Option<String>,
+    arguments: Vec<String>,
+}
+
+impl TraefikBuilder {
+    /// Serves only this namespace, so that several can share a control plane.
+    pub fn namespace(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    /// Passes one more argument.
+    pub fn arg(mut self, argument: &str) -> Self {
+        self.arguments.push(argument.into());
+        self
+    }
+
+    /// Creates the providers' classes, starts Traefik and waits until it listens.
+    pub async fn start(self, plane: &ControlPlane) -> Result<Traefik> {
+        let admin = plane.admin()?;
+        if self.providers.contains(&Provider::Gateway) {
+            let complete = admin.serves("TLSRoute").await?;
+            ensure!(complete, "Traefik's gateway provider needs the CRDs of Gateway API 1.5");
+        }
+        for provider in &self.providers {
+            admin.apply(provider.class()).await?;
+        }
+        retry_if_taken(|| self.attempt(plane)).await
+    }
+
+    async fn attempt(&self, plane: &ControlPlane) -> Result<Traefik> {
+        let (web, websecure, ping) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
+        let mut command = Program::Traefik.command().await?;
+        command.current_dir(plane.folder()).env("KUBECONFIG", plane.kubeconfig(&User::admin("traefik"))?);
+        command.args([
+            "--global.checknewversion=false",
+            "--global.sendanonymoususage=false",
+            "--log.level=INFO",
+            "--log.nocolor=true",
+            "--providers.providersthrottleduration=20ms",
+            &format!("--entrypoints.web.address={}", web.address()),
+            "--entrypoints.web.asdefault=true",
+            &format!("--entrypoints.websecure.address={}", websecure.address()),
+            "--entrypoints.websecure.asdefault=true",
+            "--entrypoints.websecure.http.tls=true",
+            &format!("--entrypoints.ping.address={}", ping.address()),
+            "--ping.entrypoint=ping",
+        ]);
+        for provider in &self.providers {
+            command.args(provider.arguments(self.namespace.as_deref()));
+        }
+        let process = Process::spawn(command.args(&self.arguments))?;
+        process.while_running(Request::get(ping.address(), "/ping").wait_status(200)).await?;
+        Ok(Traefik { process, web, websecure, _ping: ping })
+    }
+}
+
+impl Provider {
+    fn class(self) -> &'static str {
+        match self {
+            Self::Ingress => {
+                "{kind: IngressClass, metadata: {name: traefik}, spec: {controller: traefik.io/ingress-controller}}"
+            }
+            Self::IngressNginx => {
+                "{kind: IngressClass, metadata: {name: nginx}, spec: {controller: k8s.io/ingress-nginx}}"
+            }
+            Self::Gateway => {
+                "{kind: GatewayClass, metadata: {name: traefik}, spec: {controllerName: traefik.io/gateway-controller}}"
+            }
+        }
+    }
+
+    fn arguments(self, namespace: Option<&str>) -> Vec<String> {
+        let (name, namespace_option, options): (_, _, &[_]) = match self {
+            Self::Ingress => (
+                "kubernetesingress",
+                "namespaces",
+                &["nativelbbydefault=true", "ingressendpoint.ip=127.0.0.1", "strictprefixmatching=true"],
+            ),
+            Self::IngressNginx => (
+                "kubernetesingressnginx",
+                "watchnamespace",
+                &["publishstatusaddress=127.0.0.1", "httpentrypoint=web", "httpsentrypoint=websecure"],
+            ),
+            Self::Gateway => {
+                ("kubernetesgateway", "namespaces", &["nativelbbydefault=true", "statusaddress.ip=127.0.0.1"])
+            }
+        };
+        let scope = namespace.map(|namespace| format!("{namespace_option}={namespace}"));
+        let options = options.iter().copied().chain(scope.as_deref());
+        options.map(|option| format!("--providers.{name}.{option}")).collect()
+    }
+}
+
+impl Traefik {
+    /// Options for one that serves these APIs.
+    pub fn builder(providers: &[Provider]) -> TraefikBuilder {
+        TraefikBuilder { providers: providers.to_vec(), namespace: None, arguments: Vec::new() }
+    }
+
+    /// Starts one that serves these APIs in every namespace.
+    pub async fn start(plane: &ControlPlane, providers: &[Provider]) -> Result<Self> {
+        Self::builder(providers).start(plane).await
+    }
+
+    /// Creates a Gateway in the client's namespace, open to routes of every namespace, and waits
+    /// until it is programmed. Its listeners are `web` and, given a TLS Secret's name, `websecure`.
+    pub async fn create_gateway(&self, client: &Client, name: &str, secret: Option<&str>) -> Result<Value> {
+        let listener = |name: &str, protocol: &str, port: &Port| {
+            let routes = json!({"namespaces": {"from": "All"}});
+            json!({"name": name, "protocol": protocol, "port": port.number(), "allowedRoutes": routes})
+        };
+        let mut listeners = vec![listener("web", "HTTP", &self.web)];
+        if let Some(secret) = secret {
+            let mut secure = listener("websecure", "HTTPS", &self.websecure);
+            let reference = json!({"group": "", "kind": "Secret", "name": secret});
+            secure["tls"] = json!({"mode": "Terminate", "certificateRefs": [reference]});
+            listeners.push(secure);
+        }
+        let kind = "Gateway.gateway.networking.k8s.io";
+        let spec = json!({"gatewayClassName": "traefik", "listeners": listeners});
+        client.apply(json!({"kind": kind, "metadata": {"name": name}, "spec": spec})).await?;
+        self.process.while_running(client.wait_condition(kind, name, "Programmed", "True")).await
+    }
+
+    /// A request to the entry point `web`.
+    pub fn http(&self, host: &str, path: &str) -> Request {
+        Request::get(self.http_address(), path).host(host)
+    }
+
+    /// A request to the entry point `websecure`. It accepts any certificate until it is given roots
+    /// with [`Request::trusting`].
+    pub fn https(&self, host: &str, path: &str) -> Request {
+        Request::get(self.https_address(), path).host(host).unverified_tls()
+    }
+
+    /// Where the entry point `web` listens.
+    pub fn http_address(&self) -> SocketAddr {
+        self.web.address()
+    }
+
+    /// Where the entry point `websecure` listens.
+    pub fn https_address(&self) -> SocketAddr {
+        self.websecure.address()
+    }
+
+    /// The process, for its log.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+}

@@ -1,0 +1,7 @@
+//! The test bed against the real programs.
+
+mod control_plane;
+mod crds;
+mod processes;
+mod proxy;
+mod traffic;

@@ -1,0 +1,9 @@
+apiVersion: v2
+name: portico
+description: A Service, a certificate and a route in whichever API the cluster has
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [ingress, gateway-api, istio, openshift, certificates, operator]
+annotations:
+  artifacthub.io/license: Apache-2.0

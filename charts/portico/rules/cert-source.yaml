@@ -1,0 +1,25 @@
+# Annotated Ingresses, Services and Gateways, and routes with tls.issue, get a certificate.
+namespaced:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, httproutes, referencegrants]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.istio.io]
+    resources: [gateways, virtualservices]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [cert-manager.io, cert.gardener.cloud]
+    resources: [certificates]
+    verbs: [get, list, watch, create, patch, delete]
+system:
+  # The CA.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch]

@@ -1,0 +1,18 @@
+# Exposures are copied to member clusters.
+namespaced:
+  # patch is for the finalizer.
+  - apiGroups: [portico.dev]
+    resources: [exposures]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [portico.dev]
+    resources: [exposures/status]
+    verbs: [patch]
+cluster:
+  - apiGroups: [cluster.kubesphere.io]
+    resources: [labels, clusters]
+    verbs: [get, list, watch]
+system:
+  # The members' kubeconfigs.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]

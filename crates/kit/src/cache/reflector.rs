@@ -1,0 +1,252 @@
+//! List, then watch, for as long as the kind is served.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::{Availability, CacheState, Served, Shared, Status, split::Splitter, store::Source};
+use crate::{
+    Error, Object, backoff, lock,
+    object::Wire,
+    transport::{self, JSON, escape, next_chunk},
+};
+
+const PAGE_SIZE: usize = 500;
+const LIST_PATIENCE: Duration = Duration::from_secs(30);
+/// The server is asked to end each watch after about this long, so a longer silence means a dead line.
+const WATCH_SECONDS: std::ops::Range<u64> = 24..30;
+const WATCH_GRACE: Duration = Duration::from_secs(5);
+const WATCH_START_PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LAST_RETRY: Duration = Duration::from_secs(5);
+
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>) {
+    let kind = &shared.options.kind;
+    let Some(Availability { mut served, doubt }) = availability else {
+        return reflect(&shared, kind.best_version(), &[], &|| {}).await;
+    };
+    loop {
+        let current = served.borrow_and_update().clone();
+        lock(&shared.problems).clear();
+        let follow = async {
+            match &current {
+                Served::Unknown => {}
+                Served::No => {
+                    let version = kind.best_version().to_owned();
+                    shared.set_status(Status {
+                        state: CacheState::NotServed,
+                        version,
+                        missing_fields: Vec::new(),
+                    });
+                    let gone = lock(&shared.store).clear();
+                    shared.announce_gone(gone);
+                }
+                Served::At { version, missing_fields } => {
+                    reflect(&shared, version, missing_fields, &*doubt).await;
+                }
+            }
+            std::future::pending::<()>().await;
+        };
+        tokio::select! {
+            () = follow => {}
+            Ok(()) = served.changed() => {}
+        }
+    }
+}
+
+async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: &(dyn Fn() + Sync)) {
+    let status =
+        |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
+    // Across a change of version the objects stay, and stay believable.
+    let was_synced = shared.status.borrow().state == CacheState::Synced;
+    shared.set_status(status(if was_synced { CacheState::Synced } else { CacheState::Pending }));
+    let unlisted = AtomicUsize::new(shared.options.namespaces.len());
+    let listed = || {
+        if unlisted.fetch_sub(1, Ordering::Relaxed) == 1 {
+            shared.set_status(status(CacheState::Synced));
+        }
+    };
+    let reflectors = shared.options.namespaces.iter().map(|namespace| {
+        let url = shared.options.kind.collection_url(version, namespace);
+        Reflector { shared, namespace, url, position: None }.run(&listed, doubt)
+    });
+    futures::future::join_all(reflectors).await;
+}
+
+struct Reflector<'a> {
+    shared: &'a Shared,
+    namespace: &'a str,
+    url: String,
+    /// The resource version to watch from; without one, a listing comes first.
+    position: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    metadata: PageMetadata,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    change: EventType,
+    #[serde(borrow)]
+    object: Wire<'a>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+enum EventType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+impl Reflector<'_> {
+    async fn run(mut self, listed: &(dyn Fn() + Sync), doubt: &(dyn Fn() + Sync)) {
+        let (mut first_listing, mut failures) = (Some(listed), 0);
+        loop {
+            let started = Instant::now();
+            let listing = self.position.is_none();
+            match if listing { self.list().await } else { self.watch().await } {
+                Ok(()) if listing => {
+                    first_listing.take().inspect(|listed| listed());
+                    continue;
+                }
+                Ok(()) => {}
+                Err(error) => {
+                    let expired = matches!(&error, Error::Api { code, message }
+                        if *code == 410 || message.contains("Too large resource version"));
+                    if expired || matches!(error, Error::Malformed(_)) {
+                        self.position = None;
+                    }
+                    if error.code() == Some(404) {
+                        // A kind that comes back is a new one, with none of the old one's history.
+                        self.position = None;
+                        doubt();
+                    }
+                    if !expired || failures > 1 {
+                        self.report(if listing { "list" } else { "watch" }, error);
+                    }
+                }
+            }
+            if !listing && started.elapsed() > LAST_RETRY {
+                failures = 0;
+            }
+            tokio::time::sleep(backoff::delay(FIRST_RETRY, LAST_RETRY, failures)).await;
+            failures += 1;
+        }
+    }
+
+    fn report(&self, verb: &str, error: Error) {
+        let context = |cause| format!("cannot {verb} {}: {cause}", self.shared.options.kind);
+        let problem = match error {
+            Error::Api { code, message } => Error::Api { code, message: context(message) },
+            Error::Unreachable(cause) => Error::Unreachable(context(cause)),
+            other => Error::Malformed(context(other.to_string())),
+        };
+        let previous = lock(&self.shared.problems).insert(self.namespace.to_owned(), problem.clone());
+        if previous.as_ref() != Some(&problem) {
+            tracing::warn!("{problem}");
+        }
+    }
+
+    fn clear_problem(&self) {
+        if lock(&self.shared.problems).remove(self.namespace).is_some() {
+            tracing::info!("watching {} again", self.shared.options.kind);
+        }
+    }
+
+    async fn list(&mut self) -> Result<(), Error> {
+        let Shared { options, transport, store, .. } = self.shared;
+        let accept = if options.metadata_only { METADATA_LIST } else { JSON };
+        lock(store).begin_list(self.namespace);
+        let mut next = String::new();
+        loop {
+            let url = format!("{}?limit={PAGE_SIZE}{next}{}", self.url, options.query);
+            let mut body = transport.stream(&url, accept, LIST_PATIENCE).await?;
+            let mut splitter = Splitter::list_items();
+            while let Some(chunk) = next_chunk(&mut body, LIST_PATIENCE).await? {
+                splitter.feed(&chunk, |item| {
+                    match Object::from_json(item, &transport.manager) {
+                        Ok(object) => self.shared.offer(object, true, Source::List),
+                        Err(error) => tracing::warn!("skipping one of the {}: {error}", options.kind),
+                    }
+                    Ok(())
+                })?;
+            }
+            let page = serde_json::from_slice::<Page>(splitter.envelope())?.metadata;
+            if page.next.is_empty() {
+                let gone = lock(store).end_list(self.namespace, &page.resource_version);
+                self.shared.announce_gone(gone);
+                self.position = Some(page.resource_version);
+                return Ok(());
+            }
+            next = format!("&continue={}", escape(&page.next));
+        }
+    }
+
+    async fn watch(&mut self) -> Result<(), Error> {
+        let Shared { options, transport, .. } = self.shared;
+        let seconds = fastrand::u64(WATCH_SECONDS);
+        let url = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}{}",
+            self.url,
+            escape(self.position.as_deref().unwrap_or_default()),
+            options.query,
+        );
+        let accept = if options.metadata_only { METADATA } else { JSON };
+        let mut body = transport.stream(&url, accept, WATCH_START_PATIENCE).await?;
+        let mut splitter = Splitter::top_level();
+        let patience = Duration::from_secs(seconds) + WATCH_GRACE;
+        // An accepted watch may still open with an error, so it counts as working only a moment later.
+        if let Ok(chunk) = tokio::time::timeout(FIRST_RETRY, next_chunk(&mut body, patience)).await {
+            let Some(chunk) = chunk? else { return Ok(()) };
+            splitter.feed(&chunk, |event| self.apply(event))?;
+        }
+        self.clear_problem();
+        while let Some(chunk) = next_chunk(&mut body, patience).await? {
+            splitter.feed(&chunk, |event| self.apply(event))?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, event: &[u8]) -> Result<(), Error> {
+        let Event { change, object } = serde_json::from_slice(event)?;
+        match change {
+            EventType::Error => {
+                let transport::Status { code, message } = serde_json::from_str(&object.body_json())?;
+                return Err(Error::Api { code, message });
+            }
+            EventType::Bookmark => {}
+            EventType::Added | EventType::Modified | EventType::Deleted => {
+                let stored = Object::from_wire(&object, &self.shared.transport.manager);
+                self.shared.offer(stored, change != EventType::Deleted, Source::Watch);
+            }
+        }
+        lock(&self.shared.store).advance(self.namespace, &object.metadata.resource_version);
+        self.position = Some(object.metadata.resource_version.into_owned());
+        Ok(())
+    }
+}

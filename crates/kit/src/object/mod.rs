@@ -1,0 +1,277 @@
+//! The compact form in which every object is cached.
+
+mod fields;
+mod packed;
+mod wire;
+
+use std::{collections::BTreeMap, fmt};
+
+pub(crate) use fields::Fields;
+use fields::SharedFields;
+use jiff::Timestamp;
+use packed::Packed;
+pub use packed::Pairs;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use wire::Text;
+pub(crate) use wire::Wire;
+
+use crate::{Error, Key};
+
+/// A second copy of the whole object, Secret data included.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// An object of any kind: its metadata, and the rest as JSON that is parsed when you ask for it.
+///
+/// An object that your types cannot hold therefore fails alone, in [`Object::body`], and never stops a
+/// watch. Other managers' field sets and kubectl's last-applied annotation are not kept.
+#[derive(Clone)]
+pub struct Object {
+    key: Key,
+    /// The uid, the resource version, then the finalizers.
+    marks: Packed,
+    generation: i64,
+    created: i64,
+    deleted: Option<std::num::NonZeroI64>,
+    labels: Pairs,
+    annotations: Pairs,
+    owners: Packed,
+    applied: Option<SharedFields>,
+    has_other_managers: bool,
+    body: Box<str>,
+}
+
+/// One of an object's owner references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OwnerRef<'a> {
+    /// The owner's group and version.
+    pub api_version: &'a str,
+    /// The owner's kind.
+    pub kind: &'a str,
+    /// The owner's name.
+    pub name: &'a str,
+    /// The owner's uid.
+    pub uid: &'a str,
+    /// Whether the owner is the object's controller.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub controller: bool,
+    /// Whether the owner's foreground deletion waits for the object.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub block_owner_deletion: bool,
+}
+
+impl Object {
+    /// Reads an object from JSON, keeping the fields that `manager` applied.
+    ///
+    /// # Errors
+    /// When the text is not an object with well-formed metadata.
+    pub fn from_json(json: &[u8], manager: &str) -> Result<Self, Error> {
+        Ok(Self::from_wire(&serde_json::from_slice(json)?, manager))
+    }
+
+    pub(crate) fn from_wire(wire: &Wire<'_>, manager: &str) -> Self {
+        fn pairs<'a>(
+            map: &'a BTreeMap<Text<'_>, Text<'_>>,
+        ) -> impl Iterator<Item = (&'a str, &'a str)> + Clone {
+            map.iter().map(|(key, value)| (&*key.0, &*value.0))
+        }
+        let meta = &wire.metadata;
+        let flag = |set| if set { "y" } else { "" };
+        let owners = meta.owner_references.iter().flat_map(|owner| {
+            let (controller, blocks) = (flag(owner.controller), flag(owner.block_owner_deletion));
+            [&*owner.api_version.0, &owner.kind.0, &owner.name.0, &owner.uid.0, controller, blocks]
+        });
+        let controller = meta.owner_references.iter().find(|owner| owner.controller);
+        let mut managers = meta.managed_fields.iter().filter(|entry| entry.subresource.0.is_empty());
+        let manager_count = managers.clone().count();
+        let applied = managers
+            .find(|entry| entry.manager.0 == manager && entry.operation.0 == "Apply")
+            .and_then(|entry| entry.fields_v1)
+            .map(|fields| SharedFields::new(fields.get(), controller.map(|owner| &*owner.uid.0)));
+        let finalizers = meta.finalizers.iter().map(|finalizer| &*finalizer.0);
+        Self {
+            key: Key::new(&meta.namespace.0, &meta.name.0),
+            marks: Packed::new([&*meta.uid.0, &*meta.resource_version].into_iter().chain(finalizers)),
+            generation: meta.generation,
+            created: meta.creation_timestamp.map_or(0, Timestamp::as_second),
+            deleted: meta.deletion_timestamp.and_then(|time| time.as_second().max(1).try_into().ok()),
+            labels: Pairs::new(pairs(&meta.labels)),
+            annotations: Pairs::new(pairs(&meta.annotations).filter(|(key, _)| *key != LAST_APPLIED)),
+            owners: Packed::new(owners),
+            has_other_managers: manager_count != 1 || applied.is_none(),
+            applied,
+            body: wire.body_json().into(),
+        }
+    }
+
+    /// The namespace and name.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        self.key.name()
+    }
+
+    /// The namespace, or "" for a cluster-scoped object.
+    pub fn namespace(&self) -> &str {
+        self.key.namespace()
+    }
+
+    /// The uid.
+    pub fn uid(&self) -> &str {
+        self.marks.iter().next().unwrap_or_default()
+    }
+
+    /// The resource version.
+    pub fn resource_version(&self) -> &str {
+        self.marks.iter().nth(1).unwrap_or_default()
+    }
+
+    /// The generation, or 0 for a kind that has none.
+    pub fn generation(&self) -> i64 {
+        self.generation
+    }
+
+    /// When it was created, to the second.
+    pub fn created(&self) -> Timestamp {
+        Timestamp::from_second(self.created).unwrap_or_default()
+    }
+
+    /// When its deletion was asked for, if it is waiting for finalizers.
+    pub fn deleted(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.deleted?.get()).ok()
+    }
+
+    /// The labels.
+    pub fn labels(&self) -> &Pairs {
+        &self.labels
+    }
+
+    /// The annotations.
+    pub fn annotations(&self) -> &Pairs {
+        &self.annotations
+    }
+
+    /// The finalizers.
+    pub fn finalizers(&self) -> impl Iterator<Item = &str> {
+        self.marks.iter().skip(2)
+    }
+
+    /// The owner references.
+    pub fn owners(&self) -> impl Iterator<Item = OwnerRef<'_>> {
+        let mut strings = self.owners.iter();
+        std::iter::from_fn(move || {
+            Some(OwnerRef {
+                api_version: strings.next()?,
+                kind: strings.next()?,
+                name: strings.next()?,
+                uid: strings.next()?,
+                controller: !strings.next()?.is_empty(),
+                block_owner_deletion: !strings.next()?.is_empty(),
+            })
+        })
+    }
+
+    /// The owner that controls it.
+    pub fn controller(&self) -> Option<OwnerRef<'_>> {
+        self.owners().find(|owner| owner.controller)
+    }
+
+    /// Parses the top-level fields other than the metadata, such as `spec` and `status`, into a type that
+    /// names the ones you need.
+    ///
+    /// # Errors
+    /// When they do not fit `T`.
+    pub fn body<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        Ok(serde_json::from_str(if self.body.is_empty() { "{}" } else { &self.body })?)
+    }
+
+    /// Parses the whole object into a kube-rs type.
+    ///
+    /// # Errors
+    /// When it does not fit `K`.
+    pub fn parse<K: DeserializeOwned>(&self) -> Result<K, Error> {
+        Ok(serde_json::from_value(self.to_value()?)?)
+    }
+
+    /// Whether the two have the same body, to the letter.
+    pub fn same_body(&self, other: &Self) -> bool {
+        self.body == other.body
+    }
+
+    /// Whether this operator applied the annotation `key`, as opposed to someone else adding it.
+    pub fn applied_annotation(&self, key: &str) -> bool {
+        self.applied().is_some_and(|fields| {
+            fields.field("metadata").and_then(|meta| meta.field("annotations")?.field(key)).is_some()
+        })
+    }
+
+    /// Forgets the labels that `keep` does not ask for.
+    pub fn retain_labels(&mut self, keep: impl Fn(&str) -> bool) {
+        self.labels.retain(keep);
+    }
+
+    /// Forgets the annotations that `keep` does not ask for.
+    pub fn retain_annotations(&mut self, keep: impl Fn(&str) -> bool) {
+        self.annotations.retain(keep);
+    }
+
+    /// Forgets all of the body that `T` does not name. A body that does not fit `T` is left as it is.
+    pub fn retain_body<T: Serialize + DeserializeOwned>(&mut self) {
+        if let Ok(json) = self.body::<T>().and_then(|body| Ok(serde_json::to_string(&body)?)) {
+            self.body = json.as_str().into();
+        }
+    }
+
+    /// Lets the versions of one object share one allocation for their key.
+    pub(crate) fn share_key(&mut self, earlier: &Self) {
+        self.key = earlier.key.clone();
+    }
+
+    pub(crate) fn clear_body(&mut self) {
+        self.body = Box::default();
+    }
+
+    pub(crate) fn applied(&self) -> Option<Fields> {
+        self.applied.as_ref()?.parse(self.controller().map(|owner| owner.uid))
+    }
+
+    pub(crate) fn was_applied(&self) -> bool {
+        self.applied.is_some()
+    }
+
+    pub(crate) fn has_other_managers(&self) -> bool {
+        self.has_other_managers
+    }
+
+    pub(crate) fn to_value(&self) -> Result<Value, Error> {
+        let map = |pairs: &Pairs| pairs.iter().map(|(k, v)| (k.to_owned(), v.into())).collect::<Map<_, _>>();
+        let mut object: Map<String, Value> = self.body()?;
+        let metadata = json!({
+            "name": self.name(),
+            "namespace": Some(self.namespace()).filter(|namespace| !namespace.is_empty()),
+            "uid": self.uid(),
+            "resourceVersion": self.resource_version(),
+            "generation": self.generation,
+            "creationTimestamp": self.created(),
+            "deletionTimestamp": self.deleted(),
+            "labels": map(&self.labels),
+            "annotations": map(&self.annotations),
+            "finalizers": self.finalizers().collect::<Vec<_>>(),
+            "ownerReferences": self.owners().collect::<Vec<_>>(),
+        });
+        object.insert("metadata".into(), metadata);
+        Ok(object.into())
+    }
+}
+
+/// Leaves out the body, which may be a Secret's.
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Object({} at {})", self.key, self.resource_version())
+    }
+}

@@ -1,0 +1,155 @@
+//! Bringing one object to its intent.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Outcome, Write, Writer, history::Advice};
+use crate::{Cache, Difference, Error, Intent, Object, object::Fields};
+
+pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
+
+/// How often one call reads the object anew after losing a race.
+const RACES: usize = 3;
+
+impl Writer {
+    /// Makes the object as `intent` asks, and writes only if it is not.
+    ///
+    /// What we set earlier and no longer want goes; what others set stays. An object that is missing from
+    /// the cache is created only if the server has none, so a stranger's is never overwritten. A write that
+    /// was refused, or that a rival keeps reverting, is repeated only at growing intervals.
+    ///
+    /// # Errors
+    /// See [`Error`]. Try again later on any of them.
+    pub async fn converge(&self, cache: &Cache, intent: &Intent) -> Result<Outcome, Error> {
+        cache.require_synced()?;
+        let mut live = cache.get(intent.key());
+        let mut races = 0;
+        loop {
+            let difference = intent.compare(live.as_deref())?;
+            let version = live.as_deref().map_or("", Object::resource_version);
+            match self.history.advise(cache.kind(), intent, difference, version) {
+                Advice::Write => {}
+                Advice::Settled => return Ok(Outcome::Unchanged),
+                Advice::Hold(error) => return Err(error),
+            }
+            match self.write(cache, intent, live.as_deref()).await {
+                Ok(stored) => {
+                    // Where admission undoes part of the write, sending it again would not help.
+                    let futile = live.is_some() && intent.compare(Some(&stored)) != Ok(Difference::None);
+                    // A first creation is no repair, and remembering each would cost memory in a burst.
+                    if live.is_some() || cache.was_just_deleted(intent.key()) {
+                        self.history.wrote(cache.kind(), intent, futile.then(|| stored.resource_version()));
+                    }
+                    return Ok(if live.is_some() { Outcome::Updated } else { Outcome::Created });
+                }
+                Err(error) if error.code() == Some(409) && races < RACES => {
+                    races += 1;
+                    live = cache.fetch(intent.key()).await?.map(Arc::new);
+                }
+                Err(error) if error.is_transient() => return Err(error),
+                Err(error) => {
+                    let error = name_immutability(error);
+                    self.history.refused(cache.kind(), intent, version, &error);
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    async fn write(&self, cache: &Cache, intent: &Intent, live: Option<&Object>) -> Result<Object, Error> {
+        let taking_over = live.is_some_and(|live| !live.was_applied());
+        let mut prepared = None;
+        if let Some(live) = live
+            && let Some(patch) = intent.preparation(live)?
+        {
+            prepared = Some(self.patch(cache, live, &patch).await?);
+        }
+        let kind = cache.kind().name();
+        let body = &intent.application(&cache.api_version(), kind, prepared.as_ref().or(live))?;
+        let (url, effect) =
+            (cache.url(intent.key()), if live.is_some() { Outcome::Updated } else { Outcome::Created });
+        let response = self
+            .send(Write { kind, method: Method::PATCH, url, content_type: APPLY_PATCH, body, effect })
+            .await?;
+        let stored = self.record(cache, &response)?;
+        if !stored.has_other_managers() {
+            return Ok(stored);
+        }
+        Ok(self.become_sole_manager(cache, response, taking_over).await?.unwrap_or(stored))
+    }
+
+    /// An apply shares a field with whoever had set it to the same value, and a shared field stays when we
+    /// later drop it. So our fields are taken out of the entries of those who cannot have meant to share:
+    /// plain updaters, and on a takeover everyone.
+    async fn become_sole_manager(
+        &self,
+        cache: &Cache,
+        mut json: Bytes,
+        taking_over: bool,
+    ) -> Result<Option<Object>, Error> {
+        let manager = &self.transport.manager;
+        for _ in 0..RACES {
+            let seen = Object::from_json(&json, manager)?;
+            let (Some(ours), Managed { metadata }) = (seen.applied(), serde_json::from_slice(&json)?) else {
+                break;
+            };
+            let mut entries = metadata.managed_fields.clone();
+            entries.retain_mut(|entry| {
+                let shares = entry.operation != "Apply" || (taking_over && entry.manager != **manager);
+                if shares && !entry.rest.contains_key("subresource") {
+                    entry.fields_v1.subtract(&ours);
+                }
+                !entry.fields_v1.is_empty()
+            });
+            if entries == metadata.managed_fields {
+                break;
+            }
+            match self.patch(cache, &seen, &json!({"metadata": {"managedFields": entries}})).await {
+                Err(error) if error.code() == Some(409) => {
+                    json = self.transport.get(&cache.url(seen.key())).await?;
+                }
+                patched => return patched.map(Some),
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[derive(Deserialize)]
+struct Managed {
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    #[serde(default)]
+    managed_fields: Vec<Entry>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    #[serde(default)]
+    manager: String,
+    operation: String,
+    #[serde(default)]
+    fields_v1: Fields,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+fn name_immutability(error: Error) -> Error {
+    match error {
+        Error::Api { code: 422, message }
+            if message.contains("immutable") || message.contains("may not change once set") =>
+        {
+            Error::Immutable(message)
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,315 @@
+//! The one place that writes.
+
+mod converge;
+mod event;
+mod history;
+
+use std::{fmt, sync::Arc};
+
+use bytes::Bytes;
+pub use event::Event;
+use history::History;
+use http::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    Cache, Cluster, Error, Key, Leadership, Object, Owner,
+    transport::{JSON, Transport, escape},
+};
+
+const MERGE_PATCH: &str = "application/merge-patch+json";
+
+/// What a call did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It made the object.
+    Created,
+    /// It changed the object.
+    Updated,
+    /// It changed nothing.
+    Unchanged,
+    /// It deleted the object.
+    Deleted,
+}
+
+impl Outcome {
+    /// The outcome as one lower-case word.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::Updated => "updated",
+            Self::Unchanged => "unchanged",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+type Observer = Arc<dyn Fn(&str, Result<Outcome, &Error>) + Send + Sync>;
+
+/// Sends an operator's writes. Each is conditional on the object that it was decided from, and its
+/// response goes into that object's [`Cache`]. Share one by cloning it.
+#[derive(Clone)]
+pub struct Writer {
+    transport: Transport,
+    leadership: Option<Leadership>,
+    observer: Option<Observer>,
+    history: Arc<History>,
+}
+
+/// One request that changes something.
+struct Write<'a> {
+    kind: &'a str,
+    method: Method,
+    url: String,
+    content_type: &'static str,
+    body: &'a Value,
+    effect: Outcome,
+}
+
+impl Writer {
+    /// A writer to `cluster`.
+    pub fn new(cluster: &Cluster) -> Self {
+        Self {
+            transport: cluster.transport.clone(),
+            leadership: None,
+            observer: None,
+            history: Arc::default(),
+        }
+    }
+
+    /// A writer to another cluster, with the same leadership and observer.
+    #[must_use]
+    pub fn for_cluster(&self, cluster: &Cluster) -> Self {
+        Self { leadership: self.leadership.clone(), observer: self.observer.clone(), ..Self::new(cluster) }
+    }
+
+    /// Writes only while this process leads, and abandons a write that outlasts the lease.
+    #[must_use]
+    pub fn fenced(mut self, leadership: Leadership) -> Self {
+        self.leadership = Some(leadership);
+        self
+    }
+
+    /// Tells `observer` the kind and the result of every request sent, for metrics.
+    #[must_use]
+    pub fn observed(
+        mut self,
+        observer: impl Fn(&str, Result<Outcome, &Error>) + Send + Sync + 'static,
+    ) -> Self {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Creates `object` as it is, with no owner's marks, and returns what the server stored.
+    ///
+    /// # Errors
+    /// Code 409 if one of that name exists.
+    pub async fn create(&self, cache: &Cache, key: &Key, object: &impl Serialize) -> Result<Object, Error> {
+        let mut body = to_object(object)?;
+        body["apiVersion"] = cache.api_version().into();
+        body["kind"] = cache.kind().name().into();
+        body["metadata"]["name"] = key.name().into();
+        let url =
+            cache.url(key).rsplit_once('/').map(|(collection, _)| collection.to_owned()).unwrap_or_default();
+        let (kind, effect) = (cache.kind().name(), Outcome::Created);
+        let response =
+            self.send(Write { kind, method: Method::POST, url, content_type: JSON, body: &body, effect });
+        self.record(cache, &response.await?)
+    }
+
+    /// Sends a JSON merge patch, for objects that we do not own. Fields that it does not name survive,
+    /// known to us or not. Returns what the server stored.
+    ///
+    /// # Errors
+    /// Code 409 if the object has changed since `seen`.
+    pub async fn patch(&self, cache: &Cache, seen: &Object, patch: &impl Serialize) -> Result<Object, Error> {
+        let mut patch = to_object(patch)?;
+        patch["metadata"]["resourceVersion"] = seen.resource_version().into();
+        self.merge(cache, cache.url(seen.key()), &patch).await
+    }
+
+    /// Makes the status subresource `status`, unless it is that already. Fields that `S` does not know
+    /// survive.
+    ///
+    /// # Errors
+    /// When the server refuses, or the object has been replaced since `seen`.
+    pub async fn set_status<S>(&self, cache: &Cache, seen: &Object, status: &S) -> Result<Outcome, Error>
+    where
+        S: Serialize + serde::de::DeserializeOwned + PartialEq,
+    {
+        #[derive(serde::Deserialize)]
+        struct Body<S> {
+            status: Option<S>,
+        }
+        let old = seen.body::<Body<S>>().ok().and_then(|body| body.status);
+        if old.as_ref() == Some(status) {
+            return Ok(Outcome::Unchanged);
+        }
+        let mut patch = json!({"metadata": {"uid": seen.uid()}});
+        patch["status"] = serde_json::to_value(status)?;
+        erase_dropped(&mut patch["status"], &serde_json::to_value(old)?);
+        match self.merge(cache, cache.url(seen.key()) + "/status", &patch).await {
+            Err(error) if error.code() == Some(404) => Ok(Outcome::Unchanged),
+            written => written.map(|_| Outcome::Updated),
+        }
+    }
+
+    /// Adds `finalizer` beside any others, unless it is there or the object is being deleted.
+    ///
+    /// # Errors
+    /// Code 409 if the object has changed since `seen`.
+    pub async fn add_finalizer(
+        &self,
+        cache: &Cache,
+        seen: &Object,
+        finalizer: &str,
+    ) -> Result<Outcome, Error> {
+        if seen.deleted().is_some() || seen.finalizers().any(|held| held == finalizer) {
+            return Ok(Outcome::Unchanged);
+        }
+        self.set_finalizers(cache, seen, seen.finalizers().chain([finalizer]).collect()).await
+    }
+
+    /// Removes `finalizer` and no other.
+    ///
+    /// # Errors
+    /// Code 409 if the object has changed since `seen`.
+    pub async fn remove_finalizer(
+        &self,
+        cache: &Cache,
+        seen: &Object,
+        finalizer: &str,
+    ) -> Result<Outcome, Error> {
+        if seen.finalizers().all(|held| held != finalizer) {
+            return Ok(Outcome::Unchanged);
+        }
+        self.set_finalizers(cache, seen, seen.finalizers().filter(|held| *held != finalizer).collect()).await
+    }
+
+    async fn set_finalizers(
+        &self,
+        cache: &Cache,
+        seen: &Object,
+        finalizers: Vec<&str>,
+    ) -> Result<Outcome, Error> {
+        match self.patch(cache, seen, &json!({"metadata": {"finalizers": finalizers}})).await {
+            Err(error) if error.code() == Some(404) => Ok(Outcome::Unchanged),
+            written => written.map(|_| Outcome::Updated),
+        }
+    }
+
+    /// Deletes `seen`, and never a successor of the same name, nor a version that we have not seen.
+    ///
+    /// # Errors
+    /// When the cache is not synced, or with code 409 if the object has changed since `seen`.
+    pub async fn delete(&self, cache: &Cache, seen: &Object) -> Result<Outcome, Error> {
+        cache.require_synced()?;
+        if seen.deleted().is_some() {
+            return Ok(Outcome::Unchanged);
+        }
+        let body = &json!({
+            "preconditions": {"uid": seen.uid(), "resourceVersion": seen.resource_version()},
+            "propagationPolicy": "Background",
+        });
+        let (kind, url, effect) = (cache.kind().name(), cache.url(seen.key()), Outcome::Deleted);
+        let outcome = match self
+            .send(Write { kind, method: Method::DELETE, url, content_type: JSON, body, effect })
+            .await
+        {
+            // With finalizers the object stays, and the response is its new version.
+            Ok(response) if seen.finalizers().next().is_some() => {
+                return self.record(cache, &response).map(|_| effect);
+            }
+            Ok(_) => effect,
+            Err(error) if error.code() == Some(404) => Outcome::Unchanged,
+            Err(error) => return Err(error),
+        };
+        cache.record_deletion(seen);
+        Ok(outcome)
+    }
+
+    /// Deletes the [children](Owner::children) of `owner` that `keep` does not ask for, and returns their
+    /// keys.
+    ///
+    /// # Errors
+    /// When the cache is not synced, or a deletion fails.
+    pub async fn prune(
+        &self,
+        cache: &Cache,
+        owner: &Owner,
+        keep: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<Key>, Error> {
+        cache.require_synced()?;
+        let mut deleted = Vec::new();
+        for child in owner.children(cache) {
+            if !keep(&child) && self.delete(cache, &child).await? == Outcome::Deleted {
+                deleted.push(child.key().clone());
+            }
+        }
+        Ok(deleted)
+    }
+
+    async fn merge(&self, cache: &Cache, url: String, body: &Value) -> Result<Object, Error> {
+        let (kind, effect) = (cache.kind().name(), Outcome::Updated);
+        let response =
+            self.send(Write { kind, method: Method::PATCH, url, content_type: MERGE_PATCH, body, effect });
+        self.record(cache, &response.await?)
+    }
+
+    fn record(&self, cache: &Cache, response: &[u8]) -> Result<Object, Error> {
+        let object = Object::from_json(response, &self.transport.manager)?;
+        cache.record(object.clone());
+        Ok(object)
+    }
+
+    async fn send(&self, write: Write<'_>) -> Result<Bytes, Error> {
+        let Write { kind, method, mut url, content_type, body, effect } = write;
+        if method != Method::DELETE {
+            url.extend(["?fieldManager=", &escape(&self.transport.manager)]);
+        }
+        if content_type == converge::APPLY_PATCH {
+            url.push_str("&force=true");
+        }
+        let request = self.transport.send(method, &url, content_type, serde_json::to_vec(body)?);
+        let response = match &self.leadership {
+            None => request.await,
+            Some(leadership) if !leadership.is_leader() => return Err(Error::NotLeader),
+            Some(leadership) => tokio::select! {
+                biased;
+                () = leadership.lost() => Err(Error::NotLeader),
+                response = request => response,
+            },
+        };
+        tracing::debug!(ok = response.is_ok(), "{effect} {url}");
+        if let Some(observer) = &self.observer {
+            observer(kind, response.as_ref().map(|_| effect));
+        }
+        response
+    }
+}
+
+/// As JSON that metadata can be added to.
+fn to_object(object: &impl Serialize) -> Result<Value, Error> {
+    let value = serde_json::to_value(object)?;
+    if value.is_object() && (value["metadata"].is_null() || value["metadata"].is_object()) {
+        return Ok(value);
+    }
+    Err(Error::Malformed("a write needs an object".into()))
+}
+
+/// Adds the nulls that make a merge patch remove what `old` had and `new` has not.
+fn erase_dropped(new: &mut Value, old: &Value) {
+    if let (Value::Object(new), Value::Object(old)) = (new, old) {
+        for (name, old) in old {
+            erase_dropped(new.entry(name).or_insert(Value::Null), old);
+        }
+    }
+}

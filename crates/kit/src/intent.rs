@@ -89,7 +89,7 @@ impl Intent {
         metadata
             .extend(owner.reference().map(|reference| ("ownerReferences".to_owned(), json!([reference]))));
         body["metadata"] = metadata.into();
-        body["metadata"]["labels"][owner.label] = owner.key.name().into();
+        body["metadata"]["labels"][owner.label] = owner.label_value().into();
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|name, _| !matches!(name.as_str(), "apiVersion" | "kind" | "status"));
         }

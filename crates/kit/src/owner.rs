@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use kube::Resource;
 
@@ -63,7 +63,7 @@ impl Owner {
     pub fn owns(&self, object: &Object) -> bool {
         match object.controller() {
             Some(controller) => self.is(&controller),
-            None => object.labels().get(self.label) == Some(self.key.name()),
+            None => object.labels().get(self.label) == Some(&self.label_value()),
         }
     }
 
@@ -72,7 +72,7 @@ impl Owner {
     pub fn children(&self, cache: &Cache) -> Vec<Arc<Object>> {
         let namespace = self.key.namespace();
         let mut children = if cache.has_index(self.label) && !namespace.is_empty() {
-            cache.lookup(self.label, &self.key.to_string())
+            cache.lookup(self.label, &[namespace, &self.label_value()].join("/"))
         } else {
             cache.in_namespace(namespace)
         };
@@ -86,6 +86,15 @@ impl Owner {
             self.owns(child) && (child.was_applied() || stamped())
         });
         children
+    }
+
+    /// A name may be longer than a label's value, and then ends in a hash.
+    pub(crate) fn label_value(&self) -> Cow<'_, str> {
+        let name = self.key.name();
+        if name.len() <= 63 {
+            return name.into();
+        }
+        format!("{}-{}", &name[..name.floor_char_boundary(52)], stable_hash(name, 10)).into()
     }
 
     pub(crate) fn claim(&self, object: &Object, adopt: bool) -> Result<(), Error> {

@@ -98,6 +98,13 @@ impl Watch<'_> {
         self.while_served()
     }
 
+    /// Follows only whether the kind is served, which needs no rights: the cache stays empty, and is synced
+    /// while it is. Believing that the kind has gone again needs list on it.
+    pub fn presence_only(mut self) -> Self {
+        self.options.namespaces.clear();
+        self.while_served()
+    }
+
     /// Watches only this namespace.
     pub fn namespace(mut self, namespace: &str) -> Self {
         self.options.namespaces = vec![namespace.to_owned()];

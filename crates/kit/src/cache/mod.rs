@@ -19,6 +19,7 @@ const REMEMBERED_DELETIONS: usize = 64;
 
 pub(crate) type Trim = Box<dyn Fn(&mut Object) -> bool + Send + Sync>;
 type Listener = Arc<dyn Fn(&Change<'_>) + Send + Sync>;
+type KeyListener = Arc<dyn Fn(&Key) + Send + Sync>;
 
 /// What to watch, and what to keep of it.
 pub(crate) struct Options {
@@ -115,6 +116,7 @@ pub(crate) struct Shared {
     /// What is wrong with each namespace's watch.
     problems: Mutex<BTreeMap<String, Error>>,
     listeners: Mutex<Arc<[Listener]>>,
+    left_out: Mutex<Arc<[KeyListener]>>,
     /// The last few keys that the watch saw deleted.
     deleted: Mutex<VecDeque<Key>>,
 }
@@ -153,6 +155,7 @@ impl Cache {
             }),
             problems: Mutex::default(),
             listeners: Mutex::default(),
+            left_out: Mutex::default(),
             deleted: Mutex::default(),
             options,
             transport,
@@ -242,6 +245,13 @@ impl Cache {
         }
     }
 
+    /// Calls `listener` when an object that the [trim](crate::Watch::trim) leaves out changes or goes, as
+    /// when you wait for a stranger's to make way. One that goes while the watch is down is missed.
+    pub fn on_left_out(&self, listener: impl Fn(&Key) + Send + Sync + 'static) {
+        let mut listeners = lock(&self.shared().left_out);
+        *listeners = listeners.iter().cloned().chain([Arc::new(listener) as KeyListener]).collect();
+    }
+
     /// Calls `listener` whenever the [state](Self::state), the version in use or a probed field changes.
     pub fn on_state_change(&self, listener: impl Fn() + Send + 'static) {
         let mut status = self.shared().status.subscribe();
@@ -316,9 +326,13 @@ impl Shared {
             deleted.push_front(object.key().clone());
         }
         let wanted = exists && self.options.trim.as_ref().is_none_or(|trim| trim(&mut object));
+        let key = object.key().clone();
         let replaced = lock(&self.store).offer(object, wanted, source);
         if let Some(replaced) = replaced {
             self.announce(&replaced, source == Source::List);
+        } else if !wanted {
+            let listeners = lock(&self.left_out).clone();
+            listeners.iter().for_each(|listener| listener(&key));
         }
     }
 

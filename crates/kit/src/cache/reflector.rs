@@ -70,7 +70,8 @@ async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str]
         |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
     // Across a change of version the objects stay, and stay believable.
     let was_synced = shared.status.borrow().state == CacheState::Synced;
-    shared.set_status(status(if was_synced { CacheState::Synced } else { CacheState::Pending }));
+    let synced = was_synced || shared.options.namespaces.is_empty();
+    shared.set_status(status(if synced { CacheState::Synced } else { CacheState::Pending }));
     let unlisted = AtomicUsize::new(shared.options.namespaces.len());
     let listed = || {
         if unlisted.fetch_sub(1, Ordering::Relaxed) == 1 {

@@ -68,10 +68,10 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
 async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: &(dyn Fn() + Sync)) {
     let status =
         |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
-    // Across a change of version the objects stay, and stay believable.
-    let was_synced = shared.status.borrow().state == CacheState::Synced;
-    let synced = was_synced || shared.options.namespaces.is_empty();
-    shared.set_status(status(if synced { CacheState::Synced } else { CacheState::Pending }));
+    // Across a change of version the objects stay believable, and a new kind counts once it is listed.
+    if shared.options.namespaces.is_empty() || shared.status.borrow().state == CacheState::Synced {
+        shared.set_status(status(CacheState::Synced));
+    }
     let unlisted = AtomicUsize::new(shared.options.namespaces.len());
     let listed = || {
         if unlisted.fetch_sub(1, Ordering::Relaxed) == 1 {

@@ -220,6 +220,11 @@ impl Object {
         self.annotations.retain(keep);
     }
 
+    /// Keeps every annotation's key, but only the values that `keep_value` asks for.
+    pub fn blank_annotations(&mut self, keep_value: impl Fn(&str) -> bool) {
+        self.annotations.blank(keep_value);
+    }
+
     /// Forgets all of the body that `T` does not name. A body that does not fit `T` is left as it is.
     pub fn retain_body<T: Serialize + DeserializeOwned>(&mut self) {
         if let Ok(json) = self.body::<T>().and_then(|body| Ok(serde_json::to_string(&body)?)) {

@@ -51,6 +51,10 @@ impl Pairs {
         std::iter::from_fn(move || Some((strings.next()?, strings.next()?)))
     }
 
+    pub(super) fn blank(&mut self, keep_value: impl Fn(&str) -> bool) {
+        *self = Self::new(self.iter().map(|(key, value)| (key, if keep_value(key) { value } else { "" })));
+    }
+
     pub(super) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
         if !self.iter().all(|(key, _)| keep(key)) {
             *self = Self::new(self.iter().filter(|(key, _)| keep(key)));

@@ -7,7 +7,10 @@ use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Outcome, Write, Writer, history::Advice};
+use super::{
+    Outcome, Write, Writer,
+    history::{Advice, Subject},
+};
 use crate::{Cache, Difference, Error, Intent, Object, object::Fields};
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
@@ -27,11 +30,14 @@ impl Writer {
     pub async fn converge(&self, cache: &Cache, intent: &Intent) -> Result<Outcome, Error> {
         cache.require_synced()?;
         let mut live = cache.get(intent.key());
+        let subject = Subject { channel: cache.kind().name(), key: intent.key(), stamp: intent.stamp() };
         let mut races = 0;
         loop {
-            let difference = intent.compare(live.as_deref())?;
+            if intent.compare(live.as_deref())? == Difference::None {
+                return Ok(Outcome::Unchanged);
+            }
             let version = live.as_deref().map_or("", Object::resource_version);
-            match self.history.advise(cache.kind(), intent, difference, version) {
+            match self.history.advise(&subject, version) {
                 Advice::Write => {}
                 Advice::Settled => return Ok(Outcome::Unchanged),
                 Advice::Hold(error) => return Err(error),
@@ -42,7 +48,7 @@ impl Writer {
                     let futile = live.is_some() && intent.compare(Some(&stored)) != Ok(Difference::None);
                     // A first creation is no repair, and remembering each would cost memory in a burst.
                     if live.is_some() || cache.was_just_deleted(intent.key()) {
-                        self.history.wrote(cache.kind(), intent, futile.then(|| stored.resource_version()));
+                        self.history.wrote(&subject, futile.then(|| stored.resource_version()));
                     }
                     return Ok(if live.is_some() { Outcome::Updated } else { Outcome::Created });
                 }
@@ -53,7 +59,7 @@ impl Writer {
                 Err(error) if error.is_transient() => return Err(error),
                 Err(error) => {
                     let error = name_immutability(error);
-                    self.history.refused(cache.kind(), intent, version, &error);
+                    self.history.refused(&subject, version, &error);
                     return Err(error);
                 }
             }
@@ -66,7 +72,7 @@ impl Writer {
         if let Some(live) = live
             && let Some(patch) = intent.preparation(live)?
         {
-            prepared = Some(self.patch(cache, live, &patch).await?);
+            prepared = Some(self.patch_now(cache, live, patch).await?);
         }
         let kind = cache.kind().name();
         let body = &intent.application(&cache.api_version(), kind, prepared.as_ref().or(live))?;
@@ -108,7 +114,7 @@ impl Writer {
             if entries == metadata.managed_fields {
                 break;
             }
-            match self.patch(cache, &seen, &json!({"metadata": {"managedFields": entries}})).await {
+            match self.patch_now(cache, &seen, json!({"metadata": {"managedFields": entries}})).await {
                 Err(error) if error.code() == Some(409) => {
                     json = self.transport.get(&cache.url(seen.key())).await?;
                 }

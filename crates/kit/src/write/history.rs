@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{Difference, Error, Intent, Key, Kind, backoff, lock};
+use crate::{Error, Key, backoff, lock};
 
 /// Repairs in quick succession that still count as bad luck rather than a rival.
 const FREE_REPAIRS: u32 = 10;
@@ -52,44 +52,50 @@ impl Entry {
 #[derive(Default)]
 pub(super) struct History(Mutex<HashMap<(String, Key), Entry>>);
 
-fn id(kind: &Kind, intent: &Intent) -> (String, Key) {
-    (kind.to_string(), intent.key().clone())
+/// A write that may come again.
+pub(super) struct Subject<'a> {
+    /// Sets apart the writes to one key that are judged separately.
+    pub(super) channel: &'a str,
+    pub(super) key: &'a Key,
+    /// Identifies the content. New content gets a fresh start.
+    pub(super) stamp: &'a str,
+}
+
+impl Subject<'_> {
+    fn id(&self) -> (String, Key) {
+        (self.channel.to_owned(), self.key.clone())
+    }
 }
 
 impl History {
-    pub(super) fn advise(
-        &self,
-        kind: &Kind,
-        intent: &Intent,
-        difference: Difference,
-        version: &str,
-    ) -> Advice {
+    /// What to do about a write to the given version of the object.
+    pub(super) fn advise(&self, subject: &Subject<'_>, version: &str) -> Advice {
         let entries = lock(&self.0);
-        let entry = if entries.is_empty() { None } else { entries.get(&id(kind, intent)) };
-        let entry = entry.filter(|entry| entry.stamp == intent.stamp());
-        let held = entry.is_some_and(|entry| Instant::now() < entry.until);
-        match entry.map(|entry| &entry.trouble) {
-            _ if difference == Difference::None => Advice::Settled,
-            Some(Trouble::Futile { version: futile }) if futile == version => Advice::Settled,
-            Some(Trouble::Refused { version: refused, error }) if held && refused == version => {
+        let Some(entry) = entries.get(&subject.id()).filter(|entry| entry.stamp == subject.stamp) else {
+            return Advice::Write;
+        };
+        let held = Instant::now() < entry.until;
+        match &entry.trouble {
+            Trouble::Futile { version: futile } if futile == version => Advice::Settled,
+            Trouble::Refused { version: refused, error } if held && refused == version => {
                 Advice::Hold(error.clone())
             }
-            Some(Trouble::Repaired) if held => Advice::Hold(Error::Contested),
+            Trouble::Repaired if held => Advice::Hold(Error::Contested),
             _ => Advice::Write,
         }
     }
 
-    pub(super) fn wrote(&self, kind: &Kind, intent: &Intent, futile_at: Option<&str>) {
+    pub(super) fn wrote(&self, subject: &Subject<'_>, futile_at: Option<&str>) {
         let trouble =
             futile_at.map_or(Trouble::Repaired, |version| Trouble::Futile { version: version.to_owned() });
-        self.note(kind, intent, trouble, FREE_REPAIRS);
+        self.note(subject, trouble, FREE_REPAIRS);
     }
 
-    pub(super) fn refused(&self, kind: &Kind, intent: &Intent, version: &str, error: &Error) {
-        self.note(kind, intent, Trouble::Refused { version: version.to_owned(), error: error.clone() }, 0);
+    pub(super) fn refused(&self, subject: &Subject<'_>, version: &str, error: &Error) {
+        self.note(subject, Trouble::Refused { version: version.to_owned(), error: error.clone() }, 0);
     }
 
-    fn note(&self, kind: &Kind, intent: &Intent, trouble: Trouble, free: u32) {
+    fn note(&self, subject: &Subject<'_>, trouble: Trouble, free: u32) {
         let now = Instant::now();
         let mut entries = lock(&self.0);
         if entries.len() == entries.capacity() {
@@ -97,16 +103,18 @@ impl History {
             let room = entries.len();
             entries.reserve(room);
         }
-        let id = id(kind, intent);
         let continues = |earlier: &&Entry| {
-            earlier.stamp == intent.stamp()
+            earlier.stamp == subject.stamp
                 && std::mem::discriminant(&earlier.trouble) == std::mem::discriminant(&trouble)
                 && earlier.matters(now)
         };
-        let count = entries.get(&id).filter(continues).map_or(0, |earlier| earlier.count + 1);
+        let count = entries.get(&subject.id()).filter(continues).map_or(0, |earlier| earlier.count + 1);
         let hold = count
             .checked_sub(free)
             .map_or(Duration::ZERO, |over| backoff::delay(FIRST_HOLD, LAST_HOLD, over));
-        entries.insert(id, Entry { stamp: intent.stamp().to_owned(), trouble, count, until: now + hold });
+        entries.insert(
+            subject.id(),
+            Entry { stamp: subject.stamp.to_owned(), trouble, count, until: now + hold },
+        );
     }
 }

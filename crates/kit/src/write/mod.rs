@@ -8,7 +8,7 @@ use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 pub use event::Event;
-use history::History;
+use history::{Advice, History, Subject};
 use http::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -126,12 +126,36 @@ impl Writer {
     }
 
     /// Sends a JSON merge patch, for objects that we do not own. Fields that it does not name survive,
-    /// known to us or not. Returns what the server stored.
+    /// known to us or not. Returns what the server stored. The same patch is sent again only at growing
+    /// intervals if it was refused, or if a rival keeps reverting it.
     ///
     /// # Errors
     /// Code 409 if the object has changed since `seen`.
     pub async fn patch(&self, cache: &Cache, seen: &Object, patch: &impl Serialize) -> Result<Object, Error> {
-        let mut patch = to_object(patch)?;
+        self.patch_with_restraint(cache, seen, to_object(patch)?).await
+    }
+
+    async fn patch_with_restraint(
+        &self,
+        cache: &Cache,
+        seen: &Object,
+        patch: Value,
+    ) -> Result<Object, Error> {
+        let stamp = crate::stable_hash(&format!("{}{patch}", seen.uid()), 16);
+        let subject = Subject { channel: &stamp, key: seen.key(), stamp: &stamp };
+        if let Advice::Hold(error) = self.history.advise(&subject, seen.resource_version()) {
+            return Err(error);
+        }
+        let written = self.patch_now(cache, seen, patch).await;
+        match &written {
+            Ok(_) => self.history.wrote(&subject, None),
+            Err(error) if error.is_transient() => {}
+            Err(error) => self.history.refused(&subject, seen.resource_version(), error),
+        }
+        written
+    }
+
+    async fn patch_now(&self, cache: &Cache, seen: &Object, mut patch: Value) -> Result<Object, Error> {
         patch["metadata"]["resourceVersion"] = seen.resource_version().into();
         self.merge(cache, cache.url(seen.key()), &patch).await
     }

@@ -26,7 +26,7 @@ system:
     verbs: [get, create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [list, watch, create]
+    verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [portico]

@@ -15,6 +15,14 @@ namespaced:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes, grpcroutes, listenersets, backendtlspolicies]
     verbs: [get, list, watch, create, patch, delete]
+  # For the addresses in status.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
+    verbs: [list, watch]
+  # A BackendTLSPolicy reads its CA from a ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [networking.istio.io]
     resources: [virtualservices, destinationrules]
     verbs: [get, list, watch, create, patch, delete]

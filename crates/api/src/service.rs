@@ -49,7 +49,7 @@ pub struct Service {
     /// The ports to serve, each with its own number and protocol. At most 128.
     #[schemars(length(max = syntax::MAX_PORTS), extend("x-kubernetes-validations" = [
         {
-            "rule": "self.all(a, self.exists_one(b, a.port == b.port && a.?protocol.orValue('TCP') == b.?protocol.orValue('TCP')))",
+            "rule": "self.all(a, self.exists_one(b, a.port == b.port && (has(a.protocol) ? a.protocol : 'TCP') == (has(b.protocol) ? b.protocol : 'TCP')))",
             "message": "duplicate port: each must have its own number and protocol",
         },
         {
@@ -57,7 +57,7 @@ pub struct Service {
             "message": "duplicate port name",
         },
         {
-            "rule": "self.all(a, !has(a.nodePort) || self.exists_one(b, has(b.nodePort) && a.nodePort == b.nodePort && a.?protocol.orValue('TCP') == b.?protocol.orValue('TCP')))",
+            "rule": "self.all(a, !has(a.nodePort) || self.exists_one(b, has(b.nodePort) && a.nodePort == b.nodePort && (has(a.protocol) ? a.protocol : 'TCP') == (has(b.protocol) ? b.protocol : 'TCP')))",
             "message": "duplicate nodePort",
         },
     ]))]

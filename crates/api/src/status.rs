@@ -77,6 +77,9 @@ pub struct RouteStatus {
     /// The hosts that it answers on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<String>,
+    /// Whether Portico only keeps the host right in someone else's Ingress.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub align_only: bool,
     /// Its live objects, in every API.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectStatus>,

@@ -1,6 +1,16 @@
 //! The `portico` command.
+//!
+//! One flow, one way: `controllers` watch and queue, `plan` decides, and the kit compares and writes.
+//! `cli` calls the same `plan` on files, which `manifest` reads.
 
+mod cli;
+mod controllers;
 #[allow(dead_code, unused_imports)]
 mod manifest;
+mod plan;
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::main()
+}

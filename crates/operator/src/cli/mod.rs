@@ -1,0 +1,59 @@
+//! The command line. Results go to stdout and the rest to stderr. Exit 0 is fine, 1 a finding, 2 an error.
+
+mod connection;
+mod crds;
+mod output;
+mod render;
+mod run;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// A difference, something not ready, something not convertible.
+const FINDING: u8 = 1;
+const ERROR: u8 = 2;
+
+/// A Service, a certificate and a route in whichever API the cluster has, from one short Exposure.
+#[derive(Parser)]
+#[command(name = "portico", version)]
+struct Cli {
+    #[command(flatten)]
+    connection: connection::Connection,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the operator
+    Run(run::Args),
+    /// Print Portico's CRDs
+    Crds,
+    /// Print the objects that Exposures yield, without a cluster
+    Render(render::Args),
+}
+
+pub(crate) fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // The API server sets the pace, so one thread keeps up, and costs the least memory and CPU.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(cli));
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(ERROR)
+    })
+}
+
+async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
+    match command {
+        Command::Run(args) => run::run(args, &connection).await,
+        Command::Crds => crds::run(),
+        Command::Render(args) => render::run(&args),
+    }
+}

@@ -1,0 +1,99 @@
+//! `portico render`.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail};
+use portico_api::{Exposure, Reason, Via};
+use portico_kit::{Key, Object};
+
+use super::{FINDING, output};
+use crate::{
+    controllers::MANAGER,
+    manifest::{self, Document},
+    plan::{self, Offline, ServiceView},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Exposures, their classes and the Services that they refer to: a file, a folder, or - for stdin
+    #[arg(short, long = "filename", required = true, value_name = "FILE|DIR|-")]
+    filenames: Vec<PathBuf>,
+    /// Show every route in this API: Auto, Ingress, Gateway, Istio or OpenShift
+    #[arg(long, value_name = "API", value_parser = parse_via)]
+    via: Option<Via>,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+}
+
+fn parse_via(text: &str) -> Result<Via, &'static str> {
+    let all = [Via::Auto, Via::Ingress, Via::Gateway, Via::Istio, Via::OpenShift];
+    let named = all.into_iter().find(|via| format!("{via:?}").eq_ignore_ascii_case(text));
+    named.ok_or("choose Auto, Ingress, Gateway, Istio or OpenShift")
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let documents = manifest::read(&args.filenames)?;
+    let (snapshot, exposures) = gather(&documents, args)?;
+    if exposures.is_empty() && snapshot.classes.is_empty() {
+        bail!("the input holds no Exposure");
+    }
+    let (mut rendered, mut exit) = (Vec::new(), ExitCode::SUCCESS);
+    for (document, exposure) in &exposures {
+        let plan = plan::plan(exposure, &snapshot, jiff::Timestamp::now());
+        for child in plan.children() {
+            let mut manifest = child.intent.preview(None)?.after;
+            let identity = child.intent.manifest(&child.kind.newest_api_version(), child.kind.name());
+            for field in ["apiVersion", "kind"] {
+                manifest[field] = identity[field].clone();
+            }
+            for field in ["name", "namespace"] {
+                manifest["metadata"][field] = identity["metadata"][field].clone();
+            }
+            rendered.push(manifest::to_yaml(&manifest)?);
+        }
+        for assumption in &plan.assumptions {
+            eprintln!("note: Exposure {}: {assumption}", exposure.name());
+        }
+        // An Ingress to align exists only in the cluster, and is not ours to print.
+        for problem in plan.all_problems().filter(|problem| problem.reason != Reason::RouteNotFound) {
+            eprintln!("{}: {}", problem.reason, document.error(&problem.field, &problem.message));
+            exit = ExitCode::from(FINDING);
+        }
+    }
+    output::print(&rendered.join("---\n"))?;
+    Ok(exit)
+}
+
+fn gather<'a>(documents: &'a [Document], args: &Args) -> Result<(Offline, Vec<(&'a Document, Exposure)>)> {
+    let (mut snapshot, mut exposures) = (Offline::default(), Vec::new());
+    for document in documents {
+        let namespace = document.text("metadata.namespace").unwrap_or(&args.namespace);
+        match document.kind() {
+            "Exposure" => {
+                let mut exposure = document.exposure()?;
+                (exposure.metadata.namespace, exposure.metadata.uid) = (Some(namespace.to_owned()), None);
+                for route in &mut exposure.spec.routes {
+                    route.via = args.via.or(route.via);
+                }
+                snapshot.add_service_of(&exposure);
+                exposures.push((document, exposure));
+            }
+            "ExposureClass" => {
+                let class = document.class()?;
+                snapshot.classes.insert(class.metadata.name.unwrap_or_default(), class.spec);
+            }
+            "Service" if document.api_version() == "v1" => {
+                let service: k8s_openapi::api::core::v1::Service = document.parse()?;
+                let service = Object::from_json(&serde_json::to_vec(&service)?, MANAGER)?;
+                let key = Key::new(namespace, service.name());
+                snapshot.services.entry(key).or_insert_with(|| ServiceView::of_object(&service));
+            }
+            _ if document.api_version().starts_with("portico.dev/") => {
+                bail!(document.error("kind", "Portico has the kinds Exposure and ExposureClass"));
+            }
+            _ => {}
+        }
+    }
+    Ok((snapshot, exposures))
+}

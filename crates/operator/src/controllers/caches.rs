@@ -1,0 +1,245 @@
+//! The caches that several controllers read, each trimmed to what they need and started on first use.
+
+use std::sync::OnceLock;
+
+use k8s_openapi::api::core::v1::Namespace;
+use portico_api::{Condition, EXPOSURE_LABEL, Exposure, ExposureClass, ExposureSpec, ExposureStatus, Reason};
+use portico_kit::{Cache, Cluster, Error, Key, Kind, Object};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::plan::{self, ChildKind};
+
+/// Files routes under the hosts that they answer for.
+pub(super) const BY_HOST: &str = "host";
+/// Files Exposures under [`Interest`]s.
+const BY_INTEREST: &str = "interest";
+pub(super) const ROUTE_TIMEOUTS: &str = "spec.rules.timeouts";
+
+/// The labels and annotations that some controller reads on Services and routes.
+const MARKS: &[&str] = &[
+    "portico.dev/",
+    "service.alpha.openshift.io/",
+    "service.beta.openshift.io/",
+    "cert.gardener.cloud/",
+    "dns.gardener.cloud/",
+    "garden.sapcloud.io/purpose",
+];
+
+fn is_mark(key: &str) -> bool {
+    MARKS.iter().any(|prefix| key.starts_with(prefix))
+}
+
+pub(crate) struct Caches {
+    cluster: Cluster,
+    cluster_wide: bool,
+    exposures: OnceLock<Cache>,
+    classes: OnceLock<Cache>,
+    namespaces: OnceLock<Cache>,
+    gateways: OnceLock<Cache>,
+    children: [OnceLock<Cache>; ChildKind::ALL.len()],
+}
+
+/// Why a change elsewhere may matter to an Exposure.
+pub(super) enum Interest<'a> {
+    /// It routes to this Service, or aligns this Ingress.
+    Reads(ChildKind, &'a Key),
+    /// It was given this host.
+    Holds(&'a str),
+    /// Something in this namespace is in its way.
+    BlockedIn(&'a str),
+    /// It wants a host, or paths on one, that someone else has.
+    Outbid,
+}
+
+impl Interest<'_> {
+    fn text(&self) -> String {
+        match self {
+            Self::Reads(kind, key) => format!("{kind} {key}"),
+            Self::Holds(host) => ["holds ", host].concat(),
+            Self::BlockedIn(namespace) => ["blocked ", namespace].concat(),
+            Self::Outbid => "outbid".into(),
+        }
+    }
+}
+
+impl Caches {
+    pub(crate) fn new(cluster: &Cluster, cluster_wide: bool) -> Self {
+        let (exposures, classes, namespaces, gateways, children) = Default::default();
+        Self { cluster: cluster.clone(), cluster_wide, exposures, classes, namespaces, gateways, children }
+    }
+
+    pub(crate) fn exposures(&self) -> &Cache {
+        self.exposures.get_or_init(|| {
+            let trim = |exposure: &mut Object| {
+                exposure.retain_labels(is_mark);
+                exposure.retain_annotations(is_mark);
+                true
+            };
+            self.cluster.watch(Kind::of::<Exposure>()).trim(trim).index(BY_INTEREST, interests).start()
+        })
+    }
+
+    /// The Exposures, if any controller watches them.
+    pub(super) fn started_exposures(&self) -> Option<&Cache> {
+        self.exposures.get()
+    }
+
+    pub(super) fn interested(&self) -> impl Fn(Interest<'_>) -> Vec<Key> + Send + Sync + use<> {
+        let exposures = self.exposures().clone();
+        move |interest| {
+            exposures.lookup(BY_INTEREST, &interest.text()).iter().map(|found| found.key().clone()).collect()
+        }
+    }
+
+    pub(crate) fn classes(&self) -> &Cache {
+        self.classes.get_or_init(|| self.cluster.watch(Kind::of::<ExposureClass>()).start())
+    }
+
+    /// Absent under `--namespace`, where we may not read them.
+    pub(crate) fn namespaces(&self) -> Option<&Cache> {
+        let trim = |namespace: &mut Object| {
+            namespace.retain_annotations(|_| false);
+            true
+        };
+        let start = || self.cluster.watch(Kind::of::<Namespace>()).metadata_only().trim(trim).start();
+        self.cluster_wide.then(|| self.namespaces.get_or_init(start))
+    }
+
+    /// Gateway API's Gateways.
+    pub(crate) fn gateways(&self) -> &Cache {
+        let kind =
+            || Kind::namespaced("gateway.networking.k8s.io", "Gateway", "gateways", &["v1", "v1beta1"]);
+        self.gateways.get_or_init(|| self.cluster.watch(kind()).while_served().start())
+    }
+
+    /// Everyone's Services and routes, but only our own objects of the other kinds.
+    pub(crate) fn of(&self, kind: ChildKind) -> &Cache {
+        self.children[kind as usize].get_or_init(|| {
+            let mut watch = self
+                .cluster
+                .watch(kind.kind())
+                .index_owners(EXPOSURE_LABEL)
+                .trim(move |object| trim(kind, object));
+            if kind.carries_traffic() {
+                watch = watch.index(BY_HOST, move |route| plan::hosts_of(kind, route));
+            } else if kind != ChildKind::Service {
+                watch = watch.labels(EXPOSURE_LABEL);
+            }
+            match kind {
+                ChildKind::HttpRoute => watch.probe(ROUTE_TIMEOUTS).start(),
+                _ if kind.is_optional() => watch.while_served().start(),
+                _ => watch.start(),
+            }
+        })
+    }
+
+    /// Starts all that planning reads. The wait ends when the kinds that every cluster has are listed, and
+    /// the others have had a fair chance: one that cannot be read must not hold up the rest for ever.
+    pub(crate) fn ready_for_planning(&self) -> impl Future<Output = ()> {
+        let (optional, required): (Vec<_>, Vec<_>) =
+            ChildKind::ALL.into_iter().partition(|kind| kind.is_optional());
+        let required: Vec<_> = required
+            .into_iter()
+            .map(|kind| self.of(kind))
+            .chain([self.exposures(), self.classes()])
+            .chain(self.namespaces())
+            .collect();
+        let optional: Vec<_> =
+            optional.into_iter().map(|kind| self.of(kind)).chain([self.gateways()]).collect();
+        async move {
+            futures::future::join_all(required.into_iter().map(Cache::settled)).await;
+            let optional = futures::future::join_all(optional.into_iter().map(Cache::settled));
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(10), optional).await;
+        }
+    }
+}
+
+/// What is read of someone else's route. In particular not the keys that a Route may hold inline.
+#[derive(Serialize, Deserialize)]
+struct ForeignRoute {
+    spec: ForeignSpec,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Box<RawValue>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ForeignSpec {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hostnames: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_refs: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hosts: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gateways: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wildcard_policy: Option<String>,
+}
+
+fn trim(kind: ChildKind, object: &mut Object) -> bool {
+    object.retain_labels(is_mark);
+    if !kind.carries_traffic() {
+        object.retain_annotations(is_mark);
+        return true;
+    }
+    // Others' annotations hold a move, whatever their values.
+    object.retain_annotations(|key| is_mark(key) || !plan::is_bookkeeping(key));
+    object.blank_annotations(|key| is_mark(key) || plan::value_matters(key));
+    if kind != ChildKind::Ingress && object.labels().get(EXPOSURE_LABEL).is_none() {
+        object.retain_body::<ForeignRoute>();
+    }
+    true
+}
+
+/// A cached Exposure as its type. If the spec does not fit, it is left empty and the error comes too.
+pub(crate) fn read_exposure(object: &Object) -> (Exposure, Option<Error>) {
+    #[derive(Deserialize)]
+    struct Whole {
+        spec: ExposureSpec,
+        status: Option<ExposureStatus>,
+    }
+    #[derive(Deserialize)]
+    struct Spec {
+        spec: ExposureSpec,
+    }
+    #[derive(Deserialize)]
+    struct Status {
+        status: ExposureStatus,
+    }
+    let (spec, status) = match object.body::<Whole>() {
+        Ok(whole) => (Ok(whole.spec), whole.status),
+        Err(_) => (
+            object.body::<Spec>().map(|body| body.spec),
+            object.body::<Status>().ok().map(|body| body.status),
+        ),
+    };
+    let error = spec.as_ref().err().cloned();
+    let mut exposure = Exposure::new(object.name(), spec.unwrap_or_default());
+    exposure.metadata.namespace = Some(object.namespace().to_owned());
+    exposure.metadata.uid = Some(object.uid().to_owned());
+    exposure.metadata.generation = Some(object.generation());
+    exposure.status = status;
+    (exposure, error)
+}
+
+fn interests(object: &Object) -> Vec<String> {
+    let (exposure, _) = read_exposure(object);
+    let reads = |kind, name: &str| Interest::Reads(kind, &object.key().sibling(name)).text();
+    let mut interests: Vec<_> = plan::granted(&exposure).map(|host| Interest::Holds(host).text()).collect();
+    interests.extend(plan::referred_services(&exposure).map(|name| reads(ChildKind::Service, name)));
+    for route in exposure.spec.routes.iter().filter(|route| route.align_only) {
+        interests.push(reads(ChildKind::Ingress, route.name.as_deref().unwrap_or(object.name())));
+    }
+    let verdict = exposure.status.as_ref().and_then(|status| status.condition(Condition::READY));
+    // The reason is only the first problem's, so any Exposure that is not ready may be waiting for these.
+    if verdict
+        .is_some_and(|ready| ready.reason != Condition::READY && ready.reason != Reason::Pending.to_string())
+    {
+        interests.extend([Interest::BlockedIn(object.namespace()).text(), Interest::Outbid.text()]);
+    }
+    interests
+}

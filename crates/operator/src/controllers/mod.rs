@@ -1,0 +1,71 @@
+//! The thin layer between the caches and the writer: each controller turns changes into keys, and a key
+//! into a plan and its writes.
+
+mod caches;
+mod context;
+mod exposure;
+mod metrics;
+mod probes;
+mod snapshot;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context as _;
+pub(crate) use caches::{Caches, read_exposure};
+pub(crate) use context::{ClusterRole, Context, Controller, Settings};
+use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
+use portico_kit::{Cluster, Election, Key};
+pub(crate) use snapshot::Live;
+
+/// The field manager, the source of Events and the name of the Lease.
+pub(crate) const MANAGER: &str = "portico";
+
+/// Short enough that, with the release of the Lease, a standby leads within three seconds.
+const DRAIN: Duration = Duration::from_millis(1500);
+
+/// Runs the operator until `shutdown` ends.
+pub(crate) async fn run(
+    client: kube::Client,
+    settings: Settings,
+    listen: SocketAddr,
+    shutdown: impl Future<Output = ()>,
+) -> anyhow::Result<()> {
+    let listener =
+        tokio::net::TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+    tracing::info!("listening on {}", listener.local_addr()?);
+    let cluster = Cluster::new(client, MANAGER).in_namespaces(settings.namespaces.clone());
+    let election = settings.leader_elect.then(|| {
+        let identity = std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.to_owned());
+        Election::new(&cluster, Key::new(&settings.system_namespace, MANAGER), &identity)
+            .lease_duration(settings.lease_duration)
+    });
+    let context = Arc::new(Context::new(cluster, settings, election.as_ref().map(Election::leadership)));
+    let mut running: FuturesUnordered<_> = controllers(&context).into_iter().collect();
+    tokio::spawn(probes::serve(listener, context.clone()));
+
+    let work = async {
+        let mut all = std::pin::pin!(async { while running.next().await.is_some() {} }.fuse());
+        tokio::select! {
+            () = (&mut all).then(|()| std::future::pending()) => {}
+            () = shutdown => {}
+        }
+        tracing::info!("shutting down");
+        context.stop();
+        // A fused future that has ended stays pending, so this also bounds an operator with no controller.
+        let _ = tokio::time::timeout(DRAIN, all).await;
+    };
+    match election {
+        Some(election) => election.run(work).await,
+        None => work.await,
+    }
+    Ok(())
+}
+
+/// Starts the watches of each enabled controller, and returns its work, which ends after `Context::stop`.
+fn controllers(context: &Arc<Context>) -> Vec<LocalBoxFuture<'_, ()>> {
+    let mut running = Vec::new();
+    if context.settings.runs(Controller::Exposure) {
+        running.push(exposure::start(context).boxed_local());
+    }
+    running
+}

@@ -1,0 +1,115 @@
+//! The caches, as planning sees them.
+
+use std::sync::Arc;
+
+use portico_api::ExposureClassSpec;
+use portico_kit::{CacheState, Key, Object, Owner};
+use serde::Deserialize;
+
+use super::caches::{BY_HOST, Caches, Interest, ROUTE_TIMEOUTS};
+use crate::plan::{ChildKind, LiveRoute, Lookup, NamespaceLabels, ServiceView, Snapshot, Support};
+
+pub(crate) struct Live<'a> {
+    pub(crate) caches: &'a Caches,
+    pub(crate) cluster_domain: &'a str,
+}
+
+impl Snapshot for Live<'_> {
+    fn class(&self, name: &str) -> Option<Result<ExposureClassSpec, String>> {
+        #[derive(Deserialize)]
+        struct Body {
+            #[serde(default)]
+            spec: ExposureClassSpec,
+        }
+        let class = self.caches.classes().get(&Key::new("", name))?;
+        Some(class.body::<Body>().map(|body| body.spec).map_err(|error| error.to_string()))
+    }
+
+    fn service(&self, key: &Key) -> Lookup<ServiceView> {
+        self.object(ChildKind::Service, key)
+            .map_or(Lookup::Absent, |service| Lookup::Found(ServiceView::of_object(&service)))
+    }
+
+    fn namespace_labels(&self, namespace: &str) -> NamespaceLabels {
+        let Some(namespaces) = self.caches.namespaces() else { return NamespaceLabels::Hidden };
+        namespaces.get(&Key::new("", namespace)).map_or(NamespaceLabels::NotSeen, |namespace| {
+            NamespaceLabels::Known(
+                namespace.labels().iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            )
+        })
+    }
+
+    fn support(&self, kind: ChildKind) -> Support {
+        match self.caches.of(kind).state() {
+            CacheState::Synced => Support::Served,
+            CacheState::NotServed => Support::NotServed,
+            _ => Support::Unknown,
+        }
+    }
+
+    fn has_route_timeouts(&self) -> bool {
+        self.caches.of(ChildKind::HttpRoute).has_field(ROUTE_TIMEOUTS)
+    }
+
+    fn object(&self, kind: ChildKind, key: &Key) -> Option<Arc<Object>> {
+        self.caches.of(kind).get(key)
+    }
+
+    fn children(&self, kind: ChildKind, owner: &Owner) -> Vec<Arc<Object>> {
+        if self.support(kind) == Support::Served { owner.children(self.caches.of(kind)) } else { Vec::new() }
+    }
+
+    fn exposure_exists(&self, key: &Key) -> bool {
+        self.caches.exposures().get(key).is_some()
+    }
+
+    fn routes_serving(&self, host: &str) -> Vec<LiveRoute> {
+        let of_kind = |kind| {
+            self.caches
+                .of(kind)
+                .lookup(BY_HOST, host)
+                .into_iter()
+                .map(move |object| LiveRoute { kind, object })
+        };
+        ChildKind::ALL.into_iter().filter(|kind| kind.carries_traffic()).flat_map(of_kind).collect()
+    }
+
+    fn exposures_serving(&self, host: &str) -> Vec<Key> {
+        self.caches.interested()(Interest::Holds(host))
+    }
+
+    fn gateway_addresses(&self, gateway: &Key) -> Vec<String> {
+        self.caches.gateways().get(gateway).map(|gateway| addresses(&gateway)).unwrap_or_default()
+    }
+
+    fn service_ca(&self) -> Lookup<String> {
+        Lookup::Absent
+    }
+
+    fn cluster_domain(&self) -> &str {
+        self.cluster_domain
+    }
+}
+
+pub(super) fn addresses(gateway: &Object) -> Vec<String> {
+    #[derive(Default, Deserialize)]
+    struct Body {
+        status: Status,
+    }
+    #[derive(Default, Deserialize)]
+    struct Status {
+        addresses: Vec<Address>,
+    }
+    #[derive(Deserialize)]
+    struct Address {
+        value: String,
+    }
+    gateway
+        .body::<Body>()
+        .unwrap_or_default()
+        .status
+        .addresses
+        .into_iter()
+        .map(|address| address.value)
+        .collect()
+}

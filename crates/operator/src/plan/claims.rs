@@ -1,0 +1,40 @@
+//! A host belongs to the namespace that served it first.
+//!
+//! An Exposure's status records the hosts that it was given, so the verdict outlasts a restart, a change
+//! of API and a deleted route. Where no status has the host, the live routes decide.
+
+use portico_api::{ANY_HOST, EXPOSURE_LABEL, Exposure, Reason};
+
+use super::{Problem, Subject, policy::Class};
+
+/// The hosts that the Exposure's status says it was given. One that was only found in someone else's
+/// Ingress was never checked, so does not count.
+pub(crate) fn granted(exposure: &Exposure) -> impl Iterator<Item = &String> {
+    let routes = exposure.status.iter().flat_map(|status| &status.routes);
+    routes.filter(|route| !route.align_only).flat_map(|route| &route.hosts)
+}
+
+/// Whether the route at `field` may use `host`.
+pub(super) fn check(subject: &Subject<'_>, class: &Class, host: &str, field: &str) -> Result<(), Problem> {
+    let field = format_args!("{field}.hosts");
+    class.check_host(host, field)?;
+    if host == ANY_HOST || granted(subject.exposure).any(|own| own == host) || is_free(subject, host) {
+        return Ok(());
+    }
+    let message = format_args!("another namespace already serves {host}; choose another host");
+    Err(Problem::new(Reason::HostConflict, field, message))
+}
+
+fn is_free(subject: &Subject<'_>, host: &str) -> bool {
+    let namespace = subject.key.namespace();
+    let holders = subject.snapshot.exposures_serving(host);
+    if !holders.is_empty() {
+        return holders.iter().any(|holder| holder.namespace() == namespace);
+    }
+    // A route of ours was checked when it got the host, so it goes before an older one that was edited.
+    let routes = subject.snapshot.routes_serving(host);
+    let objects = routes.iter().map(|live| &live.object);
+    let first = objects
+        .min_by_key(|object| (object.labels().get(EXPOSURE_LABEL).is_none(), object.created(), object.key()));
+    first.is_none_or(|first| first.namespace() == namespace)
+}

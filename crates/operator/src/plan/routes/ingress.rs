@@ -1,0 +1,368 @@
+//! Ingress, with ingress-nginx's annotations where the class asks for that dialect.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use portico_api::{
+    ANY_HOST, BackendProtocol, Dialect, PathType, PlainHttp, PortRef, Reason, RouteApi, StringMap,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{
+    Child, ChildKind, Problem,
+    annotations::NGINX,
+    child::{Content, derived_name},
+    resolve::{Backend, Group, Match, Member, Path, rooted},
+    verdict::Verdict,
+};
+
+/// Follows a prefix, and captures the slash and the rest.
+const PREFIX_TAIL: &str = "(/|$)(.*)";
+/// Follows an exact path. The longest pattern is tried first, so this one is longer than a prefix's.
+const EXACT_TAIL: &str = "(?:$)(.*)$";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    #[serde(skip_deserializing)]
+    ingress_class_name: Option<String>,
+    #[serde(skip_deserializing)]
+    default_backend: Option<IngressBackend>,
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    tls: Vec<TlsEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<Rule>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TlsEntry {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hosts: Vec<String>,
+    secret_name: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rule {
+    host: Option<String>,
+    http: Option<Http>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Http {
+    paths: Vec<HttpPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct HttpPath {
+    #[serde(default)]
+    path: String,
+    #[serde(skip_deserializing)]
+    path_type: PathType,
+    #[serde(skip_deserializing)]
+    backend: Option<IngressBackend>,
+}
+
+#[derive(PartialEq, Serialize)]
+struct IngressBackend {
+    service: ServiceBackend,
+}
+
+#[derive(PartialEq, Serialize)]
+struct ServiceBackend {
+    name: String,
+    port: ServicePort,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ServicePort {
+    Name(String),
+    Number(i32),
+}
+
+/// An Ingress in the making. Annotations apply to all of one, so there is one for each set of them.
+struct Draft {
+    /// The lowest gets the route's own name: a plain Ingress before a rewriting one, then by route.
+    rank: (bool, usize),
+    spec: Spec,
+}
+
+pub(super) fn express(group: &Group<'_>) -> Result<Vec<Child>, Problem> {
+    let settings = group.class.spec.ingress.as_ref();
+    if settings.and_then(|settings| settings.dialect) != Some(Dialect::Nginx) {
+        group.members.iter().try_for_each(check_plain)?;
+    }
+    let rewritten_hosts = rewritten_hosts(group);
+    let mut drafts = BTreeMap::<StringMap, Draft>::new();
+    for (index, member) in group.members.iter().enumerate() {
+        let of_member = member_annotations(member)?;
+        let draft = |rewrites| Draft { rank: (rewrites, index), spec: Spec::default() };
+        if let Some(backend) = &member.default_backend {
+            let spec = &mut drafts.entry(of_member.clone()).or_insert_with(|| draft(false)).spec;
+            spec.set_default_backend(member, ingress_backend(group, backend))?;
+        }
+        for host in &member.hosts {
+            for path in &member.paths {
+                let mut annotations = of_member.clone();
+                let (text, path_type) =
+                    nginx_path(path, rewritten_hosts.contains(host.as_str()), &mut annotations)?;
+                let spec =
+                    &mut drafts.entry(annotations).or_insert_with(|| draft(path.rewrite.is_some())).spec;
+                let backend = Some(ingress_backend(group, &path.backend));
+                spec.serve(member, host, Some(HttpPath { path: text, path_type, backend }));
+            }
+            if let Some(draft) = drafts.get_mut(&of_member).filter(|_| member.paths.is_empty()) {
+                draft.spec.serve(member, host, None);
+            }
+        }
+    }
+    let mut drafts: Vec<_> = drafts.into_iter().collect();
+    drafts.sort_by_key(|(_, draft)| draft.rank);
+    let names = names(group, &drafts);
+    let children = drafts.into_iter().zip(names).map(|((annotations, Draft { mut spec, .. }), name)| {
+        spec.ingress_class_name = settings.and_then(|settings| settings.class_name.clone());
+        group.child(
+            ChildKind::Ingress,
+            &name,
+            group.annotations_for(RouteApi::Ingress, annotations),
+            Content::Spec(spec),
+        )
+    });
+    children.collect()
+}
+
+impl Spec {
+    /// Adds the host's rule and its TLS entry together.
+    fn serve(&mut self, member: &Member, host: &str, path: Option<HttpPath>) {
+        let host = (host != ANY_HOST).then(|| host.to_owned());
+        if member.tls.is_some() && (host.is_some() || member.secret().is_some()) {
+            let fits = |entry: &TlsEntry| {
+                entry.secret_name.as_deref() == member.secret() && entry.hosts.is_empty() == host.is_none()
+            };
+            let at = self.tls.iter().position(fits).unwrap_or_else(|| {
+                self.tls
+                    .push(TlsEntry { hosts: Vec::new(), secret_name: member.secret().map(str::to_owned) });
+                self.tls.len() - 1
+            });
+            let hosts = &mut self.tls[at].hosts;
+            hosts.extend(host.clone().filter(|host| !hosts.contains(host)));
+        }
+        if host.is_none() && path.is_none() {
+            return;
+        }
+        let at = self.rules.iter().position(|rule| rule.host == host).unwrap_or_else(|| {
+            self.rules.push(Rule { host, http: None });
+            self.rules.len() - 1
+        });
+        if let Some(path) = path {
+            self.rules[at].http.get_or_insert_default().paths.push(path);
+        }
+    }
+
+    fn set_default_backend(&mut self, member: &Member, backend: IngressBackend) -> Result<(), Problem> {
+        if self.default_backend.as_ref().is_some_and(|earlier| *earlier != backend) {
+            let message =
+                "an earlier route of the same name has another default backend; give one another name";
+            return Err(Problem::new(
+                Reason::Conflict,
+                format_args!("{}.defaultBackend", member.field),
+                message,
+            ));
+        }
+        self.default_backend = Some(backend);
+        Ok(())
+    }
+
+    fn hosts_and_paths(&self) -> impl Iterator<Item = (&Option<String>, &str)> {
+        self.rules.iter().flat_map(|rule| {
+            rule.http.iter().flat_map(|http| &http.paths).map(|path| (&rule.host, &*path.path))
+        })
+    }
+}
+
+/// ingress-nginx refuses a second Ingress with the same host and path, so a further Ingress whose
+/// annotations change is changed in place.
+fn names(group: &Group<'_>, drafts: &[(StringMap, Draft)]) -> Vec<String> {
+    let derive = |annotations: &StringMap| {
+        derived_name(
+            group.name,
+            "",
+            &annotations.iter().flat_map(|(key, value)| [key, "=", value, " "]).collect::<String>(),
+        )
+    };
+    let mut names = vec![group.name.to_owned()];
+    names.extend(drafts.iter().skip(1).map(|(annotations, _)| derive(annotations)));
+    let live = || {
+        group.live.iter().filter(|live| live.kind == ChildKind::Ingress && live.route_name() == group.name)
+    };
+    for (at, (_, draft)) in drafts.iter().enumerate().skip(1) {
+        if live().any(|live| live.object.name() == names[at]) {
+            continue;
+        }
+        let predecessor =
+            live().filter(|live| !names.iter().any(|name| name == live.object.name())).find(|live| {
+                let spec = live.object.body::<Body>().unwrap_or_default().spec;
+                spec.hosts_and_paths().any(|old| draft.spec.hosts_and_paths().any(|new| new == old))
+            });
+        if let Some(predecessor) = predecessor {
+            predecessor.object.name().clone_into(&mut names[at]);
+        }
+    }
+    names
+}
+
+fn ingress_backend(group: &Group<'_>, backend: &Backend) -> IngressBackend {
+    let port = match &backend.given {
+        Some(PortRef::Name(name)) => ServicePort::Name(name.clone()),
+        _ => ServicePort::Number(group.port_number(backend)),
+    };
+    IngressBackend { service: ServiceBackend { name: backend.service.clone(), port } }
+}
+
+fn check_plain(member: &Member) -> Result<(), Problem> {
+    let message =
+        "a plain Ingress cannot say this; set the class's ingress.dialect to Nginx, or use another API";
+    if let Some(path) = member.paths.iter().find(|path| path.rewrite.is_some()) {
+        return Err(Problem::unsupported(format_args!("{}.rewrite", path.field), message));
+    }
+    let extras = [
+        ("protocol", member.protocol != BackendProtocol::Http),
+        ("timeout", member.timeout.is_some()),
+        ("tls.http", member.tls.as_ref().is_some_and(|tls| tls.http.is_some())),
+    ];
+    extras
+        .into_iter()
+        .find(|(_, used)| *used)
+        .map_or(Ok(()), |(field, _)| Err(member.unsupported(field, message)))
+}
+
+fn set(annotations: &mut StringMap, name: &str, value: impl Into<String>) {
+    annotations.insert([NGINX, name].concat(), value.into());
+}
+
+fn member_annotations(member: &Member) -> Result<StringMap, Problem> {
+    let mut annotations = StringMap::new();
+    match member.protocol {
+        BackendProtocol::Https => set(&mut annotations, "backend-protocol", "HTTPS"),
+        BackendProtocol::Grpc => set(&mut annotations, "backend-protocol", "GRPC"),
+        _ => {}
+    }
+    if let Some(timeout) = member.timeout {
+        if timeout.is_zero() {
+            return Err(member.unsupported("timeout", "nginx cannot turn its timeout off; give a long one"));
+        }
+        let seconds = timeout.as_millis().div_ceil(1000).to_string();
+        set(&mut annotations, "proxy-read-timeout", &seconds);
+        set(&mut annotations, "proxy-send-timeout", seconds);
+    }
+    match member.tls.as_ref().and_then(|tls| tls.http) {
+        Some(PlainHttp::Allow) => set(&mut annotations, "ssl-redirect", "false"),
+        Some(_) => {
+            set(&mut annotations, "ssl-redirect", "true");
+            set(&mut annotations, "force-ssl-redirect", "true");
+        }
+        None => {}
+    }
+    Ok(annotations)
+}
+
+/// Once one path of a host is rewritten, ingress-nginx reads all of that host's paths as patterns.
+fn rewritten_hosts(group: &Group<'_>) -> BTreeSet<String> {
+    let rewrites = |member: &&Member| member.paths.iter().any(|path| path.rewrite.is_some());
+    let own = group.members.iter().filter(rewrites).flat_map(|member| &member.hosts);
+    let routes = group.subject.exposure.spec.routes.iter();
+    let siblings = routes
+        .filter(|route| route.paths.iter().any(|path| path.rewrite.is_some()))
+        .flat_map(|route| &route.hosts);
+    let nginx =
+        group.class.spec.ingress.as_ref().is_some_and(|settings| settings.dialect == Some(Dialect::Nginx));
+    // A route that sets these itself means its paths as patterns.
+    let raw = group.annotations.ingress.iter().flat_map(StringMap::keys);
+    let raw = raw
+        .filter_map(|key| key.strip_prefix(NGINX))
+        .any(|name| name == "use-regex" || name == "rewrite-target");
+    own.chain(siblings).filter(|_| nginx && !raw).cloned().collect()
+}
+
+/// The path as the Ingress has it, adding what it needs to `annotations`.
+fn nginx_path(
+    path: &Path,
+    host_is_rewritten: bool,
+    annotations: &mut StringMap,
+) -> Result<(String, PathType), Problem> {
+    let pattern = match (path.meaning(), path.new_prefix()) {
+        (None, Some(_)) => {
+            let message = "only a Prefix or Exact path can be rewritten; change its type";
+            return Err(Problem::unsupported(format_args!("{}.rewrite", path.field), message));
+        }
+        (Some(Match::Prefix("")), None) => None,
+        (_, None) if !host_is_rewritten => None,
+        (None, None) => Some(escape(&path.path)),
+        (Some(Match::Exact(exact)), _) => Some(escape(exact) + EXACT_TAIL),
+        (Some(Match::Prefix("")), Some(_)) => Some("/(.*)".to_owned()),
+        (Some(Match::Prefix(prefix)), _) => Some(escape(prefix) + PREFIX_TAIL),
+    };
+    let Some(pattern) = pattern else { return Ok((path.path.clone(), path.type_)) };
+    set(annotations, "use-regex", "true");
+    let target = match (path.meaning(), path.new_prefix()) {
+        (Some(Match::Prefix("")), Some(new)) => Some(format!("{new}/$1")),
+        (Some(Match::Prefix(_)), Some("")) => Some("/$2".to_owned()),
+        (Some(Match::Prefix(_)), Some(new)) => Some(format!("{}$1$2", rooted(new))),
+        _ => path.rewrite.clone(),
+    };
+    if let Some(target) = target {
+        set(annotations, "rewrite-target", target);
+    }
+    Ok((pattern, PathType::ImplementationSpecific))
+}
+
+fn escape(text: &str) -> String {
+    text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Body {
+    spec: Spec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Observed {
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    load_balancer: LoadBalancer,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LoadBalancer {
+    ingress: Vec<Address>,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    ip: Option<String>,
+    hostname: Option<String>,
+}
+
+pub(in crate::plan) fn hosts(ingress: &portico_kit::Object) -> Vec<String> {
+    let rules = ingress.body::<Body>().unwrap_or_default().spec.rules;
+    rules
+        .into_iter()
+        .map(|rule| rule.host.filter(|host| !host.is_empty()).unwrap_or_else(|| ANY_HOST.into()))
+        .collect()
+}
+
+/// An Ingress has no conditions; a controller that serves it gives it an address.
+pub(in crate::plan) fn verdict(ingress: &portico_kit::Object) -> Verdict {
+    let addresses = ingress.body::<Observed>().unwrap_or_default().status.load_balancer.ingress;
+    let addresses: Vec<_> =
+        addresses.into_iter().filter_map(|address| address.ip.or(address.hostname)).collect();
+    if addresses.is_empty() { Verdict::default() } else { Verdict { addresses, ..Verdict::accepted(None) } }
+}

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::{
-    Cache, CacheState, Kind, Object,
+    Cache, CacheState, Error, Key, Kind, Object,
     cache::{Options, Running},
     discovery::Discovery,
     lock,
@@ -41,6 +41,15 @@ impl Cluster {
             options.namespaces.clone_from(&self.namespaces);
         }
         Watch { cluster: self, options, optional: false, probes: Vec::new() }
+    }
+
+    /// Reads one object of a kind that is not worth a watch, at the kind's best version.
+    ///
+    /// # Errors
+    /// When the server gives neither the object nor "not found".
+    pub async fn fetch(&self, kind: &Kind, key: &Key) -> Result<Option<Object>, Error> {
+        let json = self.transport.find(&kind.object_url(kind.best_version(), key)).await?;
+        json.map(|json| Object::from_json(&json, &self.transport.manager)).transpose()
     }
 
     /// Every cache that is running, those behind discovery included.

@@ -4,15 +4,12 @@ namespaced:
   - apiGroups: [portico.dev]
     resources: [exposures]
     verbs: [get, list, watch, patch]
-  - apiGroups: [portico.dev]
-    resources: [exposures/status]
-    verbs: [patch]
 cluster:
   - apiGroups: [cluster.kubesphere.io]
     resources: [labels, clusters]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
 system:
   # The members' kubeconfigs.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch]
+    verbs: [list, watch]

@@ -7,10 +7,19 @@ use kube::CustomResourceExt;
 use portico_api::{Exposure, ExposureClass};
 
 use super::output;
-use crate::manifest;
+use crate::{manifest, plan::fleet};
 
-pub(super) fn run() -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Add minimal Label and Cluster CRDs, for a host without KubeSphere
+    #[arg(long)]
+    fleet: bool,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let documents = [Exposure::crd(), ExposureClass::crd()].map(|crd| manifest::to_yaml(&crd));
-    output::print(&documents.into_iter().collect::<Result<Vec<_>, _>>()?.join("---\n"))?;
+    let mut documents = documents.into_iter().collect::<Result<Vec<_>, _>>()?;
+    documents.extend(args.fleet.then(|| fleet::kinds::CRDS.to_owned()));
+    output::print(&documents.join("---\n"))?;
     Ok(ExitCode::SUCCESS)
 }

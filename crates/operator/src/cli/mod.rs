@@ -30,7 +30,7 @@ enum Command {
     /// Run the operator
     Run(run::Args),
     /// Print Portico's CRDs
-    Crds,
+    Crds(crds::Args),
     /// Print the objects that Exposures yield, without a cluster
     Render(render::Args),
 }
@@ -53,7 +53,7 @@ pub(crate) fn main() -> ExitCode {
 async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args, &connection).await,
-        Command::Crds => crds::run(),
+        Command::Crds(args) => crds::run(&args),
         Command::Render(args) => render::run(&args),
     }
 }

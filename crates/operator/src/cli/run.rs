@@ -41,6 +41,12 @@ pub(super) struct Args {
         ignore_case = true
     )]
     cluster_role: ClusterRole,
+    /// The name by which a host knows its copies on members [default: the uid of the namespace kube-system]
+    #[arg(long, env = "PORTICO_HOST_ID", value_name = "ID", value_parser = parse_host_id)]
+    host_id: Option<String>,
+    /// How long a host holds up the deletion of an Exposure or a Label for a cluster that does not answer
+    #[arg(long, env = "PORTICO_WITHDRAW_TIMEOUT", value_name = "DURATION", default_value = "5m")]
+    withdraw_timeout: portico_api::Duration,
     /// Write only while holding the Lease, so that several replicas can run
     #[arg(
         long,
@@ -89,6 +95,12 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse().map_err(|_| "give an address and a port, as in 127.0.0.1:8080")
 }
 
+fn parse_host_id(text: &str) -> Result<String, &'static str> {
+    crate::plan::fleet::labels::is_key_name(text)
+        .then(|| text.to_owned())
+        .ok_or("give a label value: up to 63 letters and digits, with -, _ or . between them")
+}
+
 fn parse_domain(text: &str) -> Result<String, &'static str> {
     let domain = text.trim_end_matches('.');
     (portico_api::is_host(domain) && !domain.starts_with('*'))
@@ -114,6 +126,8 @@ pub(super) async fn run(args: Args, connection: &Connection) -> Result<ExitCode>
             args.controllers
         },
         role: args.cluster_role,
+        host_id: args.host_id,
+        withdraw_timeout: args.withdraw_timeout.get(),
         leader_elect: args.leader_elect,
         lease_duration: args.lease_duration.get(),
         concurrency: args.concurrency.into(),

@@ -36,6 +36,8 @@ pub(crate) struct Settings {
     pub(crate) namespaces: Vec<String>,
     pub(crate) controllers: Vec<Controller>,
     pub(crate) role: ClusterRole,
+    pub(crate) host_id: Option<String>,
+    pub(crate) withdraw_timeout: Duration,
     pub(crate) leader_elect: bool,
     pub(crate) lease_duration: Duration,
     pub(crate) concurrency: usize,

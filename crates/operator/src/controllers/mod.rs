@@ -4,6 +4,7 @@
 mod caches;
 mod context;
 mod exposure;
+mod fleet;
 mod metrics;
 mod probes;
 mod snapshot;
@@ -14,7 +15,7 @@ use anyhow::Context as _;
 pub(crate) use caches::{Caches, read_exposure};
 pub(crate) use context::{ClusterRole, Context, Controller, Settings};
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
-use portico_kit::{Cluster, Election, Key};
+use portico_kit::{Cluster, Election, Key, Queue};
 pub(crate) use snapshot::Live;
 
 /// The field manager, the source of Events and the name of the Lease.
@@ -64,8 +65,10 @@ pub(crate) async fn run(
 /// Starts the watches of each enabled controller, and returns its work, which ends after `Context::stop`.
 fn controllers(context: &Arc<Context>) -> Vec<LocalBoxFuture<'_, ()>> {
     let mut running = Vec::new();
+    let exposures = Queue::new();
+    let placement = fleet::start(context, &exposures, &mut running);
     if context.settings.runs(Controller::Exposure) {
-        running.push(exposure::start(context).boxed_local());
+        running.push(exposure::start(context, exposures, placement).boxed_local());
     }
     running
 }

@@ -8,6 +8,7 @@ mod annotations;
 mod child;
 mod choice;
 mod claims;
+pub(crate) mod fleet;
 mod news;
 mod observed;
 mod offline;
@@ -33,7 +34,7 @@ use jiff::Timestamp;
 pub(crate) use news::news;
 pub(crate) use observed::{LiveRoute, hosts_of};
 pub(crate) use offline::Offline;
-use portico_api::{DeletionPolicy, EXPOSURE_LABEL, Exposure, Issuer, Reason};
+use portico_api::{ClusterStatus, DeletionPolicy, EXPOSURE_LABEL, Exposure, Issuer, Reason};
 use portico_kit::{Key, Object, Owner};
 pub(crate) use problem::Problem;
 pub(crate) use review::{Removal, review};
@@ -53,6 +54,8 @@ pub(crate) struct Plan {
     /// To be written only once the Service is.
     pub(crate) routes: Vec<RoutePlan>,
     pub(crate) certificates: Vec<CertificateRequest>,
+    /// What the members say of their copies.
+    pub(crate) clusters: Vec<ClusterStatus>,
     /// What else keeps it from being ready, without holding up a write.
     pub(crate) problems: Vec<Problem>,
     /// What had to be assumed, offline.

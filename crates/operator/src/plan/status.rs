@@ -53,6 +53,7 @@ pub(super) fn assemble(
         condition(Condition::ACCEPTED, acceptance(exposure, &routes, &refusals)),
     ];
     status.routes = routes;
+    status.clusters.clone_from(&plan.clusters);
     status
 }
 

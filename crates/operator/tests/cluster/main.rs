@@ -3,5 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::too_many_lines)]
 
 mod economy;
+mod fleet_faults;
+mod fleet_labels;
+mod fleet_placement;
+mod fleet_support;
 #[allow(dead_code)]
 mod support;

@@ -4,16 +4,25 @@ mod host_locks;
 mod pass;
 mod triggers;
 
+use std::sync::Arc;
+
+use futures::future::OptionFuture;
 use portico_kit::Queue;
 
-use super::Context;
+use super::{Context, fleet::Placement};
 
-pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
+pub(super) fn start(
+    context: &Context,
+    queue: Queue,
+    placement: Option<Arc<Placement>>,
+) -> impl Future<Output = ()> {
     let ready = context.caches.ready_for_planning();
-    let queue = Queue::new();
     triggers::connect(&context.caches, &queue);
     async move {
-        let reconciler = pass::Reconciler::new(context);
+        let ready = async {
+            tokio::join!(ready, OptionFuture::from(placement.as_deref().map(Placement::settled)));
+        };
+        let reconciler = pass::Reconciler::new(context, placement.as_deref());
         context.work("exposure", &queue, ready, |key| reconciler.pass(key)).await;
     }
 }

@@ -8,7 +8,7 @@ use portico_kit::{Error, Key, Next, Object, Outcome};
 
 use super::host_locks::HostLocks;
 use crate::{
-    controllers::{Context, Live, read_exposure},
+    controllers::{Context, Live, fleet::Placement, read_exposure},
     plan::{self, Child, ChildKind, Plan, Problem, RoutePlan, Snapshot},
 };
 
@@ -18,13 +18,14 @@ const RETRY_REFUSED: Duration = Duration::from_secs(2);
 pub(super) struct Reconciler<'a> {
     context: &'a Context,
     snapshot: Live<'a>,
+    placement: Option<&'a Placement>,
     host_locks: HostLocks,
 }
 
 impl<'a> Reconciler<'a> {
-    pub(super) fn new(context: &'a Context) -> Self {
+    pub(super) fn new(context: &'a Context, placement: Option<&'a Placement>) -> Self {
         let snapshot = Live { caches: &context.caches, cluster_domain: &context.settings.cluster_domain };
-        Self { context, snapshot, host_locks: HostLocks::default() }
+        Self { context, snapshot, placement, host_locks: HostLocks::default() }
     }
 
     pub(super) async fn pass(&self, key: Key) -> Result<Next, Error> {
@@ -52,6 +53,9 @@ impl<'a> Reconciler<'a> {
         }
         let mut writes = Writes { context: self.context, key: &key, retry: None };
         writes.plan(&mut plan).await?;
+        let fleet = Placement::report(self.placement, &object, &exposure);
+        plan.clusters = fleet.clusters;
+        plan.problems.extend(fleet.problem);
 
         let now = Timestamp::now();
         let review = plan::review(&exposure, &plan, &self.snapshot, now);

@@ -1,0 +1,150 @@
+//! One member's task: it keeps and withdraws the copies there, and waits for nobody else.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::ensure;
+use k8s_openapi::api::core::v1::Namespace;
+use portico_kit::{Error, Intent, Key, Kind, Next, Object, Outcome, Priority};
+
+use super::{
+    member::{Health, Member},
+    placement::{Placement, is_held},
+};
+use crate::plan::fleet::{
+    copy,
+    placement::{Order, Roster, Wish},
+    report::{Finding, Outage},
+};
+
+const CONCURRENCY: usize = 4;
+/// The watch sees only copies, so what stands in the way of one is asked about, ever less often.
+const FIRST_RECHECK: Duration = Duration::from_secs(1);
+const LAST_RECHECK: Duration = Duration::from_secs(30);
+
+pub(super) async fn run(placement: Arc<Placement>, member: Arc<Member>) {
+    let name = &member.name;
+    let follow_health = async {
+        loop {
+            match (member.next_health().await, member.copies.problem()) {
+                (health, Some(cause)) => tracing::warn!("Cluster {name} is {}: {cause}", health.state()),
+                (health, None) => tracing::info!("Cluster {name} is {}", health.state()),
+            }
+            placement.review(name);
+        }
+    };
+    let copier = &Copier { placement: &placement, member: &member };
+    let pass =
+        |key| async move { copier.pass(&key).await.map_err(|error| format!("on Cluster {name}: {error:#}")) };
+    tokio::select! {
+        () = member.queue.run(CONCURRENCY, pass) => {}
+        () = follow_health => {}
+        () = placement.context.stopping() => {}
+    }
+}
+
+struct Copier<'a> {
+    placement: &'a Placement,
+    member: &'a Member,
+}
+
+impl Copier<'_> {
+    async fn pass(&self, key: &Key) -> anyhow::Result<Next> {
+        let Self { placement, member } = self;
+        // A change to either brings every key back.
+        let Some(roster) = placement.roster().filter(|_| member.health() == Health::Ready) else {
+            return Ok(Next::Idle);
+        };
+        let Some(traits) = roster.get(&member.name) else { return Ok(Next::Idle) };
+        if member.copies.problem().is_some() || !placement.context.is_leader() {
+            return Ok(Next::After(FIRST_RECHECK));
+        }
+        let original = placement.context.caches.exposures().get(key);
+        let read = original.as_deref().map(|original| (original, placement.read(original)));
+        let wish = read.as_ref().map_or(&Wish::Nowhere, |(_, (_, wish))| wish);
+        match (wish.order(traits), &read) {
+            // The finalizer comes first, and its arrival brings the key back.
+            (Order::Keep, Some((original, (exposure, _)))) if is_held(original) => {
+                let intent = member.host.copy(key, &exposure.spec, &member.name)?;
+                return self.keep(&intent, original.generation(), &roster).await;
+            }
+            (Order::Withdraw, _) => self.withdraw(key, original.as_deref(), wish, &roster).await?,
+            _ => {}
+        }
+        member.forget(key);
+        placement.announce(key, Priority::Normal);
+        Ok(Next::Idle)
+    }
+
+    async fn keep(&self, intent: &Intent, generation: i64, roster: &Roster) -> anyhow::Result<Next> {
+        let finding = match self.converge(intent, roster).await {
+            Ok(finding) => finding,
+            Err(error @ (Error::NotLeader | Error::Api { code: 409, .. })) => return Err(error.into()),
+            Err(Error::NotOurs { .. }) => Finding::Stranger,
+            // Whether the whole member is out is for the watch to say.
+            Err(_) if self.member.copies.problem().is_some() => return Ok(Next::After(FIRST_RECHECK)),
+            Err(Error::Unreachable(cause)) => {
+                tracing::warn!("{}: Cluster {} does not answer: {cause}", intent.key(), self.member.name);
+                Finding::Out(Outage::Unreachable)
+            }
+            Err(error) => Finding::Refused(error.to_string()),
+        };
+        let watched = matches!(finding, Finding::Ready | Finding::Unobserved | Finding::NotReady(_));
+        let unchanged_for = self.member.note(intent.key(), generation, finding);
+        if unchanged_for.is_none() {
+            self.placement.announce(intent.key(), Priority::Normal);
+        }
+        let recheck = unchanged_for.unwrap_or_default().clamp(FIRST_RECHECK, LAST_RECHECK);
+        Ok(if watched { Next::Idle } else { Next::After(recheck) })
+    }
+
+    /// Reads before it creates, so that an obstacle costs no write however long it stands.
+    async fn converge(&self, intent: &Intent, roster: &Roster) -> Result<Finding, Error> {
+        let (Member { name, cluster, copies, writer, .. }, key) = (self.member, intent.key());
+        let live = match copies.get(key) {
+            Some(cached) => Some(cached),
+            None => copies.fetch(key).await?.map(Arc::new),
+        };
+        if let Some(obstacle) = live.as_ref().and_then(|live| Placement::obstacle(self.member, live, roster))
+        {
+            return Ok(obstacle);
+        }
+        let namespace = Key::new("", key.namespace());
+        if live.is_none() && cluster.fetch(&Kind::of::<Namespace>(), &namespace).await?.is_none() {
+            return Ok(Finding::NamespaceMissing);
+        }
+        let outcome = writer.converge(copies, intent).await?;
+        if outcome != Outcome::Unchanged {
+            tracing::info!("{key}: {outcome} the copy on Cluster {name}");
+        }
+        Ok(copies.get(key).map_or(Finding::Unobserved, |copy| copy::finding(&copy)))
+    }
+
+    async fn withdraw(
+        &self,
+        key: &Key,
+        original: Option<&Object>,
+        wish: &Wish,
+        roster: &Roster,
+    ) -> anyhow::Result<()> {
+        let Member { name, copies, writer, .. } = self.member;
+        let ours = |copy: &Arc<Object>| Placement::obstacle(self.member, copy, roster).is_none();
+        let Some(copy) = copies.get(key).filter(ours).filter(|copy| copy.deleted().is_none()) else {
+            return Ok(());
+        };
+        // A cache that lags behind must not cost a member its traffic.
+        if !matches!(wish, Wish::Leaving(_)) {
+            let version = |exposure: &Object| (exposure.uid().to_owned(), exposure.generation());
+            let current = self.placement.context.caches.exposures().fetch(key).await?;
+            ensure!(current.as_ref().map(version) == original.map(version), "the Exposure has just changed");
+        }
+        if matches!(wish, Wish::Placed { .. }) {
+            self.placement.inventory.confirm(&self.placement.inventory.labels).await?;
+            let unchanged = self.placement.roster().is_some_and(|now| now.get(name) == roster.get(name));
+            ensure!(unchanged, "its labels have just changed");
+        }
+        if writer.delete(copies, &copy).await? == Outcome::Deleted {
+            tracing::info!("{key}: withdrew the copy from Cluster {name}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Holds an Exposure for as long as it has, or may have, copies.
+
+use std::sync::Arc;
+
+use portico_kit::{Error, Event, Key, Next, Object, Outcome};
+
+use super::{
+    inventory::patience_left,
+    placement::{Placement, is_held},
+};
+use crate::plan::fleet::{
+    placement::{FINALIZER, Order},
+    report::{Sighting, Standing, some_of},
+};
+
+pub(super) async fn run(placement: Arc<Placement>) {
+    let context = &placement.context;
+    context.work("placement", &placement.finalizers, placement.ready(), |key| pass(&placement, key)).await;
+}
+
+async fn pass(placement: &Placement, key: Key) -> Result<Next, Error> {
+    let (writer, exposures) = (&placement.context.writer, placement.context.caches.exposures());
+    let Some(object) = exposures.get(&key) else { return Ok(Next::Idle) };
+    let Some(roster) = placement.roster() else {
+        return release(placement, &object, "its members, since Labels and Clusters are not served", true)
+            .await;
+    };
+    let (exposure, wish) = placement.read(&object);
+    let standings = placement.survey(&object, exposure.status.as_ref(), &wish, &roster);
+    let holds = |standing: &&Standing<'_>| {
+        let unseen = !matches!(standing.sighting, Sighting::Listed { .. });
+        let reached = || roster.get(standing.member).is_some_and(|traits| wish.may_have_reached(traits));
+        standing.order == Order::Keep || standing.may_have_copy() || (unseen && reached())
+    };
+    let holders: Vec<_> = standings.iter().filter(holds).collect();
+    if holders.is_empty() {
+        writer.remove_finalizer(exposures, &object, FINALIZER).await?;
+        return Ok(Next::Idle);
+    }
+    writer.add_finalizer(exposures, &object, FINALIZER).await?;
+    let stuck = holders.iter().all(|standing| matches!(standing.sighting, Sighting::Out(_)));
+    let names: Vec<_> = holders.iter().map(|standing| standing.member).collect();
+    release(placement, &object, &some_of(&names), stuck).await
+}
+
+/// Lets a deleted Exposure go once it has waited long enough for `members`.
+async fn release(placement: &Placement, object: &Object, members: &str, stuck: bool) -> Result<Next, Error> {
+    let context = &placement.context;
+    let (writer, exposures, timeout) =
+        (&context.writer, context.caches.exposures(), context.settings.withdraw_timeout);
+    if object.deleted().is_none() || !is_held(object) {
+        return Ok(Next::Idle);
+    }
+    if let Some(left) = patience_left(object, timeout) {
+        if stuck {
+            let note = format!("Deletion waits up to {} s for {members}", timeout.as_secs());
+            writer.event(exposures, object, &Event::warning("WaitingForMembers", note)).await;
+        }
+        return Ok(Next::After(left));
+    }
+    if writer.remove_finalizer(exposures, object, FINALIZER).await? == Outcome::Updated {
+        let note =
+            format!("Gave up waiting for {members}; a copy left behind is removed when its member returns");
+        tracing::warn!("{}: {note}", object.key());
+        writer.event(exposures, object, &Event::warning("CopiesLeftBehind", note)).await;
+    }
+    Ok(Next::Idle)
+}

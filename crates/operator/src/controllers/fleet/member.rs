@@ -1,0 +1,165 @@
+//! One member: its connection, its health, and what was found of each copy on it.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use kube::config::{Config, KubeConfigOptions};
+use portico_kit::{Cache, CacheState, Cluster, Error, Key, Kind, Queue, Writer};
+use tokio::time::Instant;
+
+use crate::{
+    controllers::MANAGER,
+    plan::fleet::{
+        copy::{CopyBody, Host},
+        kubeconfig::{self, Refusal},
+        report::{Finding, Outage},
+    },
+};
+
+const HEALTH_CHECK: Duration = Duration::from_secs(1);
+/// An outage counts once this many checks in a row have seen it, so that a blip rewrites no status.
+const CHECKS_TO_BELIEVE: u32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Health {
+    Connecting,
+    Ready,
+    Out(Outage),
+}
+
+impl Health {
+    pub(super) const STATES: [&str; 6] =
+        ["connecting", "ready", "unreachable", "unauthorized", "not-installed", "misconfigured"];
+
+    /// The `state` of the metric.
+    pub(super) fn state(self) -> &'static str {
+        let [connecting, ready, unreachable, unauthorized, not_installed, misconfigured] = Self::STATES;
+        match self {
+            Self::Connecting => connecting,
+            Self::Ready => ready,
+            Self::Out(Outage::Unreachable) => unreachable,
+            Self::Out(Outage::Unauthorized) => unauthorized,
+            Self::Out(Outage::NotInstalled) => not_installed,
+            Self::Out(Outage::Misconfigured(_)) => misconfigured,
+        }
+    }
+}
+
+struct Note {
+    generation: i64,
+    finding: Finding,
+    since: Instant,
+}
+
+pub(super) struct Member {
+    pub(super) name: String,
+    pub(super) host: Host,
+    pub(super) cluster: Cluster,
+    /// Only this host's copies.
+    pub(super) copies: Cache,
+    pub(super) writer: Writer,
+    /// The Exposures to look at. Its workers are this member's alone.
+    pub(super) queue: Queue,
+    health: Mutex<Health>,
+    notes: Mutex<HashMap<Key, Note>>,
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Member {
+    /// Starts the watch, and waits for no answer.
+    pub(super) async fn connect(
+        name: &str,
+        encoded: &str,
+        host: Host,
+        writer: &Writer,
+    ) -> Result<Self, Refusal> {
+        let vetted = kubeconfig::vet(encoded)?;
+        let config = Config::from_custom_kubeconfig(vetted, &KubeConfigOptions::default()).await;
+        let client = portico_kit::connect(config.map_err(|_| Refusal::Unusable)?);
+        let cluster = Cluster::new(client.map_err(|_| Refusal::Unusable)?, MANAGER);
+        let copies =
+            cluster.watch(Kind::of::<portico_api::Exposure>()).labels(&host.selector()).trim(|copy| {
+                copy.retain_body::<CopyBody>();
+                true
+            });
+        let (copies, queue) = (copies.start(), Queue::new());
+        let feed = queue.clone();
+        copies.on_change(move |change| feed.push(change.key.clone(), change.priority()));
+        Ok(Self {
+            name: name.to_owned(),
+            writer: writer.for_cluster(&cluster),
+            health: Mutex::new(Health::Connecting),
+            notes: Mutex::default(),
+            host,
+            cluster,
+            copies,
+            queue,
+        })
+    }
+
+    pub(super) fn health(&self) -> Health {
+        *lock(&self.health)
+    }
+
+    /// Waits until the health has changed. Findings from before that no longer count.
+    pub(super) async fn next_health(&self) -> Health {
+        let (mut last, mut checks) = (self.health(), 0);
+        loop {
+            let pending = self.copies.state() == CacheState::Pending;
+            tokio::select! {
+                () = tokio::time::sleep(HEALTH_CHECK) => {}
+                () = self.copies.settled(), if pending => {}
+            }
+            let now = self.sense();
+            checks = if now == last { checks + 1 } else { 1 };
+            last = now;
+            if now != self.health() && (now == Health::Ready || checks >= CHECKS_TO_BELIEVE) {
+                *lock(&self.health) = now;
+                lock(&self.notes).clear();
+                return now;
+            }
+            checks = checks.min(CHECKS_TO_BELIEVE);
+        }
+    }
+
+    fn sense(&self) -> Health {
+        match self.copies.problem().as_ref().map(Error::code) {
+            None if self.copies.state() == CacheState::Synced => Health::Ready,
+            None => Health::Connecting,
+            Some(Some(401 | 403)) => Health::Out(Outage::Unauthorized),
+            Some(Some(404)) => Health::Out(Outage::NotInstalled),
+            Some(_) => Health::Out(Outage::Unreachable),
+        }
+    }
+
+    pub(super) fn finding(&self, key: &Key, generation: i64) -> Option<Finding> {
+        lock(&self.notes)
+            .get(key)
+            .filter(|note| note.generation == generation)
+            .map(|note| note.finding.clone())
+    }
+
+    /// Records a finding, and says for how long it has stood unless it is news.
+    pub(super) fn note(&self, key: &Key, generation: i64, finding: Finding) -> Option<Duration> {
+        let mut notes = lock(&self.notes);
+        match notes.get(key) {
+            Some(note) if note.generation == generation && note.finding == finding => {
+                Some(note.since.elapsed())
+            }
+            _ => {
+                notes.insert(key.clone(), Note { generation, finding, since: Instant::now() });
+                None
+            }
+        }
+    }
+
+    pub(super) fn forget(&self, key: &Key) {
+        lock(&self.notes).remove(key);
+    }
+}

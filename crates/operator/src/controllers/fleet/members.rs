@@ -1,0 +1,153 @@
+//! Keeps one task running for each member, with its current credentials.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use anyhow::Context as _;
+use k8s_openapi::api::core::v1::Secret;
+use portico_kit::{Cache, Key, Kind, Next, Priority, Queue, stable_hash};
+use tokio::task::JoinSet;
+
+use super::{
+    copies,
+    inventory::matters,
+    member::{Health, Member, lock},
+    placement::Placement,
+};
+use crate::plan::fleet::{
+    copy::Host,
+    kubeconfig::{self, Refusal, SECRET_ANNOTATION, SecretBody},
+    labels,
+    placement::is_member,
+    report::Outage,
+};
+
+struct Members {
+    placement: Arc<Placement>,
+    secrets: Cache,
+    links: Mutex<HashMap<String, Link>>,
+}
+
+struct Link {
+    /// A hash of the kubeconfig that it was made from.
+    credentials: Result<String, Refusal>,
+    /// Dropping it ends the member's task.
+    _task: JoinSet<()>,
+}
+
+pub(super) fn start(placement: Arc<Placement>) -> impl Future<Output = ()> {
+    let context = placement.context.clone();
+    let secrets = context.cluster.watch(Kind::of::<Secret>()).namespace(&context.settings.system_namespace);
+    let secrets = secrets.trim(|secret| {
+        secret.retain_labels(|_| false);
+        secret.retain_annotations(|_| false);
+        secret.retain_body::<SecretBody>();
+        true
+    });
+    let (members, queue) =
+        (Members { placement, secrets: secrets.start(), links: Mutex::default() }, Queue::new());
+    members.connect(&queue);
+    members.measure();
+    async move {
+        let ready = async {
+            tokio::join!(members.placement.ready(), members.secrets.settled());
+        };
+        context.work("member", &queue, ready, |name| members.pass(name)).await;
+    }
+}
+
+impl Members {
+    fn connect(&self, queue: &Queue<String>) {
+        let inventory = &self.placement.inventory;
+        let feed = queue.clone();
+        inventory.clusters.on_change(move |change| {
+            if matters(change) {
+                feed.push(change.key.name().into(), change.priority());
+            }
+        });
+        let feed = queue.clone();
+        inventory.labels.on_change(move |change| {
+            for name in change.versions().filter(|_| matters(change)).flat_map(labels::targets) {
+                feed.push(name, change.priority());
+            }
+        });
+        let (feed, clusters) = (queue.clone(), inventory.clusters.clone());
+        self.secrets.on_change(move |change| {
+            for cluster in clusters.all() {
+                if cluster.annotations().get(SECRET_ANNOTATION) == Some(change.key.name()) {
+                    feed.push(cluster.name().into(), change.priority());
+                }
+            }
+        });
+        let (feed, clusters) = (queue.clone(), inventory.clusters.clone());
+        inventory.on_state_change(move || {
+            for cluster in clusters.all() {
+                feed.push(cluster.name().into(), Priority::Bulk);
+            }
+        });
+    }
+
+    fn measure(&self) {
+        let placement = self.placement.clone();
+        self.placement.context.metrics.gauge("members", "Member clusters, by state", "state", move || {
+            let mut counts = HashMap::from(Health::STATES.map(|state| (state, 0)));
+            for contact in lock(&placement.contacts).values() {
+                let refused = |refusal: &Refusal| Health::Out(Outage::Misconfigured(*refusal));
+                *counts
+                    .entry(contact.as_ref().map_or_else(refused, |member| member.health()).state())
+                    .or_default() += 1;
+            }
+            counts.into_iter().map(|(state, count)| (state.to_owned(), count)).collect()
+        });
+    }
+
+    /// Waits for no member.
+    async fn pass(&self, name: String) -> anyhow::Result<Next> {
+        let placement = &self.placement;
+        let cluster = placement.roster().and(placement.inventory.clusters.get(&Key::new("", &name)));
+        if let Some(cluster) = cluster.filter(|cluster| is_member(cluster)) {
+            let secret =
+                |name: &str| self.secrets.get(&Key::new(&placement.context.settings.system_namespace, name));
+            self.link(&name, kubeconfig::find(&cluster, secret)).await?;
+        } else if lock(&self.links).remove(&name).is_some() {
+            lock(&placement.contacts).remove(&name);
+            tracing::info!("Cluster {name} is no longer a member; any copies stay on it");
+        }
+        placement.review(&name);
+        Ok(Next::Idle)
+    }
+
+    async fn link(&self, name: &str, kubeconfig: Result<String, Refusal>) -> anyhow::Result<()> {
+        let credentials = kubeconfig.as_ref().map(|text| stable_hash(text, 32)).map_err(|refusal| *refusal);
+        if lock(&self.links).get(name).is_some_and(|link| link.credentials == credentials) {
+            return Ok(());
+        }
+        let contact = match kubeconfig {
+            Ok(text) => {
+                Member::connect(name, &text, self.host()?, &self.placement.context.writer).await.map(Arc::new)
+            }
+            Err(refusal) => Err(refusal),
+        };
+        let mut task = JoinSet::new();
+        match &contact {
+            Ok(member) => drop(task.spawn(copies::run(self.placement.clone(), member.clone()))),
+            Err(refusal) => tracing::warn!("Cluster {name}: {refusal}"),
+        }
+        lock(&self.placement.contacts).insert(name.to_owned(), contact);
+        lock(&self.links).insert(name.to_owned(), Link { credentials, _task: task });
+        Ok(())
+    }
+
+    fn host(&self) -> anyhow::Result<Host> {
+        let context = &self.placement.context;
+        if let Some(id) = &context.settings.host_id {
+            return Ok(Host::new(id));
+        }
+        let namespace = context.caches.namespaces().and_then(|all| all.get(&Key::new("", "kube-system")));
+        Ok(Host::new(
+            namespace.context("there is no namespace kube-system to name this host; set --host-id")?.uid(),
+        ))
+    }
+}

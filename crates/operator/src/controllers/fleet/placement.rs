@@ -1,0 +1,239 @@
+//! What the parts of placement share: who the members are, what each Exposure asks, and whom to wake.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex},
+};
+
+use portico_api::{Exposure, ExposureStatus};
+use portico_kit::{CacheState, Change, Key, Object, Priority, Queue};
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{
+    inventory::{Inventory, matters},
+    member::{Health, Member, lock},
+};
+use crate::{
+    controllers::{Context, Live, read_exposure},
+    plan::fleet::{
+        kubeconfig::Refusal,
+        placement::{self, FINALIZER, Roster, Wish},
+        report::{Finding, Outage, Report, Sighting, Standing},
+    },
+};
+
+/// The way to a member, or why there is none.
+pub(super) type Contact = Result<Arc<Member>, Refusal>;
+
+pub(crate) struct Placement {
+    pub(super) context: Arc<Context>,
+    pub(super) inventory: Inventory,
+    pub(super) finalizers: Queue,
+    statuses: Queue,
+    pub(super) contacts: Mutex<BTreeMap<String, Contact>>,
+    /// Made from the inventory on first use after a change.
+    roster: Mutex<Option<Arc<Roster>>>,
+    /// The Exposures that have anything to do with the fleet.
+    placed: Mutex<BTreeSet<Key>>,
+}
+
+impl Placement {
+    pub(super) fn start(context: Arc<Context>, inventory: Inventory, statuses: Queue) -> Arc<Self> {
+        let (finalizers, contacts, roster, placed) = Default::default();
+        let this = Arc::new(Self { context, inventory, finalizers, statuses, contacts, roster, placed });
+        let listener = |react: fn(&Self, &Change<'_>)| {
+            let this = this.clone();
+            move |change: &Change<'_>| react(&this, change)
+        };
+        let caches = &this.context.caches;
+        this.inventory.labels.on_change(listener(Self::inventory_changed));
+        this.inventory.clusters.on_change(listener(Self::inventory_changed));
+        caches.exposures().on_change(listener(Self::exposure_changed));
+        caches.classes().on_change(listener(|this, _| this.wake_all(|_| true)));
+        if let Some(namespaces) = caches.namespaces() {
+            namespaces.on_change(listener(|this, change| {
+                this.wake_all(|key| key.namespace() == change.key.name());
+            }));
+        }
+        let all = this.clone();
+        this.inventory.on_state_change(move || all.wake_all(|_| true));
+        this
+    }
+
+    fn inventory_changed(&self, change: &Change<'_>) {
+        if matters(change) {
+            lock(&self.roster).take();
+        }
+    }
+
+    fn exposure_changed(&self, change: &Change<'_>) {
+        let was_placed = lock(&self.placed).remove(change.key);
+        let is_placed = change.new.is_some_and(is_placed);
+        if is_placed {
+            lock(&self.placed).insert(change.key.clone());
+        }
+        let essence = |object: &Object| (object.uid().to_owned(), object.generation(), is_held(object));
+        if (was_placed || is_placed) && change.old.map(essence) != change.new.map(essence) {
+            self.wake(change.key, change.priority());
+        }
+    }
+
+    fn wake(&self, key: &Key, priority: Priority) {
+        self.finalizers.push(key.clone(), priority);
+        for member in lock(&self.contacts).values().flatten() {
+            member.queue.push(key.clone(), priority);
+        }
+    }
+
+    fn wake_all(&self, concerned: impl Fn(&Key) -> bool) {
+        for key in lock(&self.placed).iter().filter(|key| concerned(key)) {
+            self.wake(key, Priority::Bulk);
+            self.statuses.push(key.clone(), Priority::Bulk);
+        }
+    }
+
+    /// There is news of the Exposure at `key` from a member.
+    pub(super) fn announce(&self, key: &Key, priority: Priority) {
+        self.finalizers.push(key.clone(), priority);
+        self.statuses.push(key.clone(), priority);
+    }
+
+    /// Something about a member as a whole has changed.
+    pub(super) fn review(&self, name: &str) {
+        let member = self.contact(name).and_then(Result::ok);
+        let mut keys = lock(&self.placed).clone();
+        keys.extend(member.iter().flat_map(|member| member.copies.all()).map(|copy| copy.key().clone()));
+        for key in keys {
+            self.announce(&key, Priority::Bulk);
+            if let Some(member) = &member {
+                member.queue.push(key, Priority::Bulk);
+            }
+        }
+    }
+
+    fn contact(&self, name: &str) -> Option<Contact> {
+        lock(&self.contacts).get(name).cloned()
+    }
+
+    /// Ends when [`report`](Self::report) can be believed, or when it is no use waiting for that.
+    pub(crate) async fn settled(&self) {
+        self.inventory.settled().await;
+    }
+
+    /// Ends when all that decisions are made from has been listed.
+    pub(super) async fn ready(&self) {
+        let caches = &self.context.caches;
+        for cache in [caches.exposures(), caches.classes()].into_iter().chain(caches.namespaces()) {
+            cache.settled().await;
+        }
+        self.settled().await;
+    }
+
+    /// Absent unless Labels and Clusters are both served and listed.
+    pub(super) fn roster(&self) -> Option<Arc<Roster>> {
+        let Inventory { labels, clusters, .. } = &self.inventory;
+        let make = || Arc::new(placement::roster(&clusters.all(), &labels.all()));
+        (self.inventory.state() == CacheState::Synced)
+            .then(|| lock(&self.roster).get_or_insert_with(make).clone())
+    }
+
+    pub(super) fn read(&self, object: &Object) -> (Exposure, Wish) {
+        let (exposure, unreadable) = read_exposure(object);
+        let Context { caches, settings, .. } = &*self.context;
+        let wish = if object.deleted().is_some() {
+            Wish::Leaving(exposure.spec.clusters.clone().map(|placement| placement.selector))
+        } else if unreadable.is_some() {
+            Wish::Frozen
+        } else {
+            Wish::of(&exposure, &Live { caches, cluster_domain: &settings.cluster_domain })
+        };
+        (exposure, wish)
+    }
+
+    /// Why `object`, which is on `member`, is not ours to write there.
+    pub(super) fn obstacle(member: &Member, object: &Object, roster: &Roster) -> Option<Finding> {
+        match member.host.wrote(object) {
+            None => Some(Finding::Stranger),
+            // Two Clusters that lead to one server would otherwise undo each other's writes for ever.
+            Some(other) if other != member.name && roster.contains_key(other) => {
+                Some(Finding::Alias(other.into()))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// Each member's part in an Exposure, in the order of the roster.
+    pub(super) fn survey<'a>(
+        &self,
+        object: &Object,
+        status: Option<&'a ExposureStatus>,
+        wish: &Wish,
+        roster: &'a Roster,
+    ) -> Vec<Standing<'a>> {
+        let (key, generation) = (object.key(), object.generation());
+        let current = status.is_some_and(|status| status.observed_generation == generation);
+        let entries = status.iter().flat_map(|status| &status.clusters);
+        let entries: BTreeMap<_, _> = entries.map(|entry| (&entry.name, entry)).collect();
+        let sight = |member: Arc<Member>| match member.health() {
+            Health::Connecting => Sighting::Connecting,
+            Health::Out(outage) => Sighting::Out(outage),
+            Health::Ready => Sighting::Listed {
+                has_copy: member
+                    .copies
+                    .get(key)
+                    .is_some_and(|copy| Self::obstacle(&member, &copy, roster).is_none()),
+                finding: member.finding(key, generation),
+            },
+        };
+        let standings = roster.iter().map(|(member, traits)| Standing {
+            member,
+            order: wish.order(traits),
+            sighting: match self.contact(member) {
+                None => Sighting::Connecting,
+                Some(Err(refusal)) => Sighting::Out(Outage::Misconfigured(refusal)),
+                Some(Ok(member)) => sight(member),
+            },
+            stored: entries.get(member).map(|entry| (*entry, current)),
+        });
+        standings.collect()
+    }
+
+    /// The fleet's part of an Exposure's status. `this` is absent where placement does not run.
+    pub(crate) fn report(this: Option<&Self>, object: &Object, exposure: &Exposure) -> Report {
+        let status = exposure.status.as_ref();
+        let stored = status.map_or(&[][..], |status| &status.clusters);
+        let asks = exposure.spec.clusters.is_some();
+        if !asks && stored.is_empty() && !is_held(object) {
+            return Report::default();
+        }
+        let Some(this) = this else { return if asks { Report::no_host(stored) } else { Report::default() } };
+        let Some(roster) = this.roster() else {
+            let served = this.inventory.state() != CacheState::NotServed;
+            return if served { Report::not_listed(stored) } else { Report::not_served(stored) };
+        };
+        let (_, wish) = this.read(object);
+        Report::new(
+            &this.survey(object, status, &wish, &roster),
+            matches!(wish, Wish::Placed { allowed: None, .. }),
+        )
+    }
+}
+
+pub(super) fn is_held(exposure: &Object) -> bool {
+    exposure.finalizers().any(|finalizer| finalizer == FINALIZER)
+}
+
+fn is_placed(exposure: &Object) -> bool {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Body {
+        spec: Part,
+        status: Part,
+    }
+    #[derive(Default, Deserialize)]
+    struct Part {
+        clusters: Option<IgnoredAny>,
+    }
+    let Body { spec, status } = exposure.body().unwrap_or_default();
+    spec.clusters.or(status.clusters).is_some() || is_held(exposure)
+}

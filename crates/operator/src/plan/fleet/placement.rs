@@ -1,0 +1,224 @@
+//! Which members get a copy of an Exposure.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use portico_api::{Exposure, LabelSelector, RouteApi};
+use portico_kit::Object;
+
+use super::kinds::{HOST_ROLE_LABEL, LabelSpec};
+use crate::plan::{Problem, Snapshot, Subject, policy};
+
+/// On an Exposure for as long as it has, or may have, copies.
+pub(crate) const FINALIZER: &str = "portico.dev/copies";
+
+/// What selectors see of one member. A key may come with several values.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Traits(Vec<(String, String)>);
+
+impl Traits {
+    fn satisfy(&self, selector: &LabelSelector) -> bool {
+        selector.matches(self.0.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+    }
+}
+
+/// The members, by name.
+pub(crate) type Roster = BTreeMap<String, Traits>;
+
+/// The host's own Cluster is no member, nor is one that is being deleted.
+pub(crate) fn is_member(cluster: &Object) -> bool {
+    cluster.labels().get(HOST_ROLE_LABEL).is_none() && cluster.deleted().is_none()
+}
+
+pub(crate) fn roster(clusters: &[Arc<Object>], labels: &[Arc<Object>]) -> Roster {
+    let mut roster = Roster::new();
+    for cluster in clusters.iter().filter(|cluster| is_member(cluster)) {
+        let own = cluster.labels().iter().map(|(key, value)| (key.to_owned(), value.to_owned()));
+        roster.insert(cluster.name().to_owned(), Traits(own.collect()));
+    }
+    for label in labels.iter().filter(|label| label.deleted().is_none()) {
+        let LabelSpec { key, value, clusters } = LabelSpec::of(label).unwrap_or_default();
+        for name in clusters {
+            if let Some(Traits(pairs)) = roster.get_mut(&name) {
+                pairs.push((key.clone(), value.clone()));
+            }
+        }
+    }
+    roster
+}
+
+/// What one Exposure asks of the fleet.
+#[derive(Clone, Debug)]
+pub(crate) enum Wish {
+    /// It is gone, or has no `clusters`.
+    Nowhere,
+    /// It is being deleted. The selector says where copies may have gone.
+    Leaving(Option<LabelSelector>),
+    /// It cannot be read, or its class is missing or forbids more than its placement.
+    Frozen,
+    /// `allowed` has the `allow.clusters` of each class in use, unless one of them lacks it.
+    Placed { selector: LabelSelector, allowed: Option<Vec<LabelSelector>> },
+}
+
+/// What is to become of one Exposure's copy on one member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Keep,
+    Withdraw,
+    /// A copy that is there stays as it is.
+    Freeze,
+    /// Like `Freeze`, because of `allow.clusters`.
+    Forbid,
+}
+
+impl Wish {
+    /// The wish of an Exposure that is not being deleted.
+    pub(crate) fn of(exposure: &Exposure, snapshot: &dyn Snapshot) -> Self {
+        let Some(placement) = &exposure.spec.clusters else { return Self::Nowhere };
+        match limits(&Subject::new(exposure, snapshot)) {
+            Ok(allowed) if exposure.validate().is_empty() => {
+                Self::Placed { selector: placement.selector.clone(), allowed }
+            }
+            _ => Self::Frozen,
+        }
+    }
+
+    pub(crate) fn order(&self, member: &Traits) -> Order {
+        match self {
+            Self::Frozen => Order::Freeze,
+            Self::Placed { selector, allowed } if member.satisfy(selector) => {
+                let permitted = allowed.as_ref().is_some_and(|all| all.iter().all(|one| member.satisfy(one)));
+                if permitted { Order::Keep } else { Order::Forbid }
+            }
+            Self::Nowhere | Self::Leaving(_) | Self::Placed { .. } => Order::Withdraw,
+        }
+    }
+
+    /// Whether a copy may have reached the member without status having said so.
+    pub(crate) fn may_have_reached(&self, member: &Traits) -> bool {
+        matches!(self, Self::Leaving(Some(selector)) if member.satisfy(selector))
+    }
+}
+
+/// What the host's classes forbid here, they forbid in a copy. Other troubles, such as a missing Service
+/// or API, are the host's own, and hold up no member.
+fn limits(subject: &Subject<'_>) -> Result<Option<Vec<LabelSelector>>, Problem> {
+    let field = "spec.clusters";
+    let class = policy::exposure_class(subject)?;
+    policy::check_exposure(subject, &class)?;
+    let mut allowed = vec![class.spec.allow.clusters.clone()];
+    for route in &subject.exposure.spec.routes {
+        let own =
+            route.class_name.as_ref().map(|name| policy::named_class(subject, name, field)).transpose()?;
+        if let Some(own) = &own {
+            own.check_use(subject, field)?;
+            allowed.push(own.spec.allow.clusters.clone());
+        }
+        let class = own.as_ref().unwrap_or(&class);
+        let mut annotations = RouteApi::ALL.iter().filter_map(|api| route.annotations.get(*api));
+        annotations.try_for_each(|annotations| class.check_annotations(annotations, field))?;
+        route.hosts.iter().try_for_each(|host| class.check_host(host, field))?;
+    }
+    Ok(allowed.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use portico_api::ExposureClassSpec;
+    use portico_kit::Key;
+    use serde_json::{Value, json};
+
+    use super::{super::kinds::object, *};
+    use crate::plan::{Lookup, ServiceView};
+
+    fn orders(wish: &Wish) -> Vec<(String, Order)> {
+        let deleted = "2020-01-01T00:00:00Z";
+        let clusters = [
+            json!({"name": "eu", "labels": {"tier": "gold"}}),
+            json!({"name": "us"}),
+            json!({"name": "host", "labels": {HOST_ROLE_LABEL: ""}}),
+            json!({"name": "leaving", "deletionTimestamp": deleted}),
+        ];
+        let label = |metadata, key, value, clusters: &[&str]| {
+            object(&json!({"metadata": metadata, "spec": {"key": key, "value": value, "clusters": clusters}}))
+        };
+        let labels = [
+            label(json!({"name": "a"}), "region", "eu", &["eu", "host", "leaving", "missing"]),
+            label(json!({"name": "b"}), "tier", "edge", &["eu", "us"]),
+            label(json!({"name": "c", "deletionTimestamp": deleted}), "region", "eu", &["us"]),
+        ];
+        let roster = roster(&clusters.map(|metadata| object(&json!({"metadata": metadata}))), &labels);
+        roster.iter().map(|(name, traits)| (name.clone(), wish.order(traits))).collect()
+    }
+
+    #[test]
+    fn a_copy_goes_where_both_selectors_match_and_a_class_never_withdraws_one() {
+        use Order::*;
+        let selector = |labels: Value| serde_json::from_value(json!({"matchLabels": labels})).unwrap();
+        let placed = |wanted, allowed: Option<Value>| Wish::Placed {
+            selector: selector(wanted),
+            allowed: allowed.map(|allowed| vec![selector(allowed)]),
+        };
+        for (wish, eu, us) in [
+            (placed(json!({}), Some(json!({}))), Keep, Keep),
+            (placed(json!({"region": "eu"}), Some(json!({}))), Keep, Withdraw),
+            (placed(json!({"tier": "gold"}), Some(json!({}))), Keep, Withdraw),
+            (placed(json!({"tier": "edge"}), Some(json!({"region": "eu"}))), Keep, Forbid),
+            (placed(json!({"region": "eu"}), None), Forbid, Withdraw),
+            (Wish::Frozen, Freeze, Freeze),
+            (Wish::Leaving(Some(selector(json!({})))), Withdraw, Withdraw),
+            (Wish::Nowhere, Withdraw, Withdraw),
+        ] {
+            assert_eq!(orders(&wish), [("eu".to_owned(), eu), ("us".to_owned(), us)], "{wish:?}");
+        }
+    }
+
+    struct Classes;
+
+    impl Snapshot for Classes {
+        fn class(&self, name: &str) -> Option<Result<ExposureClassSpec, String>> {
+            let allow = match name {
+                "open" => json!({"clusters": {}}),
+                "eu" => json!({"clusters": {"matchLabels": {"region": "eu"}}}),
+                "closed" => json!({}),
+                "strict" => json!({"clusters": {}, "domains": ["example.com"], "annotations": []}),
+                _ => return None,
+            };
+            Some(Ok(serde_json::from_value(json!({"allow": allow})).unwrap()))
+        }
+
+        fn service(&self, _: &Key) -> Lookup<ServiceView> {
+            Lookup::Absent
+        }
+
+        fn cluster_domain(&self) -> &'static str {
+            "cluster.local"
+        }
+    }
+
+    #[test]
+    fn every_class_in_use_has_its_say() {
+        use Order::*;
+        for (class, route, expected) in [
+            ("open", json!({}), [Keep, Keep]),
+            ("closed", json!({}), [Forbid, Forbid]),
+            ("missing", json!({}), [Freeze, Freeze]),
+            ("open", json!({"className": "eu"}), [Keep, Forbid]),
+            ("open", json!({"className": "closed"}), [Forbid, Forbid]),
+            ("open", json!({"className": "missing"}), [Freeze, Freeze]),
+            ("strict", json!({"hosts": ["a.example.com"]}), [Keep, Keep]),
+            ("strict", json!({"hosts": ["a.example.org"]}), [Freeze, Freeze]),
+            ("open", json!({"className": "strict", "annotations": {"istio": {"a": "b"}}}), [Freeze, Freeze]),
+            ("open", json!({"alignOnly": true}), [Freeze, Freeze]),
+        ] {
+            let spec = json!({
+                "className": class,
+                "serviceRef": {"name": "web"},
+                "routes": [route],
+                "clusters": {"selector": {}},
+            });
+            let wish = Wish::of(&Exposure::new("web", serde_json::from_value(spec).unwrap()), &Classes);
+            let orders: Vec<_> = orders(&wish).into_iter().map(|(_, order)| order).collect();
+            assert_eq!(orders, expected, "{class} {route}");
+        }
+    }
+}

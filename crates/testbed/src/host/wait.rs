@@ -21,7 +21,8 @@ where
     let mut pause = Duration::from_millis(10);
     let mut last = anyhow!("the first attempt never ended");
     while Instant::now() < deadline {
-        match timeout_at(deadline, attempt()).await {
+        // Boxed, so that callers' futures stay small however many waits they nest.
+        match timeout_at(deadline, Box::pin(attempt())).await {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => last = error,
             Err(_) => break,

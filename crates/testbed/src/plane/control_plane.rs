@@ -67,7 +67,7 @@ impl ControlPlaneBuilder {
 
     /// Starts it and waits until it is ready.
     pub async fn start(self) -> Result<ControlPlane> {
-        retry_if_taken(|| self.attempt()).await
+        retry_if_taken(|| Box::pin(self.attempt())).await
     }
 
     async fn attempt(&self) -> Result<ControlPlane> {

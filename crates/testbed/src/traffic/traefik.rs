@@ -65,7 +65,7 @@ impl TraefikBuilder {
         for provider in &self.providers {
             admin.apply(provider.class()).await?;
         }
-        retry_if_taken(|| self.attempt(plane)).await
+        retry_if_taken(|| Box::pin(self.attempt(plane))).await
     }
 
     async fn attempt(&self, plane: &ControlPlane) -> Result<Traefik> {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod crds;
+mod demo;
 mod output;
 mod render;
 mod run;
@@ -31,6 +32,8 @@ enum Command {
     Run(run::Args),
     /// Print Portico's CRDs
     Crds(crds::Args),
+    /// Try it: a local control plane, Traefik, the operator and a sample app
+    Demo(demo::Args),
     /// Print the objects that Exposures yield, without a cluster
     Render(render::Args),
 }
@@ -54,6 +57,7 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args, &connection).await,
         Command::Crds(args) => crds::run(&args),
+        Command::Demo(args) => demo::run(args).await,
         Command::Render(args) => render::run(&args),
     }
 }

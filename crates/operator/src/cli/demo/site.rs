@@ -1,0 +1,84 @@
+//! One local cluster with everything that runs on it.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use portico_testbed::{Client, ControlPlane, Crds, Port, Process, Program, Provider, Request, Traefik, User};
+
+use super::progress::step;
+
+const SYSTEM_NAMESPACE: &str = "portico-system";
+
+/// A control plane, Traefik with the Gateway `edge`, and the operator. Fields drop in order.
+pub(super) struct Site {
+    pub(super) operator: Operator,
+    pub(super) traefik: Traefik,
+    pub(super) client: Client,
+    _plane: ControlPlane,
+}
+
+/// `portico run`, as a child of this process.
+pub(super) struct Operator {
+    process: Process,
+    pub(super) port: Port,
+    pub(super) log: PathBuf,
+}
+
+impl Site {
+    pub(super) async fn start() -> Result<Self> {
+        // Any install happens here, so that its messages do not land in the middle of a step's line.
+        for program in [Program::Etcd, Program::ApiServer, Program::ControllerManager, Program::Traefik] {
+            program.path().await?;
+        }
+        let plane = step("Starting etcd and kube-apiserver", ControlPlane::builder().start()).await?;
+        let client = plane.admin()?;
+        step("Installing the CRDs", install_crds(&client)).await?;
+        step("Starting the garbage collector", plane.start_garbage_collector()).await?;
+        let traefik = step("Starting Traefik", start_traefik(&plane, &client)).await?;
+        let operator = step("Starting the operator", Operator::start(&plane, &[])).await?;
+        Ok(Self { operator, traefik, client, _plane: plane })
+    }
+
+    /// Awaits `work`, but fails, with its log, if the operator ends first.
+    pub(super) async fn while_running<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.operator.process.while_running(work).await
+    }
+}
+
+impl Operator {
+    async fn start(plane: &ControlPlane, arguments: &[&str]) -> Result<Self> {
+        plane.admin()?.create_namespace(SYSTEM_NAMESPACE).await?;
+        let (port, log) = (Port::reserve()?, plane.folder().join("portico.log"));
+        let mut command = portico()?;
+        command.arg("run").arg("--kubeconfig").arg(plane.kubeconfig(&User::admin("portico"))?);
+        command.args(["--listen", &port.address().to_string(), "--system-namespace", SYSTEM_NAMESPACE]);
+        let process = Process::spawn_with_log(command.args(arguments), &log)?;
+        process.while_running(Request::get(port.address(), "/readyz").wait_status(200)).await?;
+        Ok(Self { process, port, log })
+    }
+}
+
+async fn install_crds(client: &Client) -> Result<()> {
+    client.apply(Process::output(portico()?.arg("crds")).await?.success()?).await?;
+    Crds::GatewayApi1_5.install(client).await
+}
+
+async fn start_traefik(plane: &ControlPlane, client: &Client) -> Result<Traefik> {
+    let traefik = Traefik::start(plane, &[Provider::Ingress, Provider::Gateway]).await?;
+    traefik.create_gateway(client, "edge", None).await?;
+    Ok(traefik)
+}
+
+/// This program again, without the settings that the user keeps for real clusters.
+fn portico() -> Result<Command> {
+    let mut command = Command::new(env::current_exe().context("cannot find this program's file")?);
+    for (name, _) in env::vars_os() {
+        let upper = name.to_string_lossy().to_uppercase();
+        if upper.starts_with("PORTICO_") || upper.starts_with("KUBE") || upper.ends_with("_PROXY") {
+            command.env_remove(name);
+        }
+    }
+    Ok(command)
+}

@@ -5,7 +5,7 @@
 
 mod cli;
 mod controllers;
-#[allow(dead_code, unused_imports)]
+mod import;
 mod manifest;
 mod plan;
 

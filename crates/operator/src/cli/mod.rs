@@ -1,16 +1,22 @@
 //! The command line. Results go to stdout and the rest to stderr. Exit 0 is fine, 1 a finding, 2 an error.
 
+mod completions;
 mod connection;
 mod crds;
 mod demo;
+mod diff;
+mod import;
 mod output;
+mod reader;
 mod render;
 mod run;
+mod scope;
+mod status;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A difference, something not ready, something not convertible.
 const FINDING: u8 = 1;
@@ -36,6 +42,14 @@ enum Command {
     Demo(demo::Args),
     /// Print the objects that Exposures yield, without a cluster
     Render(render::Args),
+    /// Show what applying Exposures or classes would change in the cluster
+    Diff(diff::Args),
+    /// Show the state of Exposures, or whether hosts' DNS can move
+    Status(status::Args),
+    /// Print Ingresses and Services, from files or the cluster, as Exposures
+    Import(import::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 pub(crate) fn main() -> ExitCode {
@@ -59,5 +73,9 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
         Command::Crds(args) => crds::run(&args),
         Command::Demo(args) => demo::run(args).await,
         Command::Render(args) => render::run(&args),
+        Command::Diff(args) => diff::run(&args, &connection).await,
+        Command::Status(args) => status::run(&args, &connection).await,
+        Command::Import(args) => import::run(&args, &connection).await,
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     }
 }

@@ -34,7 +34,7 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let documents = manifest::read(&args.filenames)?;
-    let (snapshot, exposures) = gather(&documents, args)?;
+    let (snapshot, exposures) = gather(&documents, &args.namespace, args.via)?;
     if exposures.is_empty() && snapshot.classes.is_empty() {
         bail!("the input holds no Exposure");
     }
@@ -65,16 +65,21 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     Ok(exit)
 }
 
-fn gather<'a>(documents: &'a [Document], args: &Args) -> Result<(Offline, Vec<(&'a Document, Exposure)>)> {
+/// The Exposures among the documents, and the classes and Services that they may refer to.
+pub(super) fn gather<'a>(
+    documents: &'a [Document],
+    namespace: &str,
+    via: Option<Via>,
+) -> Result<(Offline, Vec<(&'a Document, Exposure)>)> {
     let (mut snapshot, mut exposures) = (Offline::default(), Vec::new());
     for document in documents {
-        let namespace = document.text("metadata.namespace").unwrap_or(&args.namespace);
+        let namespace = document.text("metadata.namespace").unwrap_or(namespace);
         match document.kind() {
             "Exposure" => {
                 let mut exposure = document.exposure()?;
                 (exposure.metadata.namespace, exposure.metadata.uid) = (Some(namespace.to_owned()), None);
                 for route in &mut exposure.spec.routes {
-                    route.via = args.via.or(route.via);
+                    route.via = via.or(route.via);
                 }
                 snapshot.add_service_of(&exposure);
                 exposures.push((document, exposure));

@@ -33,6 +33,7 @@ fn is_mark(key: &str) -> bool {
 pub(crate) struct Caches {
     cluster: Cluster,
     cluster_wide: bool,
+    whole: bool,
     exposures: OnceLock<Cache>,
     classes: OnceLock<Cache>,
     namespaces: OnceLock<Cache>,
@@ -66,7 +67,21 @@ impl Interest<'_> {
 impl Caches {
     pub(crate) fn new(cluster: &Cluster, cluster_wide: bool) -> Self {
         let (exposures, classes, namespaces, gateways, children) = Default::default();
-        Self { cluster: cluster.clone(), cluster_wide, exposures, classes, namespaces, gateways, children }
+        Self {
+            cluster: cluster.clone(),
+            cluster_wide,
+            whole: false,
+            exposures,
+            classes,
+            namespaces,
+            gateways,
+            children,
+        }
+    }
+
+    /// Keeps Services and routes as they are, for showing them to a person.
+    pub(crate) fn untrimmed(self) -> Self {
+        Self { whole: true, ..self }
     }
 
     pub(crate) fn exposures(&self) -> &Cache {
@@ -116,11 +131,12 @@ impl Caches {
     /// Everyone's Services and routes, but only our own objects of the other kinds.
     pub(crate) fn of(&self, kind: ChildKind) -> &Cache {
         self.children[kind as usize].get_or_init(|| {
+            let whole = self.whole;
             let mut watch = self
                 .cluster
                 .watch(kind.kind())
                 .index_owners(EXPOSURE_LABEL)
-                .trim(move |object| trim(kind, object));
+                .trim(move |object| whole || trim(kind, object));
             if kind.carries_traffic() {
                 watch = watch.index(BY_HOST, move |route| plan::hosts_of(kind, route));
             } else if kind != ChildKind::Service {

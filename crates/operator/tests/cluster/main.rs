@@ -3,11 +3,15 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::too_many_lines)]
 
 mod chart;
+mod commands;
 mod demo;
+mod diff;
 mod economy;
 mod fleet_faults;
 mod fleet_labels;
 mod fleet_placement;
 mod fleet_support;
+mod import;
+mod status_command;
 #[allow(dead_code)]
 mod support;

@@ -1,0 +1,69 @@
+//! A change as a unified diff.
+
+use anyhow::Result;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use super::forecast::Change;
+use crate::{
+    cli::output::{Colour, Palette},
+    manifest,
+};
+
+fn side(fields: &Value) -> Result<String> {
+    if fields.is_null() {
+        return Ok(String::new());
+    }
+    let mut fields = fields.clone();
+    // Someone may have put a private key into an OpenShift Route.
+    if let Some(key) = fields.pointer_mut("/spec/tls/key") {
+        *key = "(hidden)".into();
+    }
+    fields.sort_all_objects();
+    Ok(manifest::to_yaml(&fields)?)
+}
+
+pub(super) fn unified(change: &Change, palette: Palette) -> Result<String> {
+    let name = |prefix, fields: &Value| match fields {
+        Value::Null => "/dev/null".to_owned(),
+        _ => format!("{prefix}/{}/{}", change.kind, change.key),
+    };
+    let when = change.when.as_ref().map(|when| format!("\t{when}")).unwrap_or_default();
+    let mut lines = vec![
+        palette.paint(Colour::Bold, format_args!("--- {}", name("live", &change.before))),
+        palette.paint(Colour::Bold, format_args!("+++ {}{when}", name("planned", &change.after))),
+    ];
+    let (before, after) = (side(&change.before)?, side(&change.after)?);
+    for hunk in TextDiff::from_lines(&before, &after).unified_diff().iter_hunks() {
+        lines.push(palette.paint(Colour::Cyan, hunk.header()));
+        lines.extend(hunk.iter_changes().map(|line| {
+            let text = format!("{}{}", line.tag(), line.value().trim_end_matches('\n'));
+            match line.tag() {
+                ChangeTag::Delete => palette.paint(Colour::Red, text),
+                ChangeTag::Insert => palette.paint(Colour::Green, text),
+                ChangeTag::Equal => text,
+            }
+        }));
+    }
+    Ok(lines.join("\n") + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use portico_kit::Key;
+    use serde_json::json;
+
+    use super::*;
+    use crate::plan::ChildKind;
+
+    #[test]
+    fn a_deletion_is_red_and_shows_no_key() {
+        let before = json!({"spec": {"tls": {"key": "PRIVATE"}}});
+        let (kind, key) = (ChildKind::OpenShiftRoute, Key::new("a", "shop"));
+        let change = Change { kind, key, before, after: Value::Null, when: None };
+        let expected =
+            "--- live/Route/a/shop\n+++ /dev/null\n@@ -1,3 +0,0 @@\n-spec:\n-  tls:\n-    key: (hidden)\n";
+        assert_eq!(unified(&change, Palette { enabled: false }).unwrap(), expected);
+        assert!(unified(&change, Palette { enabled: true }).unwrap().contains("\x1b[31m-spec:\x1b[0m\n"));
+    }
+}

@@ -1,0 +1,87 @@
+//! An Exposure's state in brief: a row of the table, and an item of `-o json`.
+
+use portico_api::{ClusterStatus, Condition, ConditionStatus, Exposure, RouteApi, RouteStatus};
+use serde::Serialize;
+
+use crate::plan::ChildKind;
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Summary {
+    pub(super) namespace: String,
+    pub(super) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) class_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) url: Option<String>,
+    /// Unknown until the operator has seen the current generation, as is `accepted`.
+    pub(super) ready: ConditionStatus,
+    pub(super) accepted: ConditionStatus,
+    /// Why it is not ready or, failing that, not accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) message: Option<String>,
+    pub(super) routes: Vec<RouteStatus>,
+    pub(super) clusters: Vec<ClusterStatus>,
+}
+
+impl Summary {
+    pub(super) fn of(exposure: &Exposure) -> Self {
+        let status = exposure.status.clone().unwrap_or_default();
+        let current = Some(status.observed_generation) == exposure.metadata.generation;
+        let [ready, accepted] =
+            [Condition::READY, Condition::ACCEPTED].map(|type_| status.condition(type_).filter(|_| current));
+        let failing = [ready, accepted].into_iter().flatten().find(|own| own.status != ConditionStatus::True);
+        let (reason, message) = if current {
+            failing.map(|condition| (condition.reason.clone(), condition.message.clone())).unzip()
+        } else {
+            let message =
+                "the operator has not seen this version yet; check that it runs and watches this namespace";
+            (Some("Unobserved".to_owned()), Some(message.to_owned()))
+        };
+        let [ready, accepted] = [ready, accepted].map(|own| own.map(|own| own.status).unwrap_or_default());
+        Self {
+            namespace: exposure.metadata.namespace.clone().unwrap_or_default(),
+            name: exposure.name().to_owned(),
+            class_name: status.class_name,
+            url: status.url,
+            ready,
+            accepted,
+            reason,
+            message,
+            routes: status.routes,
+            clusters: status.clusters,
+        }
+    }
+
+    /// Stands for an object that this version of the command cannot read.
+    pub(super) fn unreadable(namespace: String, name: String, error: String) -> Self {
+        Self {
+            namespace,
+            name,
+            reason: Some("Unreadable".to_owned()),
+            message: Some(error),
+            ..Self::default()
+        }
+    }
+
+    /// Each API in use, with those that it is moving from before an arrow.
+    pub(super) fn via(&self) -> String {
+        let mut all: Vec<_> = self.routes.iter().filter_map(via).collect();
+        all.sort();
+        all.dedup();
+        all.join(",")
+    }
+}
+
+/// The API of a kind that status lists under a route.
+pub(super) fn api_of(kind: &str) -> Option<RouteApi> {
+    ChildKind::from_name(kind)?.api()
+}
+
+pub(super) fn via(route: &RouteStatus) -> Option<String> {
+    let via = route.via?;
+    let old = route.objects.iter().filter_map(|object| api_of(&object.kind)).find(|api| *api != via);
+    Some(old.map_or_else(|| via.to_string(), |old| format!("{old}->{via}")))
+}

@@ -1,0 +1,81 @@
+//! One ExposureClass for each way in which the Ingresses choose their controller.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use portico_api::{DEFAULT_CLASS, Dialect, ExposureClass, ExposureClassSpec, IngressSettings};
+
+use super::{
+    input::Input,
+    names::first_free,
+    nginx,
+    routing::{CLASS_ANNOTATION, ClassChoice, Routing},
+};
+
+const NGINX_CONTROLLER: &str = "k8s.io/ingress-nginx";
+
+/// Words in a class's name that rule ingress-nginx out, whatever annotations are left on its Ingresses.
+const OTHER_CONTROLLERS: [&str; 10] =
+    ["alb", "apisix", "cilium", "contour", "gateway", "gce", "haproxy", "istio", "kong", "traefik"];
+
+pub(super) fn classes<'a>(
+    routings: impl Iterator<Item = &'a Routing>,
+    input: &Input<'_>,
+) -> BTreeMap<ClassChoice, ExposureClass> {
+    let mut annotated = BTreeMap::<_, bool>::new();
+    for routing in routings {
+        *annotated.entry(&routing.class).or_default() |=
+            routing.annotations.keys().any(|key| key.starts_with(nginx::PREFIX));
+    }
+    let mut taken = BTreeSet::new();
+    let class = |(choice, annotated): (&ClassChoice, bool)| {
+        let spec = spec(choice, is_nginx(choice, annotated, input));
+        // Applying a class that exists with other settings would change every Exposure that uses it.
+        let name = first_free(&name(choice), |name| {
+            name != DEFAULT_CLASS
+                && input.classes.get(name).is_none_or(|existing| *existing == spec)
+                && taken.insert(name.to_owned())
+        });
+        (choice.clone(), ExposureClass::new(&name, spec))
+    };
+    annotated.into_iter().map(class).collect()
+}
+
+pub(super) fn speaks_nginx(class: &ExposureClass) -> bool {
+    class.spec.ingress.as_ref().is_some_and(|ingress| ingress.dialect == Some(Dialect::Nginx))
+}
+
+fn is_nginx(choice: &ClassChoice, annotated: bool, input: &Input<'_>) -> bool {
+    let name = choice.annotation.as_deref().or(choice.field.as_deref()).unwrap_or_default();
+    match input.controllers.get(name) {
+        // A second ingress-nginx is usually given a controller name like the first's.
+        Some(controller) => {
+            controller == NGINX_CONTROLLER
+                || (controller.starts_with("k8s.io/") && controller.contains("nginx"))
+        }
+        None if name.contains("nginx") => true,
+        None => annotated && !name.split(['-', '/', '.']).any(|word| OTHER_CONTROLLERS.contains(&word)),
+    }
+}
+
+fn spec(choice: &ClassChoice, nginx: bool) -> ExposureClassSpec {
+    let mut ingress = IngressSettings::default();
+    ingress.class_name.clone_from(&choice.field);
+    ingress.dialect = nginx.then_some(Dialect::Nginx);
+    ingress.annotations =
+        choice.annotation.clone().map(|class| [(CLASS_ANNOTATION.to_owned(), class)].into());
+    let mut spec = ExposureClassSpec::default();
+    spec.ingress = Some(ingress);
+    spec
+}
+
+/// It depends on nothing else in the input, so that separate imports agree.
+fn name(choice: &ClassChoice) -> String {
+    let name = match (&choice.field, &choice.annotation) {
+        (None, None) => "classless".to_owned(),
+        (Some(field), None) => field.clone(),
+        (None, Some(annotation)) => format!("{annotation}-by-annotation"),
+        (Some(field), Some(_)) => format!("{field}-and-annotation"),
+    };
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase()
+}

@@ -1,0 +1,163 @@
+//! What there is to import, from files or from the cluster.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+
+use k8s_openapi::{
+    api::{
+        core::v1::Service,
+        networking::v1::{Ingress, IngressClass},
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use kube::Resource;
+use portico_api::{Exposure, ExposureClass, ExposureClassSpec};
+
+use super::{
+    key::{Flaw, Key},
+    v1beta1,
+};
+use crate::manifest::{self, Document};
+
+/// The fields in which an Argo Rollout names the Services whose selectors it edits.
+const ROLLOUT_SERVICES: [&str; 4] = [
+    "spec.strategy.canary.stableService",
+    "spec.strategy.canary.canaryService",
+    "spec.strategy.blueGreen.activeService",
+    "spec.strategy.blueGreen.previewService",
+];
+
+/// An object, or why it cannot be read, and the document that it came from.
+pub(super) struct Found<'a, K> {
+    pub(super) object: Result<K, String>,
+    document: Option<&'a Document>,
+}
+
+impl<K> Found<'_, K> {
+    /// The flaw, with its file and line if it has them.
+    pub(super) fn locate(&self, flaw: &Flaw) -> String {
+        match self.document {
+            Some(document) => document.error(&flaw.field, &flaw.message).to_string(),
+            None => format!("{}: {}", flaw.field, flaw.message),
+        }
+    }
+}
+
+/// Ingresses and Services, and what else bears on importing them.
+#[derive(Default)]
+pub(crate) struct Input<'a> {
+    pub(super) ingresses: BTreeMap<Key, Found<'a, Ingress>>,
+    pub(super) services: BTreeMap<Key, Found<'a, Service>>,
+    /// Each IngressClass's controller.
+    pub(super) controllers: BTreeMap<String, String>,
+    /// The Services that a Rollout steers.
+    pub(super) steered: BTreeSet<Key>,
+    /// What exists already, and so must not be replaced.
+    pub(super) exposures: BTreeSet<Key>,
+    pub(super) classes: BTreeMap<String, ExposureClassSpec>,
+    /// Whether a Service that is not here does not exist.
+    pub(super) complete: bool,
+}
+
+/// What a cluster holds.
+pub(crate) struct Live {
+    pub(crate) ingresses: Vec<Ingress>,
+    pub(crate) services: Vec<Service>,
+    pub(crate) ingress_classes: Vec<IngressClass>,
+    pub(crate) exposures: Vec<ObjectMeta>,
+    pub(crate) classes: Vec<ExposureClass>,
+}
+
+impl<'a> Input<'a> {
+    /// Objects that name no namespace get `namespace`, if it is given.
+    pub(crate) fn from_documents(
+        documents: &'a [Document],
+        namespace: Option<&str>,
+    ) -> Result<Self, manifest::Error> {
+        let mut input = Self::default();
+        for document in documents {
+            let key = |name: &str| Key {
+                namespace: (document.text("metadata.namespace").filter(|own| !own.is_empty()))
+                    .or(namespace)
+                    .map(str::to_owned),
+                name: name.to_owned(),
+            };
+            let own_key = || {
+                let name = document.text("metadata.name");
+                name.map(key).ok_or_else(|| document.error("metadata.name", "missing, or not a string"))
+            };
+            let (group, version) = document.api_version().split_once('/').unwrap_or_default();
+            match (group, document.kind()) {
+                ("networking.k8s.io" | "extensions" | "", "Ingress") => {
+                    let ingress = match (group, version) {
+                        ("networking.k8s.io", "v1") => document.parse_strictly(),
+                        (_, "v1beta1") => document.parse_strictly::<v1beta1::Ingress>().map(Into::into),
+                        _ => Err(document.error("apiVersion", "expected networking.k8s.io/v1")),
+                    };
+                    add(&mut input.ingresses, own_key()?, ingress, document);
+                }
+                ("", "Service") => add(&mut input.services, own_key()?, document.parse_strictly(), document),
+                ("networking.k8s.io", "IngressClass") => input.add_controller(document.parse()?),
+                ("argoproj.io", "Rollout") => {
+                    input.steered.extend(ROLLOUT_SERVICES.iter().filter_map(|at| document.text(at)).map(key));
+                }
+                ("portico.dev", kind) if kind == Exposure::kind(&()) => input.exposures.extend([own_key()?]),
+                ("portico.dev", kind) if kind == ExposureClass::kind(&()) => {
+                    input.classes.insert(own_key()?.name, document.class()?.spec);
+                }
+                _ => {}
+            }
+        }
+        Ok(input)
+    }
+
+    pub(crate) fn from_cluster(live: Live) -> Self {
+        fn by_key<'a, K: Resource>(objects: Vec<K>) -> BTreeMap<Key, Found<'a, K>> {
+            let found = |object: K| (Key::of(object.meta()), Found { object: Ok(object), document: None });
+            objects.into_iter().map(found).collect()
+        }
+        let mut input = Self {
+            ingresses: by_key(live.ingresses),
+            services: by_key(live.services),
+            exposures: live.exposures.iter().map(Key::of).collect(),
+            classes: live
+                .classes
+                .into_iter()
+                .map(|class| (Key::of(&class.metadata).name, class.spec))
+                .collect(),
+            complete: true,
+            ..Self::default()
+        };
+        live.ingress_classes.into_iter().for_each(|class| input.add_controller(class));
+        input
+    }
+
+    pub(super) fn service(&self, key: &Key) -> Option<&Service> {
+        self.services.get(key)?.object.as_ref().ok()
+    }
+
+    fn add_controller(&mut self, class: IngressClass) {
+        self.controllers.extend(class.metadata.name.zip(class.spec.and_then(|spec| spec.controller)));
+    }
+}
+
+/// Of two objects with one name, nothing says which the cluster has, so neither is used.
+fn add<'a, K: Resource + PartialEq>(
+    known: &mut BTreeMap<Key, Found<'a, K>>,
+    key: Key,
+    object: Result<K, manifest::Error>,
+    document: &'a Document,
+) {
+    let mut object = object.map_err(|error| error.to_string());
+    if let Ok(object) = &mut object {
+        object.meta_mut().namespace.clone_from(&key.namespace);
+    }
+    match known.entry(key) {
+        Entry::Vacant(entry) => drop(entry.insert(Found { object, document: Some(document) })),
+        Entry::Occupied(mut entry) if entry.get().object.is_ok() && entry.get().object != object => {
+            let again = document.error("metadata.name", "and again here, differently; give only one of them");
+            let first = entry.get().locate(&Flaw::new("metadata.name", "is defined here"));
+            entry.get_mut().object = Err(format!("{first}\n{again}"));
+        }
+        Entry::Occupied(_) => {}
+    }
+}

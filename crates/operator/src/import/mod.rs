@@ -1,0 +1,187 @@
+//! Ingresses and Services as Exposures. Pure: objects in, objects and a report out.
+//!
+//! ```text
+//! input -> routing -> nginx (annotations to fields) -> routes -> verify (plan, compare) -> report
+//! ```
+//!
+//! Each Ingress gets an Exposure of its own, so that importing more of them later replaces nothing. Only
+//! a Service that is taken over gathers the Ingresses that lead to it.
+
+mod adoption;
+mod classes;
+mod differences;
+mod input;
+mod key;
+mod names;
+mod nginx;
+mod report;
+mod routes;
+mod routing;
+mod services;
+mod tenants;
+#[cfg(test)]
+mod tests;
+mod v1beta1;
+mod verify;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::networking::v1::Ingress;
+use portico_api::{self as api, EXPOSURE_LABEL, Exposure, ExposureClass};
+
+use self::{
+    adoption::{Adoption, exposure},
+    differences::Hosts,
+    input::Found,
+    key::{Flaw, Key},
+    names::Names,
+    report::{Entry, Fate},
+    routing::Routing,
+    tenants::Tenants,
+};
+pub(crate) use self::{
+    input::{Input, Live},
+    report::Report,
+};
+
+/// What to apply, and what became of each object.
+pub(crate) struct Imported {
+    pub(crate) classes: Vec<ExposureClass>,
+    pub(crate) exposures: Vec<Exposure>,
+    pub(crate) report: Report,
+}
+
+pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
+    let (mut report, mut names) = (Report::default(), Names::default());
+    input.exposures.iter().for_each(|key| names.reserve(key));
+
+    let read = |found: &Found<'_, Ingress>| {
+        let ingress = found.object.as_ref().map_err(Clone::clone)?;
+        Routing::of(ingress).map_err(|flaw| found.locate(&flaw))
+    };
+    let routings: Vec<_> = input.ingresses.values().map(read).collect();
+    let classes = classes::classes(routings.iter().flatten(), input);
+    let hosts = Hosts::new(routings.iter().flatten());
+    let tenants = Tenants::new(input.ingresses.values().filter_map(|found| found.object.as_ref().ok()));
+    let mut adoptions = Vec::new();
+    for ((key, found), routing) in input.ingresses.iter().zip(&routings) {
+        let adopted = available(key, found, input).and_then(|ingress| {
+            let refuse = |flaw: Flaw| Fate::LeftOut(found.locate(&flaw));
+            let routing = routing.as_ref().map_err(|cause| Fate::LeftOut(cause.clone()))?;
+            let rival = tenants.check(ingress).map_err(refuse)?;
+            let class = &classes[&routing.class];
+            let adoption = Adoption::new(key, routing, class, input).map_err(refuse)?;
+            let holds = verify::holds(adoption.on_trial(), class, input);
+            adoptions.push(adoption);
+            let fate = Fate::Imported {
+                holds,
+                differences: hosts.differences(routing, classes::speaks_nginx(class)),
+            };
+            let remarks =
+                routing.remarks.iter().cloned().chain(rival).chain(report::pruning(&ingress.metadata));
+            Ok((fate, remarks.collect()))
+        });
+        let (fate, remarks) = adopted.unwrap_or_else(|fate| (fate, Vec::new()));
+        report.entries.push(Entry { kind: "Ingress", key: key.clone(), fate, remarks });
+    }
+
+    let owned = if own_services { take_services(input, &mut names, &mut report) } else { BTreeMap::new() };
+    let used: BTreeSet<_> = adoptions.iter().map(|adoption| &adoption.routing.class).collect();
+    Imported {
+        classes: used.into_iter().map(|choice| classes[choice].clone()).collect(),
+        exposures: gather(&adoptions, owned, &mut names, input),
+        report,
+    }
+}
+
+/// The object, if an Exposure could adopt it.
+fn available<'a, K: kube::Resource>(
+    key: &Key,
+    found: &'a Found<'_, K>,
+    input: &Input<'_>,
+) -> Result<&'a K, Fate> {
+    let object = found.object.as_ref().map_err(|error| Fate::LeftOut(error.clone()))?;
+    let metadata = object.meta();
+    // Only the cluster can show that an Exposure is gone, and its children are free again.
+    if let Some(exposure) = metadata.labels.as_ref().and_then(|labels| labels.get(EXPOSURE_LABEL))
+        && (!input.complete || input.exposures.contains(&key.sibling(exposure)))
+    {
+        return Err(Fate::AlreadyOurs(exposure.clone()));
+    }
+    let flaw = match metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true)) {
+        Some(owner) => {
+            Flaw::new("metadata.ownerReferences", format!("{} {} controls it", owner.kind, owner.name))
+        }
+        None if metadata.deletion_timestamp.is_some() => {
+            Flaw::new("metadata.deletionTimestamp", "it is being deleted")
+        }
+        None => return Ok(object),
+    };
+    Err(Fate::LeftOut(found.locate(&flaw)))
+}
+
+fn take_services(input: &Input<'_>, names: &mut Names, report: &mut Report) -> BTreeMap<Key, api::Service> {
+    let (steered, mut owned) = (services::steered(input), BTreeMap::new());
+    for (key, found) in &input.services {
+        let taken = available(key, found, input).and_then(|service| {
+            let refuse = |flaw: Flaw| Fate::LeftOut(found.locate(&flaw));
+            let own = services::convert(service, steered.contains(key)).map_err(refuse)?;
+            if let Some(error) = exposure(key, Some(&own), &[]).validate().first() {
+                return Err(refuse(Flaw::new("spec", format!("an Exposure cannot say this: {error}"))));
+            }
+            if !names.claim(key) {
+                return Err(refuse(Flaw::new(
+                    "metadata.name",
+                    "an Exposure has this name; add service to it",
+                )));
+            }
+            let unnamed = own.ports.iter().filter(|port| port.name.is_none());
+            let renamed =
+                unnamed.map(|port| format!("port {} gets the name {}", port.port, port.effective_name()));
+            let remarks = renamed.chain(report::pruning(&service.metadata)).collect();
+            owned.insert(key.clone(), own);
+            Ok(remarks)
+        });
+        let (fate, remarks) = match taken {
+            Ok(remarks) => (Fate::TakenOver, remarks),
+            Err(Fate::LeftOut(cause)) if found.object.is_ok() => (Fate::LeftAlone(cause), Vec::new()),
+            Err(fate) => (fate, Vec::new()),
+        };
+        report.entries.push(Entry { kind: "Service", key: key.clone(), fate, remarks });
+    }
+    owned
+}
+
+/// Puts each Ingress with its owned Service where that changes nothing, and else on its own.
+fn gather(
+    adoptions: &[Adoption<'_>],
+    owned: BTreeMap<Key, api::Service>,
+    names: &mut Names,
+    input: &Input<'_>,
+) -> Vec<Exposure> {
+    let (mut members, mut alone) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for adoption in adoptions {
+        match adoption.main_service().filter(|service| owned.contains_key(service)) {
+            Some(service) => members.entry(service).or_default().push(adoption),
+            None => alone.push(adoption),
+        }
+    }
+    let mut exposures = BTreeMap::new();
+    for (key, service) in owned {
+        let members = members.remove(&key).unwrap_or_default();
+        let mut together = exposure(&key, Some(&service), &members);
+        if adoption::check(&together, &members, input).is_err() {
+            together = exposure(&key, Some(&service), &[]);
+            alone.extend(members);
+        }
+        exposures.insert(key, together);
+    }
+    // An Ingress's own name goes to it before it can serve as another's second choice.
+    let (namesakes, renamed): (Vec<_>, Vec<_>) =
+        alone.into_iter().partition(|adoption| names.claim(adoption.key));
+    let namesakes = namesakes.into_iter().map(|adoption| (adoption.key.clone(), adoption));
+    for (key, adoption) in namesakes.chain(renamed.into_iter().map(|own| (names.claim_like(own.key), own))) {
+        exposures.insert(key.clone(), exposure(&key, None, &[adoption]));
+    }
+    exposures.into_values().collect()
+}

@@ -1,0 +1,299 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::{nginx::PREFIX, *};
+use crate::manifest;
+
+fn run(objects: &[Value], own_services: bool) -> (Vec<Value>, String) {
+    let documents = manifest::from_text(&json!(objects).to_string()).unwrap();
+    let imported = import(&Input::from_documents(&documents, None).unwrap(), own_services);
+    assert!(imported.exposures.iter().all(|exposure| exposure.validate().is_empty()));
+    let report = imported.report.to_string();
+    assert_eq!(imported.report.is_complete(), !report.contains("left out"));
+    (imported.exposures.iter().map(|exposure| json!(exposure)).collect(), report)
+}
+
+fn path(path: &str, type_: &str, service: &str) -> Value {
+    json!({"path": path, "pathType": type_, "backend": {"service": {"name": service, "port": {"number": 80}}}})
+}
+
+fn rule(host: &str, paths: &[Value]) -> Value {
+    json!({"host": host, "http": {"paths": paths}})
+}
+
+fn ingress(name: &str, spec: Value) -> Value {
+    let mut ingress =
+        json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name}});
+    ingress["spec"] = spec;
+    ingress["spec"]["ingressClassName"] = "nginx".into();
+    ingress
+}
+
+fn shop(at: &str, annotations: &[(&str, &str)]) -> Value {
+    let rules = [rule("a.test", &[path(at, "Prefix", "web")])];
+    let mut shop =
+        ingress("shop", json!({"rules": rules, "tls": [{"hosts": ["a.test"], "secretName": "a"}]}));
+    for (name, value) in annotations {
+        shop["metadata"]["annotations"][format!("{PREFIX}{name}")] = (*value).into();
+    }
+    shop
+}
+
+fn service(name: &str) -> Value {
+    let spec = json!({"selector": {"app": "web"}, "ports": [{"name": "http", "port": 80, "targetPort": 80}]});
+    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
+}
+
+/// `object` with the value at each pointer, whose parent must exist.
+fn with(mut object: Value, edits: &[(&str, Value)]) -> Value {
+    for (pointer, value) in edits {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        object.pointer_mut(parent).unwrap()[key] = value.clone();
+    }
+    object
+}
+
+#[test]
+fn portable_annotations_become_fields() {
+    let rewritten = |path, to| json!([{"path": path, "rewrite": to}]);
+    for (at, annotations, pointer, expected) in [
+        ("/", &[("backend-protocol", "grpc")][..], "/protocol", json!("GRPC")),
+        ("/", &[("backend-protocol", "HTTP")], "/port", json!(80)),
+        ("/", &[("ssl-redirect", "true")], "/tls/http", json!("Redirect")),
+        ("/", &[("force-ssl-redirect", "True")], "/tls/http", json!("Redirect")),
+        ("/", &[("ssl-redirect", "false")], "/tls/http", json!("Allow")),
+        ("/", &[("proxy-read-timeout", "90"), ("proxy-send-timeout", "90")], "/timeout", json!("90s")),
+        ("/a(/|$)(.*)", &[("rewrite-target", "/$2")], "/paths", rewritten("/a", "/")),
+        (
+            r"/a\.b(/|$)(.*)",
+            &[("rewrite-target", "/v2$1$2"), ("use-regex", "true")],
+            "/paths",
+            rewritten("/a.b", "/v2"),
+        ),
+        ("/(.*)", &[("rewrite-target", "/app/$1")], "/paths", rewritten("/", "/app")),
+    ] {
+        let (exposures, report) = run(&[shop(at, annotations)], false);
+        let route = &exposures[0]["spec"]["routes"][0];
+        assert_eq!(
+            (route.pointer(pointer), route.get("annotations")),
+            (Some(&expected), None),
+            "{annotations:?}"
+        );
+        assert!(report.starts_with("Ingress shop: can move"), "{report}");
+    }
+}
+
+#[test]
+fn other_annotations_stay_and_hold_the_route() {
+    for (at, annotations) in [
+        ("/", &[("auth-url", "http://auth")][..]),
+        ("/", &[("backend-protocol", "FCGI")]),
+        ("/", &[("proxy-read-timeout", "90")]),
+        ("/", &[("force-ssl-redirect", "true"), ("ssl-redirect", "false")]),
+        ("/a", &[("rewrite-target", "/")]),
+        ("/a(/|$)(.*)", &[("rewrite-target", "/v2/$2")]),
+        ("/a.b(/|$)(.*)", &[("rewrite-target", "/$2")]),
+        ("/(a|b)/(.*)", &[("rewrite-target", "/$2")]),
+    ] {
+        let source = shop(at, annotations);
+        let (exposures, report) = run(std::slice::from_ref(&source), false);
+        let route = &exposures[0]["spec"]["routes"][0];
+        assert_eq!(route["annotations"]["ingress"], source["metadata"]["annotations"]);
+        assert_eq!(route["paths"][0]["path"].as_str().unwrap_or("/"), at);
+        assert!(report.contains("held: ") && report.contains(annotations[0].0), "{report}");
+    }
+}
+
+#[test]
+fn what_an_exposure_cannot_say_is_left_out_by_name() {
+    const PATH: &str = "/spec/rules/0/http/paths/0";
+    let bucket = json!({"resource": {"kind": "Bucket", "name": "b"}});
+    let owner =
+        json!([{"apiVersion": "a/v1", "kind": "Challenge", "name": "c", "uid": "1", "controller": true}]);
+    let issued = ("/metadata/annotations", json!({"cert-manager.io/issuer": "acme"}));
+    for (edits, expected) in [
+        (
+            vec![("/spec/rules/0/host", json!("a.<domain>"))],
+            "spec.rules[0].host: \"a.<domain>\" is not a valid host",
+        ),
+        (vec![("/spec/rules/0/http", Value::Null)], "spec.rules[0]: has no paths"),
+        (vec![(&format!("{PATH}/backend"), bucket)], "paths[0].backend: is not a Service"),
+        (vec![(&format!("{PATH}/path"), json!("/[a-z]{3}"))], "\"/[a-z]{3}\" is not a path"),
+        (vec![(&format!("{PATH}/pathtype"), json!("Exact"))], "did you mean \"pathType\"?"),
+        (vec![(&format!("{PATH}/backend/service/port/number"), json!(81))], "has no TCP port 81"),
+        (
+            vec![("/spec/rules/0/http/paths", json!([path("/", "Exact", "a"), path("/", "Exact", "b")]))],
+            "repeats a path",
+        ),
+        (vec![("/spec/tls/0/hosts", json!(["a.test", "b.test"]))], "spec.tls[0].hosts[1]: no rule serves"),
+        (vec![("/spec/tls", json!([{"secretName": "a"}, {"secretName": "b"}]))], "second certificate"),
+        (vec![("/spec/tls/0/hosts", json!(["*.test"])), issued], "reissued"),
+        (vec![("/metadata/ownerReferences", owner)], "Challenge c controls it"),
+    ] {
+        let good = with(shop("/good", &[]), &[("/metadata/name", json!("good"))]);
+        let (exposures, report) = run(&[with(shop("/", &[]), &edits), good, service("web")], false);
+        assert_eq!((exposures.len(), &exposures[0]["metadata"]["name"]), (1, &json!("good")), "{report}");
+        assert!(
+            report.contains("Ingress shop: left out") && report.contains(expected),
+            "{expected}: {report}"
+        );
+    }
+}
+
+#[test]
+fn a_repeated_ingress_must_be_the_same() {
+    assert_eq!(run(&[shop("/", &[]), shop("/", &[])], false).0.len(), 1);
+    let (exposures, report) = run(&[shop("/", &[]), shop("/a", &[])], false);
+    assert!(exposures.is_empty() && report.contains("and again here, differently"), "{report}");
+}
+
+#[test]
+fn a_host_stays_with_the_namespace_that_came_first() {
+    let tenant = |namespace: &str, year: u32| {
+        let created = json!(format!("{year}-01-01T00:00:00Z"));
+        with(
+            shop("/", &[]),
+            &[("/metadata/namespace", json!(namespace)), ("/metadata/creationTimestamp", created)],
+        )
+    };
+    let (exposures, report) = run(&[tenant("a", 2024), tenant("b", 2023)], false);
+    assert_eq!((exposures.len(), &exposures[0]["metadata"]["namespace"]), (1, &json!("b")));
+    assert!(report.contains("Ingress b/shop also serves a.test"), "{report}");
+}
+
+#[test]
+fn ingresses_on_one_host_are_told_what_they_do_to_each_other() {
+    let plain = ingress("plain", json!({"rules": [rule("a.test", &[path("/b/", "Prefix", "web")])]}));
+    let (_, report) = run(&[plain, shop("/a(/|$)(.*)", &[("rewrite-target", "/$2")])], false);
+    let expected =
+        "would differ: borrowed-certificate, regex, trailing-slash, hsts, body-size, timeout, retries";
+    assert_eq!(report.lines().nth(1).map(str::trim), Some(expected));
+}
+
+#[test]
+fn another_controllers_leftover_nginx_annotations_gain_no_meaning() {
+    let source =
+        with(shop("/", &[("backend-protocol", "GRPC")]), &[("/spec/ingressClassName", json!("traefik"))]);
+    let (exposures, report) = run(&[source], false);
+    assert_eq!(exposures[0]["spec"]["routes"][0].get("protocol"), None);
+    assert!(!report.contains("body-size"), "{report}");
+}
+
+#[test]
+fn a_service_is_taken_over_only_if_nothing_is_lost() {
+    let writer = json!([{"manager": "patroni", "fieldsV1": {"f:spec": {"f:selector": {}}}}]);
+    for (edit, field) in [
+        (("/spec/externalIPs", json!(["192.0.2.1"])), "spec.externalIPs"),
+        (("/spec/clusterIP", json!("10.0.0.9")), "spec.clusterIP"),
+        (("/spec/type", json!("ExternalName")), "spec.externalName"),
+        (
+            ("/spec/sessionAffinityConfig", json!({"clientIP": {"timeoutSeconds": 5}})),
+            "spec.sessionAffinityConfig",
+        ),
+        (("/spec/selector", Value::Null), "spec.selector"),
+        (("/spec/selector/rollouts-pod-template-hash", json!("abc")), "spec.selector"),
+        (("/metadata/managedFields", writer), "spec.selector"),
+    ] {
+        let (exposures, report) = run(&[with(service("web"), &[edit]), shop("/", &[])], true);
+        assert_eq!((exposures.len(), &exposures[0]["spec"]["serviceRef"]["name"]), (1, &json!("web")));
+        assert!(report.contains("Service web: left alone") && report.contains(field), "{report}");
+    }
+    let rollout = json!({
+        "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout",
+        "spec": {"strategy": {"blueGreen": {"activeService": "web"}}},
+    });
+    assert!(run(&[service("web"), rollout], true).0.is_empty());
+    assert!(run(&[service("web"), service("web-canary")], true).0.is_empty());
+}
+
+#[test]
+fn what_the_server_filled_in_is_not_imported() {
+    let written = with(service("web"), &[("/spec/type", json!("NodePort"))]);
+    let stored = with(
+        written.clone(),
+        &[
+            ("/metadata/uid", json!("1")),
+            ("/metadata/annotations", json!({"kubectl.kubernetes.io/last-applied-configuration": "{}"})),
+            ("/spec/clusterIP", json!("10.0.0.9")),
+            ("/spec/ipFamilies", json!(["IPv4"])),
+            ("/spec/ipFamilyPolicy", json!("SingleStack")),
+            ("/spec/externalTrafficPolicy", json!("Cluster")),
+            ("/spec/sessionAffinity", json!("None")),
+            ("/spec/ports/0/nodePort", json!(30080)),
+        ],
+    );
+    let expected =
+        json!({"selector": {"app": "web"}, "ports": [{"name": "http", "port": 80}], "type": "NodePort"});
+    for source in [written, stored] {
+        assert_eq!(run(&[source], true).0[0]["spec"]["service"], expected);
+    }
+}
+
+#[test]
+fn names_are_valid_and_replace_nothing() {
+    let named = |name: &str| with(shop("/", &[]), &[("/metadata/name", json!(name))]);
+    let long = ["a", "b"].map(|end| "x".repeat(80) + end);
+    let existing =
+        json!({"apiVersion": "portico.dev/v1alpha1", "kind": "Exposure", "metadata": {"name": "shop"}});
+    let class = json!({"apiVersion": "portico.dev/v1alpha1", "kind": "ExposureClass", "metadata": {"name": "nginx"}, "spec": {}});
+    let (exposures, _) = run(
+        &[named("shop"), named("shop-ingress"), named(&long[0]), named(&long[1]), existing, class],
+        false,
+    );
+    let pairs: Vec<_> =
+        exposures.iter().map(|e| (&e["metadata"]["name"], &e["spec"]["routes"][0]["name"])).collect();
+    assert_eq!(
+        pairs[..2],
+        [(&json!("shop-ingress"), &Value::Null), (&json!("shop-ingress-2"), &json!("shop"))]
+    );
+    assert!(long.iter().all(|long| pairs.iter().any(|(_, route)| *route == long)));
+    assert_eq!(exposures[0]["spec"]["className"], "nginx-2");
+}
+
+#[test]
+fn an_ingress_past_one_routes_limits_gets_several() {
+    let hosts: Vec<_> =
+        (0..200).map(|i| rule(&format!("h{i}.test"), &[path("/", "Prefix", "web")])).collect();
+    let paths: Vec<_> = (0..300).map(|i| path(&format!("/p{i}"), "Exact", "web")).collect();
+    for rules in [hosts, vec![rule("a.test", &paths)]] {
+        let (exposures, report) = run(&[ingress("big", json!({"rules": rules}))], false);
+        assert_eq!(exposures[0]["spec"]["routes"].as_array().map(Vec::len), Some(2), "{report}");
+    }
+}
+
+fn any_ingress() -> impl Strategy<Value = Value> {
+    use prop::sample::{select, subsequence};
+    let backend = (select(&["Prefix", "Exact", "ImplementationSpecific"][..]), select(&["web", "api"][..]));
+    let paths = (subsequence(&["/", "/a", "/a/", "/b(/|$)(.*)"], 1..3), backend).prop_map(
+        |(paths, (type_, service))| paths.into_iter().map(|at| path(at, type_, service)).collect::<Vec<_>>(),
+    );
+    let sites =
+        prop::collection::btree_map(select(&["", "a.test", "b.test", "*.test"][..]), (paths, 0..3), 1..4);
+    let known =
+        [("rewrite-target", "/$2"), ("ssl-redirect", "false"), ("backend-protocol", "HTTPS"), ("x", "y")];
+    (sites, subsequence(known.to_vec(), 0..4), any::<bool>()).prop_map(|(sites, annotations, fallback)| {
+        let rules: Vec<_> = sites.iter().map(|(host, (paths, _))| rule(host, paths)).collect();
+        let tls = sites.iter().filter(|(_, (_, secret))| *secret > 0).map(|(host, (_, secret))| {
+            json!({"hosts": (!host.is_empty()).then_some([host]), "secretName": format!("s{secret}")})
+        });
+        let fallback = fallback.then(|| path("", "", "lost")["backend"].clone());
+        let spec = json!({"ingressClassName": "nginx", "rules": rules, "tls": tls.collect::<Vec<_>>(), "defaultBackend": fallback});
+        with(shop("/", &annotations), &[("/spec", spec)])
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// Import leaves out whatever the planner does not reproduce, so this is the round trip.
+    #[test]
+    fn ordinary_ingresses_are_never_left_out(first in any_ingress(), second in any_ingress(), own: bool) {
+        let second = with(second, &[("/metadata/name", json!("other"))]);
+        let (exposures, report) = run(&[first, second, service("web")], own);
+        prop_assert!(!exposures.is_empty() && !report.contains("left out"), "{}", report);
+    }
+}

@@ -1,0 +1,67 @@
+//! Questions for the operator's own planner, so that import repeats none of its rules.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::api::networking::v1::Ingress;
+use portico_api::{Exposure, ExposureClass, GatewaySettings, StringMap, Via};
+use portico_kit::Object;
+
+use super::{input::Input, key::Key};
+use crate::plan::{self, ChildKind, Offline, Plan, ServiceView};
+
+/// A cluster with `classes`, and those of the input's Services that the Exposure refers to.
+fn snapshot(exposure: &Exposure, classes: &[&ExposureClass], input: &Input<'_>) -> Result<Offline, String> {
+    let (key, mut snapshot) = (Key::of(&exposure.metadata), Offline::default());
+    snapshot.classes.extend(classes.iter().map(|class| (Key::of(&class.metadata).name, class.spec.clone())));
+    for name in plan::referred_services(exposure) {
+        let service = input.service(&key.sibling(name));
+        if service.is_none() && input.complete {
+            return Err(format!("there is no Service {name}, and Portico keeps no route to a missing one"));
+        }
+        let object =
+            service.and_then(|service| Object::from_json(&serde_json::to_vec(service).ok()?, "").ok());
+        let key = portico_kit::Key::new(key.namespace.as_deref().unwrap_or_default(), name);
+        snapshot.services.extend(object.map(|object| (key, ServiceView::of_object(&object))));
+    }
+    Ok(snapshot)
+}
+
+fn plan(exposure: &Exposure, snapshot: &Offline) -> Result<Plan, String> {
+    let plan = plan::plan(exposure, snapshot, Timestamp::UNIX_EPOCH);
+    let problem = plan.all_problems().next().map(|problem| problem.message.clone());
+    problem.map_or(Ok(plan), Err)
+}
+
+/// The Ingresses that the Exposure yields, by name.
+pub(super) fn ingresses(
+    exposure: &Exposure,
+    classes: &[&ExposureClass],
+    input: &Input<'_>,
+) -> Result<BTreeMap<String, Ingress>, String> {
+    let plan = plan(exposure, &snapshot(exposure, classes, input)?)?;
+    let ingresses = plan.children().filter(|child| child.kind == ChildKind::Ingress).map(|child| {
+        let manifest = child.intent.manifest(&child.kind.newest_api_version(), child.kind.name());
+        Ok((child.name().to_owned(), serde_json::from_value(manifest).map_err(|error| error.to_string())?))
+    });
+    ingresses.collect()
+}
+
+/// What would keep the Exposure on Ingress if its class had a Gateway, with today's Gateway API.
+pub(super) fn holds(mut exposure: Exposure, class: &ExposureClass, input: &Input<'_>) -> Vec<String> {
+    let (mut class, mut gateway) = (class.clone(), GatewaySettings::default());
+    gateway.name = "gateway".into();
+    (gateway.http_listener, gateway.https_listener) = (Some("http".into()), Some("https".into()));
+    (class.spec.via, class.spec.gateway) = (Via::Gateway, Some(gateway));
+    let snapshot = match snapshot(&exposure, &[&class], input) {
+        Ok(snapshot) => snapshot,
+        Err(cause) => return vec![cause],
+    };
+    let Err(first) = plan(&exposure, &snapshot) else { return Vec::new() };
+    // The planner stops at the annotations, so it is asked again as if they had been seen to.
+    for route in &mut exposure.spec.routes {
+        route.annotations.gateway = Some(StringMap::new());
+    }
+    let second = plan(&exposure, &snapshot).err().filter(|second| *second != first);
+    [first].into_iter().chain(second).collect()
+}

@@ -1,0 +1,140 @@
+//! `portico diff`.
+
+use anyhow::Result;
+use portico_testbed::{ControlPlane, User};
+use serde_json::json;
+
+use crate::{
+    commands::{finding, plain_ingress, run},
+    support::{apply_class, expose, shared},
+};
+
+const SHOP: &str = "{service: {selector: {app: shop}, ports: [{port: 80}]}, routes: [{hosts: [a.NS.test]}]}";
+
+fn manifest(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: portico.dev/v1alpha1, kind: {kind}, metadata: {{name: {name}}}, spec: {spec}}}\n"
+    )
+}
+
+fn headers(diff: &str, namespace: &str) -> Vec<String> {
+    let headers =
+        diff.lines().filter(|line| ["# ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)));
+    headers.map(|line| line.replace(namespace, "NS")).collect()
+}
+
+#[tokio::test]
+async fn shows_creations_changes_and_deletions_and_writes_nothing() -> Result<()> {
+    let (plane, admin) = shared().await?;
+    let (namespace, user, mark) = (admin.namespace(), User::admin(admin.namespace()), plane.audit().mark()?);
+    let client = plane.client(&user)?.in_namespace(namespace);
+    let diff = async |spec: &str| run(&client, "diff", &manifest("Exposure", "shop", spec)).await;
+
+    assert_eq!(
+        headers(&finding(diff(SHOP).await?), namespace),
+        [
+            "# Exposure NS/shop",
+            "--- /dev/null",
+            "+++ planned/Service/NS/shop",
+            "--- /dev/null",
+            "+++ planned/Ingress/NS/shop",
+        ]
+    );
+    expose(&admin, "shop", SHOP, "True").await?;
+    admin.patch("Service", "shop", "metadata: {annotations: {theirs: x}}").await?;
+    assert_eq!(diff(SHOP).await?.success()?, "");
+
+    let moved = finding(diff(&SHOP.replace("a.NS", "b.NS")).await?).replace(namespace, "NS");
+    let edits: Vec<_> = moved.lines().skip(3).filter(|line| line.starts_with(['-', '+'])).collect();
+    assert_eq!(edits, ["-  - host: a.NS.test", "+  - host: b.NS.test"]);
+
+    let dropped = finding(diff(&SHOP.replace("{hosts: [a.NS.test]}", "")).await?);
+    assert_eq!(
+        headers(&dropped, namespace),
+        ["# Exposure NS/shop", "--- live/Ingress/NS/shop", "+++ /dev/null"]
+    );
+
+    assert!(plane.audit().writes(&user, mark).await?.is_empty());
+    let reads = plane.audit().reads(&user, mark).await?;
+    assert!(!reads.is_empty() && reads.iter().all(|read| read.resource != "secrets"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_class_lists_the_exposures_that_it_affects_and_their_retirements() -> Result<()> {
+    let (_, client) = shared().await?;
+    let namespace = client.namespace();
+    apply_class(&client, "NS", "{}").await?;
+    let classed = SHOP.replace("{service", "{className: NS, service");
+    expose(&client, "moves", &classed, "True").await?;
+    expose(&client, "pinned", &classed.replace("hosts: [a", "via: Ingress, hosts: [b"), "True").await?;
+    expose(&client, "unrelated", &SHOP.replace("[a", "[c"), "True").await?;
+
+    let spec = "{gateway: {name: edge}, retire: {from: [Ingress], after: 5m}}";
+    let class = manifest("ExposureClass", "NS", spec);
+    let output = run(&client, "diff", &class).await?;
+    assert_eq!(output.stderr, format!("ExposureClass {namespace} affects {namespace}/moves\n"));
+    assert_eq!(
+        headers(&finding(output), namespace),
+        [
+            "# Exposure NS/moves",
+            "--- /dev/null",
+            "+++ planned/HTTPRoute/NS/moves",
+            "--- live/Ingress/NS/moves",
+            "+++ /dev/null\tonce Gateway has been accepted for 5m",
+        ]
+    );
+    apply_class(&client, "NS", spec).await?;
+    client.wait_exists("HTTPRoute", "moves").await?;
+    assert_eq!(run(&client, "diff", &class).await?.success()?, "");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_strangers_object_is_a_problem_and_not_a_change() -> Result<()> {
+    let (_, client) = shared().await?;
+    client.create(plain_ingress("shop", &format!("theirs.{}.test", client.namespace()))).await?;
+    let diff = finding(run(&client, "diff", &manifest("Exposure", "shop", SHOP)).await?);
+    assert!(diff.contains("# would not be ready: Conflict: spec.routes[0]: Ingress shop"), "{diff}");
+    assert!(!diff.contains("planned/Ingress"), "{diff}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_tenant_needs_only_its_own_namespace() -> Result<()> {
+    let (plane, admin) = shared().await?;
+    let name = admin.namespace();
+    let subjects = json!([{"kind": "User", "name": name}]);
+    for (scope, resource) in [("", "*"), ("Cluster", "exposureclasses")] {
+        let (kind, metadata) = (format!("{scope}Role"), json!({"name": name}));
+        let rules = json!([{"apiGroups": ["*"], "resources": [resource], "verbs": ["get", "list", "watch"]}]);
+        admin.apply(json!({"kind": kind, "metadata": metadata, "rules": rules})).await?;
+        let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name});
+        let binding =
+            json!({"kind": kind + "Binding", "metadata": metadata, "roleRef": role, "subjects": subjects});
+        admin.apply(binding).await?;
+    }
+    let tenant = plane.client(&User::named(name))?.in_namespace(name);
+    portico_testbed::eventually("the tenant's rights", || tenant.list_everywhere("ExposureClass")).await?;
+    let output = run(&tenant, "diff", &manifest("Exposure", "shop", SHOP)).await?;
+    assert!(output.stderr.contains("other namespaces' hosts are not checked"), "{}", output.stderr);
+    assert!(finding(output).contains("+++ planned/Ingress/"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn without_the_crds_or_the_server_commands_say_so() -> Result<()> {
+    let plane = ControlPlane::start().await?;
+    let (client, shop) = (plane.admin()?, manifest("Exposure", "shop", SHOP));
+    let assert_errors = async |commands: &[(&str, &str)], expected: &str| {
+        for (command, input) in commands {
+            let output = run(&client, command, input).await?;
+            assert!(output.status.code() == Some(2) && output.stderr.contains(expected), "{}", output.stderr);
+        }
+        anyhow::Ok(())
+    };
+    assert_errors(&[("diff", &shop), ("status", "")], "portico crds").await?;
+    assert_eq!(run(&client, "import", "").await?.success()?, "");
+    plane.stop_api_server();
+    assert_errors(&[("diff", &shop), ("status", ""), ("import", "")], "no answer from the API server").await
+}

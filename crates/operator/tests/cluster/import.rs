@@ -1,0 +1,83 @@
+//! Importing a live namespace, and applying the result.
+
+use anyhow::Result;
+use portico_testbed::{Client, Manifest};
+use serde_json::{Value, json};
+
+use crate::{
+    commands::{finding, plain_ingress, run},
+    support::{expose, shared},
+};
+
+/// Whatever decides where a request goes.
+async fn routing(client: &Client) -> Result<Vec<Value>> {
+    let objects = client.list("Ingress").await?.into_iter().chain(client.list("Service").await?);
+    let essence = |mut object: Value| {
+        // The one documented change: an unnamed port gets a name.
+        if object["spec"]["ports"][0]["name"] == "80-tcp" {
+            object["spec"]["ports"][0].as_object_mut().unwrap().remove("name");
+        }
+        json!([object["metadata"]["uid"], object["spec"]])
+    };
+    Ok(objects.map(essence).collect())
+}
+
+async fn adopts_in_place(flags: &str, expected: &[&str]) -> Result<()> {
+    let (_, client) = shared().await?;
+    let library = include_str!("../fixtures/import/library.yaml")
+        .replace("namespace: library", &format!("namespace: {}", client.namespace()))
+        .replace(".example", &format!(".{}.example", client.namespace()))
+        .replace("ingressClassName: nginx", &format!("ingressClassName: nginx-{}", client.namespace()))
+        .replace(", nodePort: 30080", "");
+    // The server has no v1beta1, and an Ingress for any host would be in other tests' way.
+    let served = |o: &Value| {
+        o["kind"] == "Service"
+            || (o["apiVersion"] == "networking.k8s.io/v1" && o["metadata"]["name"] != "lost")
+    };
+    for object in library.documents()?.into_iter().filter(served) {
+        client.as_manager("helm").create(object).await?;
+    }
+    let before = routing(&client).await?;
+
+    let imported = run(&client, &format!("import{flags}"), "").await?.success()?;
+    let diff = finding(run(&client, "diff", &imported).await?);
+    assert!(diff.contains("+    portico.dev/exposure: front"), "{diff}");
+    let removed = diff.lines().filter(|line| line.starts_with("- ") && line.contains("nginx.ingress"));
+    assert_eq!(removed.count(), 0, "{diff}");
+    client.apply(imported.clone()).await?;
+    run(&client, "status --wait", "").await?.success()?;
+
+    let exposures = client.list("Exposure").await?;
+    assert_eq!(exposures.iter().map(|own| &own["metadata"]["name"]).collect::<Vec<_>>(), expected);
+    assert_eq!(routing(&client).await?, before);
+    assert_eq!(run(&client, "diff", &imported).await?.success()?, "");
+    let again = run(&client, &format!("import{flags}"), "").await?;
+    assert!(again.stderr.contains("front: already Portico's"), "{}", again.stderr);
+    assert_eq!(again.success()?, "");
+    Ok(())
+}
+
+#[tokio::test]
+async fn ingresses_keep_their_uids_and_rules() -> Result<()> {
+    adopts_in_place("", &["branches", "front", "staff"]).await
+}
+
+#[tokio::test]
+async fn services_keep_their_addresses_and_node_ports() -> Result<()> {
+    adopts_in_place(" --own-services", &["catalogue", "covers", "front"]).await
+}
+
+#[tokio::test]
+async fn an_existing_exposure_is_not_replaced_and_a_missing_service_is_named() -> Result<()> {
+    let (_, client) = shared().await?;
+    client.create(plain_ingress("shop", &format!("{}.test", client.namespace()))).await?;
+    let output = run(&client, "import", "").await?;
+    assert!(output.stderr.contains("there is no Service shop"), "{}", output.stderr);
+    assert_eq!(finding(output), "");
+
+    expose(&client, "shop", "service: {ports: [{port: 80}]}", "True").await?;
+    let imported = run(&client, "import", "").await?.success()?.documents()?;
+    assert_eq!(imported[1]["metadata"]["name"], "shop-ingress");
+    assert_eq!(imported[1]["spec"]["routes"][0]["name"], "shop");
+    Ok(())
+}

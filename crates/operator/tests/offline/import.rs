@@ -1,0 +1,116 @@
+//! `import`, and `render` on what it prints.
+
+use std::{collections::BTreeSet, env, fs};
+
+use serde_json::Value;
+
+use crate::support::portico;
+
+const LIBRARY: &str = include_str!("../fixtures/import/library.yaml");
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn backend(backend: &Value) -> String {
+    let service = &backend["service"];
+    let first = |values: &[&Value]| values.iter().find(|value| !value.is_null()).map(ToString::to_string);
+    let port = first(&[&service["port"]["name"], &service["port"]["number"], &backend["servicePort"]]);
+    format!("{:?}:{port:?}", first(&[&service["name"], &backend["serviceName"]]))
+}
+
+/// Each Ingress's class, routing and TLS, a line for each fact, read without the product's help.
+fn facts(yaml: &str) -> BTreeSet<String> {
+    let mut facts = BTreeSet::new();
+    for ingress in
+        serde_saphyr::from_multiple::<Value>(yaml).unwrap().iter().filter(|o| o["kind"] == "Ingress")
+    {
+        let (metadata, spec) = (&ingress["metadata"], &ingress["spec"]);
+        let namespace = metadata["namespace"].as_str().unwrap_or("default");
+        let mut add = |fact: String| facts.insert(format!("{namespace}/{}: {fact}", metadata["name"]));
+        add(format!(
+            "class {} {}",
+            spec["ingressClassName"], metadata["annotations"]["kubernetes.io/ingress.class"]
+        ));
+        add(format!("default {}", backend(spec.get("backend").unwrap_or(&spec["defaultBackend"]))));
+        add(format!("rewrite {}", metadata["annotations"]["nginx.ingress.kubernetes.io/rewrite-target"]));
+        for entry in list(&spec["tls"]) {
+            add(format!("secret {}", entry["secretName"]));
+            list(&entry["hosts"]).for_each(|host| _ = add(format!("tls {host} {}", entry["secretName"])));
+        }
+        for rule in list(&spec["rules"]) {
+            for path in list(&rule["http"]["paths"]) {
+                let text = path["path"].as_str().unwrap_or("/");
+                let type_ = if text.contains('(') {
+                    "pattern"
+                } else {
+                    path["pathType"].as_str().unwrap_or("Prefix")
+                };
+                add(format!("{} {type_} {text} -> {}", rule["host"], backend(&path["backend"])));
+            }
+        }
+    }
+    facts
+}
+
+fn assert_round_trip(source: &str) {
+    for flags in [&[][..], &["--own-services"]] {
+        let imported = portico(&[&["import", "-f", "-"], flags].concat(), source);
+        assert_eq!(imported.code, 0, "{}", imported.stderr);
+        let rendered = portico(&["render", "-f", "-"], &imported.stdout);
+        assert!(rendered.code == 0 || imported.stdout.is_empty(), "{}", rendered.stderr);
+        assert_eq!(facts(&rendered.stdout), facts(source));
+    }
+}
+
+#[test]
+fn prints_what_a_person_would_have_written() {
+    let output = portico(&["import", "-f", "import/library.yaml"], "");
+    assert_eq!(output.stdout, include_str!("../fixtures/import/library.exposures.txt"));
+    assert_eq!(output.stderr, include_str!("../fixtures/import/library.report.txt"));
+}
+
+#[test]
+fn rendering_the_output_gives_the_same_ingresses() {
+    assert_eq!(facts(LIBRARY).iter().filter(|fact| fact.contains(" -> ")).count(), 6);
+    assert_round_trip(LIBRARY);
+}
+
+/// `PORTICO_TEST_MANIFESTS` may name a folder of further cases.
+#[test]
+fn other_manifests_round_trip_unless_a_host_is_invalid() {
+    let Some(folder) = env::var_os("PORTICO_TEST_MANIFESTS") else { return };
+    let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "yaml")) {
+        let source = fs::read_to_string(&file).unwrap();
+        let output = portico(&["import", "-f", "-"], &source);
+        println!("{}\n{}", file.display(), output.stderr);
+        if output.code != 1 || !output.stderr.contains("is not a valid host") {
+            assert_round_trip(&source);
+        }
+    }
+}
+
+#[test]
+fn what_is_left_out_is_a_finding_and_the_rest_is_printed() {
+    let output = portico(&["import", "-f", "-"], LIBRARY.replace("host: staff.example", "host: Staff"));
+    let line = LIBRARY.lines().position(|line| line.contains("host: staff.example")).unwrap() + 1;
+    assert_eq!(output.code, 1);
+    assert!(
+        output.stderr.contains(&format!("<stdin>:{line}: spec.rules[0].host: \"Staff\"")),
+        "{}",
+        output.stderr
+    );
+    assert!(output.stdout.contains("name: front") && !output.stdout.contains("staff"));
+}
+
+#[test]
+fn unreadable_input_is_an_error_and_nothing_is_printed() {
+    for (file, input, expected) in
+        [("-", "a: [", "<stdin>:1"), ("absent.yaml", "", "absent.yaml: No such file")]
+    {
+        let output = portico(&["import", "-f", "import/library.yaml", "-f", file], input);
+        assert_eq!((output.code, output.stdout.as_str()), (2, ""));
+        assert!(output.stderr.contains(expected), "{}", output.stderr);
+    }
+}

@@ -1,0 +1,7 @@
+//! The `portico` binary with no cluster. One file for each behaviour.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod completions;
+mod import;
+mod support;

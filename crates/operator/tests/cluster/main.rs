@@ -11,6 +11,7 @@ mod fleet_faults;
 mod fleet_labels;
 mod fleet_placement;
 mod fleet_support;
+mod guide;
 mod import;
 mod status_command;
 #[allow(dead_code)]

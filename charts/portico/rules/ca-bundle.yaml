@@ -13,8 +13,12 @@ cluster:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [get, list, watch, patch]
+  # To confirm that OpenShift's service CA operator has gone.
+  - apiGroups: [operator.openshift.io]
+    resources: [servicecas]
+    verbs: [list]
 system:
   # The CA.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, list, watch, create, patch]

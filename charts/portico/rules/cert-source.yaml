@@ -22,4 +22,4 @@ system:
   # The CA.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, list, watch, create, patch]

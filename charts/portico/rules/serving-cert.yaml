@@ -7,8 +7,13 @@ namespaced:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
+cluster:
+  # To confirm that OpenShift's service CA operator has gone.
+  - apiGroups: [operator.openshift.io]
+    resources: [servicecas]
+    verbs: [list]
 system:
   # The CA.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, list, watch, create, patch]

@@ -7,6 +7,7 @@ mod cli;
 mod controllers;
 mod import;
 mod manifest;
+mod pki;
 mod plan;
 
 use std::process::ExitCode;

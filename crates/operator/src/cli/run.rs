@@ -68,6 +68,8 @@ pub(super) struct Args {
     /// The cluster's DNS suffix
     #[arg(long, env = "PORTICO_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = "cluster.local", value_parser = parse_domain)]
     cluster_domain: String,
+    #[command(flatten)]
+    certificates: Box<crate::pki::Settings>,
     /// How log lines are written
     #[arg(
         long,
@@ -132,6 +134,7 @@ pub(super) async fn run(args: Args, connection: &Connection) -> Result<ExitCode>
         lease_duration: args.lease_duration.get(),
         concurrency: args.concurrency.into(),
         cluster_domain: args.cluster_domain,
+        certificates: *args.certificates,
     };
     if !settings.is_cluster_wide() {
         tracing::info!(

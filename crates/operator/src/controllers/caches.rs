@@ -1,12 +1,13 @@
 //! The caches that several controllers read, each trimmed to what they need and started on first use.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::api::core::v1::Namespace;
 use portico_api::{Condition, EXPOSURE_LABEL, Exposure, ExposureClass, ExposureSpec, ExposureStatus, Reason};
 use portico_kit::{Cache, Cluster, Error, Key, Kind, Object};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tokio::sync::watch;
 
 use crate::plan::{self, ChildKind};
 
@@ -39,6 +40,8 @@ pub(crate) struct Caches {
     namespaces: OnceLock<Cache>,
     gateways: OnceLock<Cache>,
     children: [OnceLock<Cache>; ChildKind::ALL.len()],
+    /// The service CA's bundle, as last read.
+    pub(super) service_ca: watch::Sender<Option<Arc<str>>>,
 }
 
 /// Why a change elsewhere may matter to an Exposure.
@@ -66,7 +69,7 @@ impl Interest<'_> {
 
 impl Caches {
     pub(crate) fn new(cluster: &Cluster, cluster_wide: bool) -> Self {
-        let (exposures, classes, namespaces, gateways, children) = Default::default();
+        let (exposures, classes, namespaces, gateways, children, service_ca) = Default::default();
         Self {
             cluster: cluster.clone(),
             cluster_wide,
@@ -76,6 +79,7 @@ impl Caches {
             namespaces,
             gateways,
             children,
+            service_ca,
         }
     }
 

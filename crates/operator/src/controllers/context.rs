@@ -42,6 +42,7 @@ pub(crate) struct Settings {
     pub(crate) lease_duration: Duration,
     pub(crate) concurrency: usize,
     pub(crate) cluster_domain: String,
+    pub(crate) certificates: crate::pki::Settings,
 }
 
 impl Settings {

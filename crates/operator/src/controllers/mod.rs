@@ -2,6 +2,7 @@
 //! into a plan and its writes.
 
 mod caches;
+mod certificates;
 mod context;
 mod exposure;
 mod fleet;
@@ -13,6 +14,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
 pub(crate) use caches::{Caches, read_exposure};
+use certificates::Certificates;
 pub(crate) use context::{ClusterRole, Context, Controller, Settings};
 use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use portico_kit::{Cluster, Election, Key, Queue};
@@ -41,7 +43,8 @@ pub(crate) async fn run(
             .lease_duration(settings.lease_duration)
     });
     let context = Arc::new(Context::new(cluster, settings, election.as_ref().map(Election::leadership)));
-    let mut running: FuturesUnordered<_> = controllers(&context).into_iter().collect();
+    let certificates = Certificates::new(&context);
+    let mut running: FuturesUnordered<_> = controllers(&context, &certificates).into_iter().collect();
     tokio::spawn(probes::serve(listener, context.clone()));
 
     let work = async {
@@ -63,12 +66,15 @@ pub(crate) async fn run(
 }
 
 /// Starts the watches of each enabled controller, and returns its work, which ends after `Context::stop`.
-fn controllers(context: &Arc<Context>) -> Vec<LocalBoxFuture<'_, ()>> {
-    let mut running = Vec::new();
+fn controllers<'a>(
+    context: &'a Arc<Context>,
+    certificates: &'a Certificates<'_>,
+) -> Vec<LocalBoxFuture<'a, ()>> {
+    let mut running = certificates::start(certificates);
     let exposures = Queue::new();
     let placement = fleet::start(context, &exposures, &mut running);
     if context.settings.runs(Controller::Exposure) {
-        running.push(exposure::start(context, exposures, placement).boxed_local());
+        running.push(exposure::start(context, certificates, exposures, placement).boxed_local());
     }
     running
 }

@@ -83,7 +83,11 @@ impl Snapshot for Live<'_> {
     }
 
     fn service_ca(&self) -> Lookup<String> {
-        Lookup::Absent
+        self.caches
+            .service_ca
+            .borrow()
+            .as_deref()
+            .map_or(Lookup::Absent, |bundle| Lookup::Found(bundle.to_owned()))
     }
 
     fn cluster_domain(&self) -> &str {

@@ -34,6 +34,7 @@ use jiff::Timestamp;
 pub(crate) use news::news;
 pub(crate) use observed::{LiveRoute, hosts_of};
 pub(crate) use offline::Offline;
+pub(crate) use policy::allows_host;
 use portico_api::{ClusterStatus, DeletionPolicy, EXPOSURE_LABEL, Exposure, Issuer, Reason};
 use portico_kit::{Key, Object, Owner};
 pub(crate) use problem::Problem;
@@ -82,9 +83,18 @@ impl Plan {
     }
 
     /// Whether something was left undecided, so that what it may have asked for has to stay.
-    #[allow(dead_code)]
     pub(crate) fn is_partial(&self) -> bool {
         self.frozen.is_some() || self.routes.iter().any(|route| route.blocked.is_some())
+    }
+
+    /// The Secrets of routes that could not be planned. Their certificates must keep the names they have.
+    pub(crate) fn undecided_secrets(&self, exposure: &Exposure) -> Vec<String> {
+        let secret = |route: &portico_api::Route| {
+            let name = route.name.as_deref().unwrap_or(exposure.name());
+            self.routes.iter().find(|planned| planned.name == name && planned.target.is_none())?;
+            resolve::secret_name(name, route.tls.as_ref().filter(|tls| tls.issue)?)
+        };
+        exposure.spec.routes.iter().filter_map(secret).collect()
     }
 }
 

@@ -201,7 +201,7 @@ pub(super) fn member(
     let default_backend =
         default_backend.map(|to| backend(&format!("{field}.defaultBackend"), &to.service, &to.port));
     let tls = route.tls.as_ref().map(|tls| Tls {
-        secret: tls.secret_name.clone().or_else(|| tls.issue.then(|| format!("{name}-edge-tls"))),
+        secret: secret_name(name, tls),
         issue: tls.issue,
         http: tls.http,
     });
@@ -283,4 +283,9 @@ fn backend(
         }
     }
     Ok(backend)
+}
+
+/// The Secret of the route called `name`, unless it uses the platform's certificate.
+pub(super) fn secret_name(name: &str, tls: &portico_api::Tls) -> Option<String> {
+    tls.secret_name.clone().or_else(|| tls.issue.then(|| format!("{name}-edge-tls")))
 }

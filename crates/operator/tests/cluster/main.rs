@@ -2,6 +2,11 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::too_many_lines)]
 
+mod cert_ca;
+mod cert_exposure;
+mod cert_serving;
+mod cert_sources;
+mod cert_support;
 mod chart;
 mod commands;
 mod demo;

@@ -9,20 +9,22 @@ use std::sync::Arc;
 use futures::future::OptionFuture;
 use portico_kit::Queue;
 
-use super::{Context, fleet::Placement};
+use super::{Certificates, Context, fleet::Placement};
 
-pub(super) fn start(
-    context: &Context,
+pub(super) fn start<'a>(
+    context: &'a Context,
+    certificates: &'a Certificates<'a>,
     queue: Queue,
     placement: Option<Arc<Placement>>,
 ) -> impl Future<Output = ()> {
     let ready = context.caches.ready_for_planning();
     triggers::connect(&context.caches, &queue);
+    let service_ca = certificates.connect_exposures(&queue);
     async move {
         let ready = async {
-            tokio::join!(ready, OptionFuture::from(placement.as_deref().map(Placement::settled)));
+            tokio::join!(ready, service_ca, OptionFuture::from(placement.as_deref().map(Placement::settled)));
         };
-        let reconciler = pass::Reconciler::new(context, placement.as_deref());
+        let reconciler = pass::Reconciler::new(context, certificates, placement.as_deref());
         context.work("exposure", &queue, ready, |key| reconciler.pass(key)).await;
     }
 }

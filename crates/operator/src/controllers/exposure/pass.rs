@@ -8,7 +8,7 @@ use portico_kit::{Error, Key, Next, Object, Outcome};
 
 use super::host_locks::HostLocks;
 use crate::{
-    controllers::{Context, Live, fleet::Placement, read_exposure},
+    controllers::{Certificates, Context, Live, fleet::Placement, read_exposure},
     plan::{self, Child, ChildKind, Plan, Problem, RoutePlan, Snapshot},
 };
 
@@ -17,15 +17,20 @@ const RETRY_REFUSED: Duration = Duration::from_secs(2);
 
 pub(super) struct Reconciler<'a> {
     context: &'a Context,
+    certificates: &'a Certificates<'a>,
     snapshot: Live<'a>,
     placement: Option<&'a Placement>,
     host_locks: HostLocks,
 }
 
 impl<'a> Reconciler<'a> {
-    pub(super) fn new(context: &'a Context, placement: Option<&'a Placement>) -> Self {
+    pub(super) fn new(
+        context: &'a Context,
+        certificates: &'a Certificates<'a>,
+        placement: Option<&'a Placement>,
+    ) -> Self {
         let snapshot = Live { caches: &context.caches, cluster_domain: &context.settings.cluster_domain };
-        Self { context, snapshot, placement, host_locks: HostLocks::default() }
+        Self { context, certificates, snapshot, placement, host_locks: HostLocks::default() }
     }
 
     pub(super) async fn pass(&self, key: Key) -> Result<Next, Error> {
@@ -53,6 +58,7 @@ impl<'a> Reconciler<'a> {
         }
         let mut writes = Writes { context: self.context, key: &key, retry: None };
         writes.plan(&mut plan).await?;
+        let renewal = self.certificates.for_exposure(&object, &exposure, &mut plan).await?;
         let fleet = Placement::report(self.placement, &object, &exposure);
         plan.clusters = fleet.clusters;
         plan.problems.extend(fleet.problem);
@@ -72,7 +78,7 @@ impl<'a> Reconciler<'a> {
             }
         }
         let retirement = review.next.map(|due| due.duration_since(now).try_into().unwrap_or_default());
-        Ok(writes.retry.into_iter().chain(retirement).min().map_or(Next::Idle, Next::After))
+        Ok(writes.retry.into_iter().chain(retirement).chain(renewal).min().map_or(Next::Idle, Next::After))
     }
 
     /// `kubectl delete --cascade=orphan` takes our reference off the children. If we saw that before the

@@ -1,0 +1,148 @@
+//! Who waits on which Secret, and what we last found in it. It holds no key and no certificate.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use jiff::Timestamp;
+use portico_kit::{Key, Priority};
+
+use crate::pki::{Purpose, Term, secret::Requester};
+
+/// A hash that holds within one process.
+pub(super) fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What a Secret of ours held when it was last read or written.
+#[derive(Clone, Copy)]
+pub(super) struct Finding {
+    pub(super) purpose: Purpose,
+    pub(super) term: Term,
+    /// Of the request, the CA and the Secret's version, if the Secret was right for them.
+    pub(super) right_for: Option<u64>,
+}
+
+#[derive(Default)]
+struct Entry {
+    requesters: Vec<Requester>,
+    finding: Option<Finding>,
+    turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Default)]
+struct Interests {
+    of_requester: BTreeMap<Requester, Vec<Key>>,
+    in_secret: BTreeMap<Key, Entry>,
+}
+
+type Waker = Box<dyn Fn(&Requester, Priority) + Send>;
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    interests: Mutex<Interests>,
+    wakers: Mutex<Vec<Waker>>,
+    depths: Mutex<Vec<Box<dyn Fn() -> usize + Send>>>,
+    /// The passes that are under way, or have failed and will be tried again.
+    unfinished: Mutex<HashSet<u64>>,
+}
+
+impl Ledger {
+    /// Has `waker` put the requesters that are its business on its queue.
+    pub(super) fn on_wake(&self, waker: impl Fn(&Requester, Priority) + Send + 'static) {
+        lock(&self.wakers).push(Box::new(waker));
+    }
+
+    pub(super) fn wake(&self, requester: &Requester, priority: Priority) {
+        lock(&self.wakers).iter().for_each(|waker| waker(requester, priority));
+    }
+
+    pub(super) fn wake_for(&self, secret: &Key, priority: Priority) {
+        let interests = lock(&self.interests);
+        for requester in interests.in_secret.get(secret).iter().flat_map(|entry| &entry.requesters) {
+            self.wake(requester, priority);
+        }
+    }
+
+    pub(super) fn wake_all(&self, concerned: impl Fn(&Requester) -> bool) {
+        for requester in lock(&self.interests).of_requester.keys().filter(|requester| concerned(requester)) {
+            self.wake(requester, Priority::Bulk);
+        }
+    }
+
+    /// Notes the Secrets that `requester` now waits on.
+    pub(super) fn track(&self, requester: &Requester, secrets: Vec<Key>) {
+        let Interests { of_requester, in_secret } = &mut *lock(&self.interests);
+        for secret in &secrets {
+            let requesters = &mut in_secret.entry(secret.clone()).or_default().requesters;
+            if !requesters.contains(requester) {
+                requesters.push(requester.clone());
+            }
+        }
+        let earlier = of_requester.remove(requester).unwrap_or_default();
+        for dropped in earlier.iter().filter(|secret| !secrets.contains(secret)) {
+            let Some(entry) = in_secret.get_mut(dropped) else { continue };
+            entry.requesters.retain(|other| other != requester);
+            if entry.requesters.is_empty() {
+                in_secret.remove(dropped);
+            }
+        }
+        of_requester.insert(requester.clone(), secrets);
+    }
+
+    pub(super) fn forget(&self, requester: &Requester) {
+        if lock(&self.interests).of_requester.contains_key(requester) {
+            self.track(requester, Vec::new());
+            lock(&self.interests).of_requester.remove(requester);
+        }
+    }
+
+    /// Waits until no other pass is at work on a tracked Secret.
+    pub(super) async fn turn(&self, secret: &Key) -> tokio::sync::OwnedMutexGuard<()> {
+        let turn = lock(&self.interests).in_secret.get(secret).map(|entry| entry.turn.clone());
+        turn.unwrap_or_default().lock_owned().await
+    }
+
+    pub(super) fn finding(&self, secret: &Key) -> Option<Finding> {
+        lock(&self.interests).in_secret.get(secret)?.finding
+    }
+
+    pub(super) fn record(&self, secret: &Key, finding: Option<Finding>) {
+        if let Some(entry) = lock(&self.interests).in_secret.get_mut(secret) {
+            entry.finding = finding;
+        }
+    }
+
+    pub(super) fn soonest_expiry(&self, purpose: Purpose) -> Option<Timestamp> {
+        let interests = lock(&self.interests);
+        let findings = interests.in_secret.values().filter_map(|entry| entry.finding);
+        findings.filter(|finding| finding.purpose == purpose).map(|finding| finding.term.expires).min()
+    }
+
+    /// Counts a queue's waiting keys as work for [`is_idle`](Self::is_idle).
+    pub(super) fn count_queue(&self, depth: impl Fn() -> usize + Send + 'static) {
+        lock(&self.depths).push(Box::new(depth));
+    }
+
+    /// Counts `pass` as work until it, or a later one for the same `subject`, has succeeded.
+    pub(super) async fn count_pass<T, E>(
+        &self,
+        subject: impl Hash,
+        pass: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let subject = fingerprint(subject);
+        lock(&self.unfinished).insert(subject);
+        pass.await.inspect(|_| _ = lock(&self.unfinished).remove(&subject))
+    }
+
+    /// Whether every change so far has been acted on.
+    pub(super) fn is_idle(&self) -> bool {
+        lock(&self.unfinished).is_empty() && lock(&self.depths).iter().all(|depth| depth() == 0)
+    }
+}

@@ -1,0 +1,251 @@
+//! Certificates for Ingresses, Services and Gateways that carry Gardener's annotations.
+
+use std::sync::Arc;
+
+use portico_api::{DEFAULT_CLASS, ExposureClassSpec, LabelSelector, Reason};
+use portico_kit::{Cache, Error, Event, Key, Kind, Next, Object, Queue};
+
+use super::{
+    Certificates,
+    hosts::{Asker, PROVIDERS},
+    shared::{LONGEST_REST, is_served, written_for},
+};
+use crate::{
+    controllers::Live,
+    pki::{
+        delegate::{Delegate, Provider},
+        names::Policy,
+        secret::{Requester, Role},
+        sources::{self, Surroundings, Wishes, is_source},
+    },
+    plan::{ChildKind, NamespaceLabels, Snapshot},
+};
+
+const ROLES: [Role; 4] = [Role::LoadBalancer, Role::Ingress, Role::Gateway, Role::IstioGateway];
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+struct Sources<'a> {
+    certificates: &'a Certificates<'a>,
+    snapshot: Live<'a>,
+    istio_gateways: Cache,
+    grants: Cache,
+}
+
+pub(super) fn start<'a>(certificates: &'a Certificates<'_>) -> impl Future<Output = ()> + 'a {
+    let Certificates { context, ledger, .. } = certificates;
+    let watch = |group, kind, plural, versions| {
+        context.cluster.watch(Kind::namespaced(group, kind, plural, versions)).while_served()
+    };
+    let sources = Sources {
+        certificates,
+        snapshot: Live { caches: &context.caches, cluster_domain: &context.settings.cluster_domain },
+        istio_gateways: watch(
+            "networking.istio.io",
+            "Gateway",
+            "gateways",
+            &["v1", "v1beta1", "v1alpha3"][..],
+        )
+        .start(),
+        grants: watch(
+            "gateway.networking.k8s.io",
+            "ReferenceGrant",
+            "referencegrants",
+            &["v1", "v1beta1", "v1alpha2"],
+        )
+        .start(),
+    };
+    let queue = Queue::new();
+    sources.connect(&queue);
+    async move {
+        let ready =
+            async { _ = tokio::join!(context.caches.classes().settled(), certificates.secrets().settled()) };
+        let pass = |requester: Requester| ledger.count_pass(requester.clone(), sources.pass(requester));
+        context.work("cert-source", &queue, ready, pass).await;
+    }
+}
+
+impl Sources<'_> {
+    fn cache(&self, role: Role) -> &Cache {
+        match role {
+            Role::Gateway => self.snapshot.caches.gateways(),
+            Role::IstioGateway => &self.istio_gateways,
+            Role::Ingress => self.snapshot.caches.of(ChildKind::Ingress),
+            _ => self.snapshot.caches.of(ChildKind::Service),
+        }
+    }
+
+    fn routes(&self, role: Role) -> Option<&Cache> {
+        match role {
+            Role::Gateway => Some(self.snapshot.caches.of(ChildKind::HttpRoute)),
+            Role::IstioGateway => Some(self.snapshot.caches.of(ChildKind::VirtualService)),
+            _ => None,
+        }
+    }
+
+    fn connect(&self, queue: &Queue<Requester>) {
+        let (ledger, caches) = (&self.certificates.ledger, self.snapshot.caches);
+        let (feed, counted) = (queue.clone(), queue.clone());
+        ledger.on_wake(move |requester, priority| {
+            if ROLES.contains(&requester.role) {
+                feed.push(requester.clone(), priority);
+            }
+        });
+        ledger.count_queue(move || counted.depth());
+        self.certificates.host_caches();
+        for role in ROLES {
+            let feed = queue.clone();
+            self.cache(role).on_change(move |change| {
+                if change.versions().any(|object| is_source(role, object)) {
+                    feed.push(Requester { role, key: change.key.clone() }, change.priority());
+                }
+            });
+            let Some(routes) = self.routes(role) else { continue };
+            let (feed, gateways) = (queue.clone(), self.cache(role).clone());
+            routes.on_change(move |change| {
+                if change.old.map(Object::generation) == change.new.map(Object::generation) && !change.listed
+                {
+                    return;
+                }
+                for key in change.versions().flat_map(|route| sources::parents(role, route)) {
+                    if gateways.get(&key).is_some_and(|gateway| is_source(role, &gateway)) {
+                        feed.push(Requester { role, key }, change.priority());
+                    }
+                }
+            });
+        }
+        for cache in [caches.classes(), &self.grants].into_iter().chain(caches.namespaces()) {
+            let ledger = ledger.clone();
+            cache.on_change(move |_| ledger.wake_all(|requester| ROLES.contains(&requester.role)));
+        }
+    }
+
+    async fn pass(&self, requester: Requester) -> Result<Next, Error> {
+        let Certificates { context, ledger, .. } = self.certificates;
+        let cache = self.cache(requester.role);
+        // A kind that is not served says nothing of its objects, so nothing is deleted.
+        let is_known = is_served(cache).await?;
+        let object = cache.get(&requester.key);
+        if !is_known || object.as_ref().is_some_and(|object| object.deleted().is_some()) {
+            ledger.forget(&requester);
+            return Ok(Next::Idle);
+        }
+        let class = self.snapshot.class(DEFAULT_CLASS);
+        let names_issuer = |class: &ExposureClassSpec| Delegate::of_class(class.issuer.as_ref()).is_some();
+        if is_served(self.certificates.delegated(Provider::Gardener)).await?
+            && class.as_ref().is_none_or(|class| class.as_ref().is_ok_and(|class| !names_issuer(class)))
+        {
+            // Gardener's own controller has it.
+            ledger.track(&requester, Vec::new());
+            return Ok(Next::Idle);
+        }
+        let Some(source) = object.as_ref().filter(|object| is_source(requester.role, object)) else {
+            ledger.forget(&requester);
+            // What a deleted source left without an owner in its own namespace was orphaned on purpose.
+            let is_orphan = |child: &Object, _: &Key| {
+                object.is_none()
+                    && child.controller().is_none()
+                    && child.namespace() == requester.key.namespace()
+            };
+            for cache in self.certificates.host_caches() {
+                self.certificates.prune(&requester, cache, is_orphan).await?;
+            }
+            return Ok(Next::Idle);
+        };
+        let asker = Asker { requester: &requester, cache, object: source, orphaning: false };
+        let mut warnings = Vec::new();
+        let next = match self.plan(&asker, class).await? {
+            Ok((wishes, issuer)) => self.fulfil(&asker, wishes, issuer.as_ref(), &mut warnings).await?,
+            Err(why) => {
+                ledger.track(&requester, Vec::new());
+                warnings.push(why);
+                Next::Idle
+            }
+        };
+        for note in warnings {
+            tracing::warn!("{requester}: {note}");
+            context.writer.event(cache, source, &Event::warning("CertificateFailed", note)).await;
+        }
+        Ok(next)
+    }
+
+    /// What the source asks for and of whom, or why what is live must stay as it is.
+    async fn plan(
+        &self,
+        asker: &Asker<'_>,
+        class: Option<Result<ExposureClassSpec, String>>,
+    ) -> Result<Result<(Wishes, Option<Delegate>), String>, Error> {
+        let (role, source) = (asker.requester.role, asker.object);
+        let delegated = PROVIDERS.map(|provider| self.certificates.delegated(provider));
+        let others =
+            [&self.grants].into_iter().chain(self.routes(role)).chain(self.snapshot.caches.namespaces());
+        for cache in others.chain(delegated) {
+            is_served(cache).await?;
+        }
+        let class = match class {
+            Some(Ok(class)) => class,
+            Some(Err(why)) => return Ok(Err(format!("the default ExposureClass cannot be read: {why}"))),
+            // Falling back on the built-in CA would replace certificates that browsers trust.
+            None if delegated.iter().any(|cache| !written_for(asker.requester, cache).is_empty()) => {
+                return Ok(Err("the default ExposureClass, which named the issuer, is gone".into()));
+            }
+            None => ExposureClassSpec::default(),
+        };
+        let selects = &|selector: &LabelSelector, namespace: &str| self.selects(selector, namespace);
+        if class.allow.namespaces.as_ref().is_some_and(|selector| !selects(selector, source.namespace())) {
+            return Ok(Err("the default ExposureClass's allow.namespaces leaves this namespace out".into()));
+        }
+        let mut routes: Vec<Arc<Object>> = self.routes(role).map(Cache::all).unwrap_or_default();
+        routes.retain(|route| sources::parents(role, route).contains(source.key()));
+        let policy = Policy { class: &class, cluster_domain: self.snapshot.cluster_domain };
+        let around = Surroundings { routes: &routes, grants: &self.grants.all(), selects, policy };
+        Ok(sources::wishes(role, source, &around).map(|wishes| {
+            let issuer = Delegate::of_source(
+                Delegate::of_class(class.issuer.as_ref()),
+                wishes.options.issuer.as_deref(),
+            );
+            (wishes, issuer)
+        }))
+    }
+
+    async fn fulfil(
+        &self,
+        asker: &Asker<'_>,
+        wishes: Wishes,
+        issuer: Option<&Delegate>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Next, Error> {
+        let Wishes { options, secrets, omissions } = wishes;
+        self.certificates.ledger.track(asker.requester, secrets.keys().cloned().collect());
+        warnings.extend(omissions);
+        let mut rest = LONGEST_REST;
+        for (secret, profile) in &secrets {
+            match profile {
+                Err(why) => warnings.push(format!("Secret {secret}: {why}")),
+                Ok(profile) => {
+                    let request = asker.request(secret.clone(), profile.clone(), &options);
+                    let standing = self.certificates.fill(asker, &request, &options, issuer).await?;
+                    let is_news =
+                        |(reason, _): &(Reason, String)| *reason != Reason::Pending || issuer.is_none();
+                    warnings.extend(standing.problem(secret).filter(is_news).map(|(_, message)| message));
+                    rest = rest.min(standing.rest());
+                }
+            }
+        }
+        for cache in self.certificates.host_caches() {
+            self.certificates.prune(asker.requester, cache, |_, secret| secrets.contains_key(secret)).await?;
+        }
+        Ok(Next::After(rest))
+    }
+
+    /// Under `--namespace` only a namespace's name is known, and a selector that asks for more takes none.
+    fn selects(&self, selector: &LabelSelector, namespace: &str) -> bool {
+        let mut keys =
+            selector.match_labels.keys().chain(selector.match_expressions.iter().map(|term| &term.key));
+        match self.snapshot.namespace_labels(namespace) {
+            NamespaceLabels::Known(labels) => {
+                selector.matches(labels.iter().map(|(key, value)| (&**key, &**value)))
+            }
+            _ => keys.all(|key| key == NAME_LABEL) && selector.matches([(NAME_LABEL, namespace)]),
+        }
+    }
+}

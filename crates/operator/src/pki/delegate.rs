@@ -1,0 +1,321 @@
+//! Certificates that cert-manager or Gardener issues: who is asked, with what object, and what they say.
+
+use std::fmt;
+
+use portico_api::{CertManagerIssuer, GardenerIssuer, Issuer, StringMap};
+use portico_kit::{Key, Object, stable_hash};
+use serde::{Deserialize, Serialize};
+
+use super::{KeyType, Profile, secret::Requester, sources::Options};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provider {
+    CertManager,
+    Gardener,
+}
+
+/// An issuer outside Portico.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Delegate {
+    CertManager(CertManagerIssuer),
+    Gardener(GardenerIssuer),
+}
+
+impl Delegate {
+    pub(crate) fn of_class(issuer: Option<&Issuer>) -> Option<Self> {
+        let issuer = issuer?;
+        issuer
+            .cert_manager
+            .clone()
+            .map(Self::CertManager)
+            .or_else(|| issuer.gardener.clone().map(Self::Gardener))
+    }
+
+    /// The issuer for a source that may name one. A name is Gardener's unless it is the class's own.
+    pub(crate) fn of_source(class: Option<Self>, named: Option<&str>) -> Option<Self> {
+        let Some(named) = named else { return class };
+        let (namespace, name) =
+            named.split_once('/').map_or((None, named), |(namespace, name)| (Some(namespace), name));
+        let is_named = |class: &Self| match class {
+            Self::CertManager(issuer) => issuer.name == named,
+            Self::Gardener(issuer) => issuer.name == named,
+        };
+        let mut issuer = GardenerIssuer::default();
+        (issuer.name, issuer.namespace) = (name.to_owned(), namespace.map(str::to_owned));
+        class.filter(is_named).or(Some(Self::Gardener(issuer)))
+    }
+
+    pub(crate) fn provider(&self) -> Provider {
+        match self {
+            Self::CertManager(_) => Provider::CertManager,
+            Self::Gardener(_) => Provider::Gardener,
+        }
+    }
+
+    /// It is named after the Secret. cert-manager's must be beside it; Gardener's stays with its requester.
+    pub(crate) fn certificate_key(&self, requester: &Requester, secret: &Key) -> Key {
+        if self.provider() == Provider::CertManager || secret.namespace() == requester.key.namespace() {
+            return secret.clone();
+        }
+        let start = secret.name().split('.').next().unwrap_or_default();
+        let start = &start[..start.floor_char_boundary(200)];
+        requester.key.sibling(&format!("{start}-{}", stable_hash(&secret.to_string(), 10)))
+    }
+
+    /// The Certificate that asks for `profile` in `secret`.
+    pub(crate) fn certificate<'a>(
+        &'a self,
+        requester: &Requester,
+        secret: &'a Key,
+        profile: &'a Profile,
+        options: &'a Options,
+    ) -> impl Serialize + 'a {
+        let key = self.certificate_key(requester, secret);
+        let mut annotations = requester.marks(&key);
+        let labels = Some(&options.labels).filter(|labels| !labels.is_empty());
+        let (algorithm, size) = profile
+            .key_type
+            .map(|key_type| match key_type {
+                KeyType::EcdsaP256 => ("ECDSA", 256),
+                KeyType::EcdsaP384 => ("ECDSA", 384),
+                KeyType::Rsa(bits) => ("RSA", bits),
+            })
+            .unzip();
+        let encoding = profile.pkcs8.then_some("PKCS8");
+        let private_key = algorithm.or(encoding).map(|_| PrivateKey { algorithm, size, encoding });
+        let (common_name, provided) = match self {
+            Self::CertManager(issuer_ref) => {
+                let secret_template = labels.map(|labels| SecretTemplate { labels });
+                let chosen = profile.subject().filter(|_| profile.common_name.is_some());
+                (chosen, Provided::CertManager { issuer_ref, secret_name: secret.name(), secret_template })
+            }
+            Self::Gardener(issuer_ref) => {
+                if key == *secret {
+                    annotations.insert("cert.gardener.cloud/forward-owner-refs".into(), "true".into());
+                }
+                let provided = Provided::Gardener {
+                    issuer_ref,
+                    secret_ref: SecretRef {
+                        name: secret.name().into(),
+                        namespace: Some(secret.namespace().into()),
+                    },
+                    secret_labels: labels,
+                    follow_cname: options.follow_cname.then_some(true),
+                    preferred_chain: options.preferred_chain.as_deref(),
+                };
+                (profile.subject(), provided)
+            }
+        };
+        // Gardener adds the common name to the others, and cert-manager does not.
+        let is_implied = |name: &&str| self.provider() == Provider::Gardener && Some(*name) == common_name;
+        let dns_names = profile.names.iter().map(String::as_str).filter(|name| !is_implied(name)).collect();
+        Certificate {
+            metadata: Metadata { namespace: key.namespace().into(), name: key.name().into(), annotations },
+            spec: Spec {
+                common_name,
+                dns_names,
+                private_key,
+                renew_before: options.renew_before.as_deref(),
+                provided,
+            },
+        }
+    }
+}
+
+impl fmt::Display for Delegate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CertManager(issuer) => {
+                write!(f, "cert-manager's {} {}", issuer.kind.as_deref().unwrap_or("Issuer"), issuer.name)
+            }
+            Self::Gardener(issuer) => {
+                write!(
+                    f,
+                    "Gardener's issuer {}",
+                    Key::new(issuer.namespace.as_deref().unwrap_or_default(), &issuer.name)
+                )
+            }
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Certificate<'a> {
+    metadata: Metadata,
+    spec: Spec<'a>,
+}
+
+#[derive(Serialize)]
+struct Metadata {
+    namespace: String,
+    name: String,
+    annotations: StringMap,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec<'a> {
+    common_name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    dns_names: Vec<&'a str>,
+    private_key: Option<PrivateKey>,
+    renew_before: Option<&'a str>,
+    #[serde(flatten)]
+    provided: Provided<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Provided<'a> {
+    CertManager {
+        issuer_ref: &'a CertManagerIssuer,
+        secret_name: &'a str,
+        secret_template: Option<SecretTemplate<'a>>,
+    },
+    Gardener {
+        issuer_ref: &'a GardenerIssuer,
+        secret_ref: SecretRef,
+        secret_labels: Option<&'a StringMap>,
+        #[serde(rename = "followCNAME")]
+        follow_cname: Option<bool>,
+        preferred_chain: Option<&'a str>,
+    },
+}
+
+#[derive(Serialize)]
+struct PrivateKey {
+    algorithm: Option<&'static str>,
+    size: Option<usize>,
+    encoding: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct SecretTemplate<'a> {
+    labels: &'a StringMap,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SecretRef {
+    name: String,
+    namespace: Option<String>,
+}
+
+/// All that matters of someone else's Certificate: the Secret that it fills.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Destination {
+    spec: DestinationSpec,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct DestinationSpec {
+    secret_name: Option<String>,
+    secret_ref: Option<SecretRef>,
+}
+
+pub(crate) fn destination(certificate: &Object) -> Option<Key> {
+    let DestinationSpec { secret_name, secret_ref } = certificate.body::<Destination>().ok()?.spec;
+    match secret_ref {
+        Some(SecretRef { name, namespace }) => {
+            Some(Key::new(namespace.as_deref().unwrap_or(certificate.namespace()), &name))
+        }
+        None => Some(certificate.key().sibling(&secret_name?)),
+    }
+}
+
+/// Whether an issuer filled `secret` for an earlier Certificate like the one at `certificate`.
+pub(crate) fn was_filled_for(secret: &Object, certificate: &Key, requester_uid: &str) -> bool {
+    secret.annotations().get("cert-manager.io/certificate-name") == Some(certificate.name())
+        || secret.owners().any(|owner| owner.uid == requester_uid)
+}
+
+/// How far the issuer has come, with its words.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Ready,
+    Pending(String),
+    Failed(String),
+}
+
+pub(crate) fn progress(provider: Provider, certificate: &Object) -> Progress {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Body {
+        status: Status,
+    }
+    /// Gardener's status, and each of cert-manager's conditions.
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Status {
+        #[serde(rename = "type")]
+        type_: String,
+        #[serde(alias = "status")]
+        state: String,
+        message: String,
+        observed_generation: Option<i64>,
+        conditions: Vec<Status>,
+    }
+    let mut status = certificate.body::<Body>().unwrap_or_default().status;
+    if provider == Provider::CertManager {
+        status =
+            status.conditions.into_iter().find(|condition| condition.type_ == "Ready").unwrap_or_default();
+    }
+    match status.state.as_str() {
+        _ if status.observed_generation.is_some_and(|seen| seen != certificate.generation()) => {
+            Progress::Pending(String::new())
+        }
+        "True" | "Ready" => Progress::Ready,
+        "Error" | "Revoked" => Progress::Failed(status.message),
+        _ => Progress::Pending(status.message),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{
+        super::fixtures::object,
+        Progress::{Failed, Pending, Ready},
+        Provider::{CertManager, Gardener},
+        *,
+    };
+
+    #[test]
+    fn a_source_that_names_an_issuer_never_gets_the_built_in_one() {
+        let class = |yaml| Delegate::of_class(Some(&serde_saphyr::from_str(yaml).unwrap()));
+        let acme = "certManager: {name: acme, kind: ClusterIssuer}";
+        for (issuer, named, expected) in [
+            ("{}", None, None),
+            ("{}", Some("acme"), Some("Gardener's issuer acme")),
+            (acme, None, Some("cert-manager's ClusterIssuer acme")),
+            (acme, Some("acme"), Some("cert-manager's ClusterIssuer acme")),
+            (acme, Some("ns/other"), Some("Gardener's issuer ns/other")),
+            ("gardener: {name: own, namespace: ns}", Some("own"), Some("Gardener's issuer ns/own")),
+        ] {
+            let chosen = Delegate::of_source(class(issuer), named).map(|delegate| delegate.to_string());
+            assert_eq!(chosen.as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_verdict_on_this_generation_counts() {
+        for (provider, status, expected) in [
+            (CertManager, "{}", Pending(String::new())),
+            (CertManager, "{conditions: [{type: Ready, status: 'True', observedGeneration: 2}]}", Ready),
+            (
+                CertManager,
+                "{conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}",
+                Pending(String::new()),
+            ),
+            (
+                CertManager,
+                "{conditions: [{type: Issuing, status: 'True'}, {type: Ready, message: soon}]}",
+                Pending("soon".into()),
+            ),
+            (Gardener, "{state: Ready, observedGeneration: 2}", Ready),
+            (Gardener, "{state: Error, message: quota}", Failed("quota".into())),
+        ] {
+            let certificate = object(&format!("{{metadata: {{generation: 2}}, status: {status}}}"));
+            assert_eq!(progress(provider, &certificate), expected, "{status}");
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The certificates that an Ingress, a Service or a Gateway asks for by Gardener's annotations.
+
+mod gateway;
+mod istio;
+mod options;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub(crate) use options::{Options, is_source};
+use portico_api::LabelSelector;
+use portico_kit::{Key, Object};
+use serde::Deserialize;
+
+use super::{
+    Profile,
+    names::{self, Policy},
+    secret::Role,
+};
+
+/// What a source's certificates depend on besides the source.
+pub(crate) struct Surroundings<'a> {
+    /// The HTTPRoutes or VirtualServices that may attach to it.
+    pub(crate) routes: &'a [Arc<Object>],
+    pub(crate) grants: &'a [Arc<Object>],
+    /// Whether a selector takes the namespace of that name.
+    pub(crate) selects: &'a dyn Fn(&LabelSelector, &str) -> bool,
+    pub(crate) policy: Policy<'a>,
+}
+
+/// What a source asks for.
+#[derive(Default)]
+pub(crate) struct Wishes {
+    pub(crate) options: Options,
+    /// Each Secret's certificate, or why it may not have one.
+    pub(crate) secrets: BTreeMap<Key, Result<Profile, String>>,
+    /// Why some routes' hosts were left out.
+    pub(crate) omissions: BTreeSet<String>,
+}
+
+/// One place where a source names a Secret.
+struct Entry {
+    secret: Key,
+    hosts: Vec<String>,
+    /// The hosts that routes bring, each with its route.
+    attached: Vec<(String, Key)>,
+}
+
+/// The Gateways that a route names, as `namespace/name`.
+pub(crate) fn parents(role: Role, route: &Object) -> Vec<Key> {
+    if role == Role::IstioGateway { istio::parents(route) } else { gateway::parents(route) }
+}
+
+/// Fails, in words for the source's owner, when an annotation or the spec cannot be read.
+pub(crate) fn wishes(role: Role, source: &Object, around: &Surroundings<'_>) -> Result<Wishes, String> {
+    let options = Options::read(role, source)?;
+    let elsewhere = options.secret_namespace.as_deref().unwrap_or(source.namespace());
+    let entries = match role {
+        Role::Ingress => ingress_entries(source),
+        Role::Gateway => gateway::entries(source, around),
+        Role::IstioGateway => istio::entries(source, elsewhere, around.routes),
+        Role::LoadBalancer | Role::Service | Role::Exposure => {
+            let entry =
+                |name| Entry { secret: Key::new(elsewhere, name), hosts: Vec::new(), attached: Vec::new() };
+            Ok(options.secret_name.as_deref().map(entry).into_iter().collect())
+        }
+    };
+    let mut merged = BTreeMap::<Key, (BTreeSet<String>, Vec<_>)>::new();
+    for entry in entries.map_err(|error| format!("cannot read the spec: {error}"))? {
+        let (hosts, attached) = merged.entry(entry.secret).or_default();
+        hosts.extend(entry.hosts.iter().filter_map(|host| normalise(host)));
+        attached
+            .extend(entry.attached.into_iter().filter_map(|(host, route)| Some((normalise(&host)?, route))));
+    }
+
+    let mut wishes = Wishes { options, ..Wishes::default() };
+    for (secret, (mut hosts, mut attached)) in merged {
+        if !wishes.options.dns_names.is_empty() {
+            hosts.clone_from(&wishes.options.dns_names);
+            attached.clear();
+        }
+        hosts.extend(wishes.options.common_name.clone());
+        let objection = |host: &String| around.policy.objection(host, source.namespace());
+        let refusal = hosts
+            .iter()
+            .find_map(objection)
+            .or_else(|| gateway::lacking_grant(role, source, &secret, around.grants));
+        attached.retain(|(host, _)| !hosts.iter().any(|listed| names::covers(listed, host)));
+        // One route's bad host must not cost the others their certificate.
+        for (host, route) in attached {
+            match objection(&host) {
+                Some(objection) => {
+                    wishes.omissions.insert(format!("a host of route {route} is left out: {objection}"))
+                }
+                None => hosts.insert(host),
+            };
+        }
+        let profile = match refusal {
+            Some(refusal) => Err(refusal),
+            None if hosts.is_empty() => {
+                Err("there is no host to certify; list one, or set cert.gardener.cloud/dnsnames".into())
+            }
+            None => Ok(wishes.options.profile(hosts)),
+        };
+        wishes.secrets.insert(secret, profile);
+    }
+    Ok(wishes)
+}
+
+/// A bare `*` stands for any host, and so names none.
+fn normalise(host: &str) -> Option<String> {
+    Some(host.trim().trim_end_matches('.').to_ascii_lowercase())
+        .filter(|host| !host.is_empty() && host != "*")
+}
+
+/// A body of which only the spec matters.
+#[derive(Default, Deserialize)]
+struct Body<S> {
+    #[serde(default)]
+    spec: S,
+}
+
+fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Spec {
+        tls: Vec<Tls>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Tls {
+        hosts: Vec<String>,
+        secret_name: String,
+    }
+    let named = ingress.body::<Body<Spec>>()?.spec.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
+    let entry = |tls: Tls| Entry {
+        secret: ingress.key().sibling(&tls.secret_name),
+        hosts: tls.hosts,
+        attached: Vec::new(),
+    };
+    Ok(named.map(entry).collect())
+}

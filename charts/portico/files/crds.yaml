@@ -457,6 +457,8 @@ spec:
                       rule: "self.all(a, self.exists_one(b, a.port == b.port && (has(a.protocol) ? a.protocol : 'TCP') == (has(b.protocol) ? b.protocol : 'TCP')))"
                     - message: duplicate port name
                       rule: self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && a.name == b.name))
+                    - message: "duplicate port name: an unnamed port is named after its number and protocol"
+                      rule: "self.all(a, !has(a.name) || !a.name.matches('^[1-9][0-9]{0,4}-(tcp|udp|sctp)$') || !self.exists(b, !has(b.name) && b.port == int(a.name.split('-')[0]) && a.name.upperAscii().endsWith(has(b.protocol) ? b.protocol : 'TCP')))"
                     - message: duplicate nodePort
                       rule: "self.all(a, !has(a.nodePort) || self.exists_one(b, has(b.nodePort) && a.nodePort == b.nodePort && (has(a.protocol) ? a.protocol : 'TCP') == (has(b.protocol) ? b.protocol : 'TCP')))"
                   publishNotReadyAddresses:

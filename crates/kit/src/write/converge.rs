@@ -66,6 +66,7 @@ impl Writer {
         }
     }
 
+    /// Returns the object as the apply itself left it, before anyone else could touch it.
     async fn write(&self, cache: &Cache, intent: &Intent, live: Option<&Object>) -> Result<Object, Error> {
         let taking_over = live.is_some_and(|live| !live.was_applied());
         let mut prepared = None;
@@ -82,10 +83,10 @@ impl Writer {
             .send(Write { kind, method: Method::PATCH, url, content_type: APPLY_PATCH, body, effect })
             .await?;
         let stored = self.record(cache, &response)?;
-        if !stored.has_other_managers() {
-            return Ok(stored);
+        if stored.has_other_managers() {
+            self.become_sole_manager(cache, response, taking_over).await?;
         }
-        Ok(self.become_sole_manager(cache, response, taking_over).await?.unwrap_or(stored))
+        Ok(stored)
     }
 
     /// An apply shares a field with whoever had set it to the same value, and a shared field stays when we
@@ -96,7 +97,7 @@ impl Writer {
         cache: &Cache,
         mut json: Bytes,
         taking_over: bool,
-    ) -> Result<Option<Object>, Error> {
+    ) -> Result<(), Error> {
         let manager = &self.transport.manager;
         for _ in 0..RACES {
             let seen = Object::from_json(&json, manager)?;
@@ -118,10 +119,10 @@ impl Writer {
                 Err(error) if error.code() == Some(409) => {
                     json = self.transport.get(&cache.url(seen.key())).await?;
                 }
-                patched => return patched.map(Some),
+                patched => return patched.map(drop),
             }
         }
-        Ok(None)
+        Ok(())
     }
 }
 

@@ -2,11 +2,14 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::too_many_lines)]
 
+mod admission;
+mod availability;
 mod cert_ca;
 mod cert_exposure;
 mod cert_serving;
 mod cert_sources;
 mod cert_support;
+mod chaos;
 mod chart;
 mod commands;
 mod demo;
@@ -17,7 +20,13 @@ mod fleet_labels;
 mod fleet_placement;
 mod fleet_support;
 mod guide;
+mod hostile_cluster;
 mod import;
+mod ingress;
+mod migration;
+mod route_apis;
+mod service;
 mod status_command;
 #[allow(dead_code)]
 mod support;
+mod tenants;

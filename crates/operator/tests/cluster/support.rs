@@ -163,3 +163,43 @@ pub(crate) async fn assert_no_writes(plane: &ControlPlane, client: &Client, sinc
     };
     holds("no writes", Duration::from_secs(1), check).await
 }
+
+/// YAML as a value, to compare with.
+pub(crate) fn yaml(text: &str) -> Value {
+    format!("{{value: {text}}}").documents().unwrap().remove(0)["value"].take()
+}
+
+/// The names of the objects of one kind in the client's namespace.
+pub(crate) async fn names(client: &Client, kind: &str) -> Result<Vec<String>> {
+    Ok(client
+        .list(kind)
+        .await?
+        .iter()
+        .map(|object| object["metadata"]["name"].as_str().unwrap().to_owned())
+        .collect())
+}
+
+/// Says of an HTTPRoute what its gateway's controller would, for every parent and the current generation.
+pub(crate) async fn judge_route(client: &Client, name: &str, accepted: &str) -> Result<()> {
+    let route = client.wait_exists("HTTPRoute", name).await?;
+    let condition = |type_, status| {
+        serde_json::json!({
+            "type": type_, "status": status, "reason": "Because", "message": "",
+            "observedGeneration": route["metadata"]["generation"], "lastTransitionTime": "2020-01-01T00:00:00Z",
+        })
+    };
+    let parent = |parent| {
+        let conditions = [condition("Accepted", accepted), condition("ResolvedRefs", "True")];
+        serde_json::json!({"parentRef": parent, "controllerName": "example.com/test", "conditions": conditions})
+    };
+    let parents: Vec<_> = route["spec"]["parentRefs"].as_array().unwrap().iter().map(parent).collect();
+    client.patch_status("HTTPRoute", name, serde_json::json!({"parents": parents})).await.map(drop)
+}
+
+/// Waits until an Event in the client's namespace has this reason, and returns its note.
+pub(crate) async fn wait_event(client: &Client, reason: &str) -> Result<String> {
+    let find =
+        || async { Ok(client.list("Event").await?.into_iter().find(|event| event["reason"] == reason)) };
+    let event = until(reason, find, Option::is_some).await?.unwrap();
+    Ok(event["message"].as_str().or(event["note"].as_str()).unwrap_or_default().to_owned())
+}

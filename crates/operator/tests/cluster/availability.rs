@@ -1,0 +1,104 @@
+//! Replicas, probes, metrics and logs.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use portico_testbed::{Fault, Request, until};
+use serde_json::{Value, json};
+
+use crate::support::{Operator, SYSTEM, expose, operator_user, own_plane};
+
+const SPEC: &str = "service: {ports: [{port: 80}]}";
+const SERVICES_CREATED: &str = r#"portico_writes_total{kind="Service",outcome="created"}"#;
+
+async fn wait_leading(operator: &Operator, leads: bool) -> Result<()> {
+    until("the leader gauge", || operator.metric("portico_leader"), |gauge| (*gauge > 0.5) == leads)
+        .await
+        .map(drop)
+}
+
+#[tokio::test]
+async fn one_replica_writes_and_the_other_takes_over() -> Result<()> {
+    let plane = own_plane(&[]).await?;
+    let client = plane.admin()?.fresh_namespace().await?;
+    let proxy = plane.proxy(&operator_user())?;
+    let first =
+        Operator::spawn(proxy.kubeconfig(), &["--leader-elect", "--lease-duration=6s", "--log-format=json"])?;
+    first.wait_ready().await?;
+    wait_leading(&first, true).await?;
+    // The standby is ready too. Its long lease shows that a handover does not wait for one to run out.
+    let second = Operator::start(&plane, &["--leader-elect", "--lease-duration=15s"]).await?;
+    expose(&client, "a", SPEC, "True").await?;
+    assert_eq!((first.metric(SERVICES_CREATED).await?, second.metric(SERVICES_CREATED).await?), (1.0, 0.0));
+    assert!(first.metric(r#"portico_exposures{reason="Ready"}"#).await? > 0.5);
+
+    proxy.set(Fault::Stall);
+    wait_leading(&second, true).await?;
+    assert!(first.metric("portico_leader").await? < 0.5, "the old leader stops before the new one starts");
+    proxy.set(Fault::Drop);
+    expose(&client, "b", SPEC, "True").await?;
+    proxy.set(Fault::Pass);
+    first.wait_ready().await?;
+
+    let leases = client.in_namespace(SYSTEM);
+    let holder = leases.get("Lease", "portico").await?["spec"]["holderIdentity"].take();
+    assert!(second.process.terminate().await?.success());
+    assert_ne!(
+        leases.get("Lease", "portico").await?["spec"]["holderIdentity"],
+        holder,
+        "the Lease was released"
+    );
+    expose(&client, "c", SPEC, "True").await?;
+    assert_eq!(first.metric(SERVICES_CREATED).await?.to_string(), "2");
+    for line in first.process.log().lines() {
+        assert!(serde_json::from_str::<Value>(line)?["message"].is_string(), "{line}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_broken_watch_fails_readiness_and_then_recovers() -> Result<()> {
+    let plane = own_plane(&[]).await?;
+    let client = plane.admin()?.fresh_namespace().await?;
+    let proxy = plane.proxy(&operator_user())?;
+    let operator = Operator::spawn(proxy.kubeconfig(), &[])?;
+    let (health, readiness) =
+        (Request::get(operator.address(), "/healthz"), Request::get(operator.address(), "/readyz"));
+    expose(&client, "a", SPEC, "True").await?;
+
+    for fault in [Fault::ExpireWatches, Fault::Drop, Fault::Stall] {
+        proxy.set(fault);
+        readiness.wait_status(503).await?;
+        assert_eq!(health.send().await?.status, 200);
+        client.delete("Service", "a").await?;
+        proxy.set(Fault::Pass);
+        client.wait_exists("Service", "a").await?;
+        operator.wait_ready().await?;
+    }
+
+    // Behind late events, the responses to its writes keep it from writing twice.
+    proxy.set(Fault::DelayWatches(Duration::from_millis(700)));
+    let mark = plane.audit().mark()?;
+    expose(&client, "b", SPEC, "True").await?;
+    crate::support::assert_no_writes(&plane, &client, plane.audit().mark()?).await?;
+    assert_eq!(
+        crate::support::writes(&plane, &client, mark).await?,
+        ["patch services", "patch exposures/status"]
+    );
+    drop(operator);
+
+    let mut role = client.get("ClusterRole", "portico").await?;
+    for rule in role["rules"].as_array_mut().unwrap() {
+        if rule["resources"].as_array().unwrap().contains(&json!("exposureclasses")) {
+            rule["verbs"] = json!(["list"]);
+        }
+    }
+    client.replace(role).await?;
+    let operator = Operator::spawn(&plane.kubeconfig(&operator_user())?, &[])?;
+    let named = |text: &str| text.contains("cannot watch exposureclasses");
+    Request::get(operator.address(), "/readyz")
+        .wait_for(|response| response.status == 503 && named(&response.body))
+        .await?;
+    assert!(named(&operator.process.log()));
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The floor: the three writes that Portico makes for a new Exposure, and nothing else.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::{
+    stage::Item,
+    wire::{APPLY, MERGE, Server},
+    workload::{self, NAMESPACE},
+};
+
+/// A request's path, media type and body.
+type Patch = (String, &'static str, String);
+
+/// Every request, rendered before the clock starts.
+pub(crate) struct Floor(Vec<[Patch; 3]>);
+
+impl Floor {
+    pub(crate) fn prepare(exposures: &[Item]) -> Self {
+        let patches = |exposure: &Item| {
+            let name = &exposure.metadata.name;
+            [
+                child(exposure, &workload::core(NAMESPACE, "services"), workload::service(NAMESPACE, name)),
+                child(exposure, &workload::ingresses(NAMESPACE), workload::ingress(NAMESPACE, name)),
+                status(exposure),
+            ]
+        };
+        Self(exposures.iter().map(patches).collect())
+    }
+
+    pub(crate) fn run(&self, server: &Server, concurrency: usize) -> Result<()> {
+        server.each(self.0.len(), concurrency, |connection, number| {
+            for (path, media_type, body) in &self.0[number] {
+                connection.send("PATCH", path, media_type, body)?;
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+}
+
+fn child(exposure: &Item, collection: &str, mut object: Value) -> Patch {
+    let (name, uid) = (&exposure.metadata.name, &exposure.metadata.uid);
+    let metadata = &mut object["metadata"];
+    metadata["labels"] = json!({"portico.dev/exposure": name});
+    metadata["annotations"] = json!({"portico.dev/intent": "0123456789abcdef012345"});
+    metadata["ownerReferences"] = json!([
+        {"apiVersion": "portico.dev/v1alpha1", "kind": "Exposure", "name": name, "uid": uid, "controller": true},
+    ]);
+    (format!("{collection}/{name}?fieldManager=floor&force=true"), APPLY, object.to_string())
+}
+
+fn status(exposure: &Item) -> Patch {
+    let name = &exposure.metadata.name;
+    let host = workload::host(NAMESPACE, name);
+    let condition = |kind: &str, status: &str, reason: &str, message: &str| {
+        json!({
+            "type": kind, "status": status, "reason": reason, "message": message,
+            "observedGeneration": 1, "lastTransitionTime": "2026-01-01T00:00:00Z",
+        })
+    };
+    let object = json!({"kind": "Ingress", "name": name, "accepted": "Unknown"});
+    let status = json!({
+        "observedGeneration": 1,
+        "url": format!("http://{host}"),
+        "routes": [{"name": name, "via": "Ingress", "hosts": [host], "objects": [object]}],
+        "conditions": [
+            condition("Ready", "True", "Ready", ""),
+            condition("Accepted", "Unknown", "Pending", "waiting for a route controller"),
+        ],
+    });
+    let patch = json!({"metadata": {"uid": exposure.metadata.uid}, "status": status});
+    (format!("{}/{name}/status?fieldManager=floor", workload::exposures(NAMESPACE)), MERGE, patch.to_string())
+}

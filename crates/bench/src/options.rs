@@ -1,0 +1,59 @@
+//! The command line.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Parser, ValueEnum};
+
+/// Measures Portico against a real control plane. Exits with 1 if a target is missed, and 2 on an error.
+#[derive(Parser)]
+#[command(bin_name = "cargo benchmark")]
+pub(crate) struct Options {
+    /// What to measure [default: everything]
+    pub(crate) scenarios: Vec<Scenario>,
+    /// How many Exposures `converge` has; may be repeated
+    #[arg(long = "size", value_name = "N", value_delimiter = ',', default_value = "1000,10000")]
+    pub(crate) sizes: Vec<NonZeroUsize>,
+    /// How often `converge` alternates with the floor [default: 5 up to 1,000 Exposures, else 1]
+    #[arg(long, value_name = "N")]
+    pub(crate) pairs: Option<NonZeroUsize>,
+    /// Leave the floor out, for figures that do not need it
+    #[arg(long)]
+    pub(crate) no_floor: bool,
+    /// How many objects Portico and the floor work on at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    pub(crate) concurrency: NonZeroUsize,
+    /// The portico to measure [default: a release build of this workspace]
+    #[arg(long, value_name = "PATH")]
+    pub(crate) binary: Option<PathBuf>,
+    /// A shell command for another operator, to measure on the same work
+    #[arg(long, value_name = "CMD")]
+    pub(crate) peer: Option<String>,
+    /// Have `perf record` write Portico's last timed run to this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) profile: Option<PathBuf>,
+    /// Divide every count that --size does not set by this, for a quick trial
+    #[arg(long, value_name = "N", default_value = "1")]
+    shrink: NonZeroUsize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Scenario {
+    /// The stripped binary
+    Binary,
+    /// Serving certificates, beside large unrelated Secrets and ConfigMaps
+    Certificates,
+    /// Labels on Clusters
+    Labels,
+    /// `portico import` at three sizes
+    Import,
+    /// A few Exposures among many unrelated Services and Ingresses
+    Crowd,
+    /// Exposures against the floor; then repairs, a restart and a relist
+    Converge,
+}
+
+impl Options {
+    pub(crate) fn shrunk(&self, count: usize) -> usize {
+        count.div_ceil(self.shrink.get())
+    }
+}

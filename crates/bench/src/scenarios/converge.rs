@@ -1,0 +1,132 @@
+//! New Exposures, in turn with the floor.
+
+use std::{sync::OnceLock, thread};
+
+use anyhow::{Result, bail};
+
+use super::{Bench, aftermath::Aftermath, exposed, memory_target, seed_exposures};
+use crate::{
+    finish::{Clock, Timing},
+    floor::Floor,
+    operator::Operator,
+    repair,
+    report::{Figure, Report, heading},
+    stage::Stage,
+    usage,
+    workload::NAMESPACE,
+};
+
+const EDITS: usize = 40;
+const WRITES_PER_EXPOSURE: usize = 3;
+/// Writes to anything else, such as a CA's Secret, happen once and are shown apart.
+const PER_EXPOSURE: [&str; 4] = ["services", "ingresses", "exposures", "events"];
+
+/// One operator's runs.
+struct Runs<'a> {
+    operator: Operator<'a>,
+    timings: Vec<Timing>,
+    memory: Vec<f64>,
+    repairs: Vec<f64>,
+    aftermath: Option<Aftermath>,
+}
+
+pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()> {
+    let pairs = bench.options.pairs.map_or(if size <= 1000 { 5 } else { 1 }, usize::from);
+    heading(format!("{size} Exposures, {} at a time", bench.options.concurrency));
+    let mut floors = Vec::new();
+    let mut all: Vec<_> = bench.operators().into_iter().map(Runs::new).collect();
+    for pair in 1..=pairs {
+        // Going first or last must favour neither.
+        let floor_first = pair % 2 == 0;
+        if floor_first && !bench.options.no_floor {
+            floors.push(time_floor(bench, size)?);
+        }
+        for runs in &mut all {
+            runs.add(bench, size, pair == pairs)?;
+        }
+        if !floor_first && !bench.options.no_floor {
+            floors.push(time_floor(bench, size)?);
+        }
+    }
+    if !floors.is_empty() {
+        report.add(&Figure::new("Floor: time", floors.iter().map(|floor| floor.seconds)).unit("s", 2));
+        let shares = floors.iter().map(|floor| floor.cpu_share);
+        report.add(&Figure::new("Floor: CPU, of the API server's", shares).unit("%", 1));
+    }
+    for runs in all {
+        runs.report(size, &floors, report);
+    }
+    Ok(())
+}
+
+fn time_floor(bench: &Bench, size: usize) -> Result<Timing> {
+    let stage = Stage::start(&bench.binary, &[])?;
+    let floor = Floor::prepare(&seed_exposures(&stage, NAMESPACE, size)?);
+    let (server, concurrency, outcome) = (&stage.server, bench.options.concurrency.get(), OnceLock::new());
+    let (clock, before) = (Clock::start(&stage)?, usage::cpu(std::process::id())?);
+    let cpu = || match outcome.get() {
+        Some(Err(error)) => bail!("the floor failed: {error:#}"),
+        _ => Ok(usage::cpu(std::process::id())? - before),
+    };
+    let timing = thread::scope(|scope| {
+        scope.spawn(|| outcome.set(floor.run(server, concurrency)));
+        clock.stop(WRITES_PER_EXPOSURE * size, cpu, || exposed(&stage, size))
+    })?;
+    eprintln!("  the floor took {:.2} s", timing.seconds);
+    Ok(timing)
+}
+
+impl<'a> Runs<'a> {
+    fn new(operator: Operator<'a>) -> Self {
+        Self { operator, timings: Vec::new(), memory: Vec::new(), repairs: Vec::new(), aftermath: None }
+    }
+
+    fn add(&mut self, bench: &Bench, size: usize, is_last: bool) -> Result<()> {
+        let stage = Stage::start(&bench.binary, &[])?;
+        seed_exposures(&stage, NAMESPACE, size)?;
+        let (running, timing) =
+            self.operator.timed(&stage, WRITES_PER_EXPOSURE * size, || exposed(&stage, size))?;
+        running.rest(&stage)?;
+        let memory = running.peak_memory()?;
+        let (name, Timing { seconds, cpu_share, .. }) = (self.operator.name(), &timing);
+        eprintln!("  {name} took {seconds:.2} s, {cpu_share:.1}% of the server's CPU and {memory:.1} MiB");
+        self.memory.push(memory);
+        self.timings.push(timing);
+        self.repairs.extend(repair::latencies(&stage, size, EDITS)?);
+        drop(running);
+        if is_last {
+            self.aftermath =
+                Some(Aftermath::measure(&stage, self.operator, size, bench.options.shrunk(3000))?);
+        }
+        Ok(())
+    }
+
+    fn report(self, size: usize, floors: &[Timing], report: &mut Report) {
+        let Self { operator, timings, memory, repairs, aftermath } = self;
+        let label = |text: &str| format!("{}: {text}", operator.name());
+        report.add(&Figure::new(label("time"), timings.iter().map(|run| run.seconds)).unit("s", 2));
+        if !floors.is_empty() {
+            let ratios = timings.iter().zip(floors).map(|(run, floor)| run.seconds / floor.seconds);
+            let ratio = Figure::new(label("time over the floor's"), ratios);
+            report.add(&ratio.unit("", 3).at_most(operator.target(1.05)));
+        }
+        let share = Figure::new(label("CPU, of the API server's"), timings.iter().map(|run| run.cpu_share));
+        report.add(&share.unit("%", 1).at_most(operator.target(7.0)));
+
+        let writes = timings.into_iter().map(|run| run.writes.split(&PER_EXPOSURE));
+        if let Some((each, other)) = writes.max_by(|a, b| a.0.total().total_cmp(&b.0.total())) {
+            let figure =
+                Figure::new(label("writes for each, in the worst run"), [each.total() / size as f64]);
+            report.add(&figure.unit("", 4).at_most(operator.target(WRITES_PER_EXPOSURE as f64)).note(each));
+            report.add(&Figure::new(label("other writes"), [other.total()]).note(other));
+        }
+        let memory = Figure::new(label("peak memory"), memory);
+        report.add(&memory.unit("MiB", 1).at_most(operator.target(memory_target(size))));
+        report.add(
+            &Figure::new(label("one edit repaired"), repairs).unit("ms", 1).at_most(operator.target(9.0)),
+        );
+        if let Some(aftermath) = aftermath {
+            aftermath.report(operator, memory_target(size), report);
+        }
+    }
+}

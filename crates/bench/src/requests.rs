@@ -3,11 +3,25 @@
 use std::{collections::BTreeMap, fmt};
 
 use anyhow::Result;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::wire::{Connection, JSON};
 
 /// What the server writes to itself, for its addresses and its identity.
 const SERVER_S_OWN: [&str; 2] = ["ipaddresses", "leases"];
+
+/// The server sometimes reports a new Service's address as unallocated.
+const SERVER_S_EVENTS: &str = "/api/v1/events?fieldSelector=reportingComponent=ipallocator-repair-controller";
+
+#[derive(Deserialize)]
+struct Events {
+    items: Vec<Event>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    series: Option<IgnoredAny>,
+}
 
 /// Requests by resource, such as `exposures/status`.
 #[derive(Default)]
@@ -16,7 +30,11 @@ pub(crate) struct Requests(BTreeMap<String, u64>);
 impl Requests {
     /// Every write so far, refused ones included.
     pub(crate) fn writes(connection: &mut Connection) -> Result<Self> {
-        let writes = Self::scrape(connection, &["POST", "PUT", "PATCH", "APPLY", "DELETE"])?;
+        let mut writes = Self::scrape(connection, &["POST", "PUT", "PATCH", "APPLY", "DELETE"])?;
+        let Events { items } = connection.get(SERVER_S_EVENTS)?;
+        // An Event is created, and patched when it first recurs.
+        let own = items.iter().map(|event| 1 + u64::from(event.series.is_some())).sum();
+        writes.0.entry("events".into()).and_modify(|count| *count = count.saturating_sub(own));
         Ok(writes.split(&SERVER_S_OWN).1)
     }
 
@@ -45,7 +63,7 @@ impl Requests {
 
     pub(crate) fn since(mut self, earlier: &Self) -> Self {
         self.0.retain(|resource, count| {
-            *count -= earlier.of(resource);
+            *count = count.saturating_sub(earlier.of(resource));
             *count > 0
         });
         self

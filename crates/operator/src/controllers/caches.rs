@@ -34,7 +34,7 @@ fn is_mark(key: &str) -> bool {
 pub(crate) struct Caches {
     cluster: Cluster,
     cluster_wide: bool,
-    whole: bool,
+    pub(super) whole: bool,
     exposures: OnceLock<Cache>,
     classes: OnceLock<Cache>,
     namespaces: OnceLock<Cache>,

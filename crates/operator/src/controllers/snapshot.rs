@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use portico_api::ExposureClassSpec;
+use portico_api::{EXPOSURE_LABEL, ExposureClassSpec};
 use portico_kit::{CacheState, Key, Object, Owner};
 use serde::Deserialize;
 
@@ -83,16 +83,32 @@ impl Snapshot for Live<'_> {
     }
 
     fn service_ca(&self) -> Lookup<String> {
-        self.caches
-            .service_ca
-            .borrow()
-            .as_deref()
-            .map_or(Lookup::Absent, |bundle| Lookup::Found(bundle.to_owned()))
+        match self.caches.service_ca.borrow().as_deref() {
+            Some(bundle) => Lookup::Found(bundle.to_owned()),
+            // A person's command does not read the CA's Secret, but may see a copy of its bundle.
+            None if self.caches.whole => copied_bundle(self.caches).map_or(Lookup::Unknowable, Lookup::Found),
+            None => Lookup::Absent,
+        }
     }
 
     fn cluster_domain(&self) -> &str {
         self.cluster_domain
     }
+}
+
+/// The service CA's bundle, as the operator wrote it into some Exposure's child.
+fn copied_bundle(caches: &Caches) -> Option<String> {
+    let places = [
+        (ChildKind::ConfigMap, "/data/ca.crt"),
+        (ChildKind::OpenShiftRoute, "/spec/tls/destinationCACertificate"),
+    ];
+    places.into_iter().find_map(|(kind, place)| {
+        let mut ours =
+            caches.of(kind).all().into_iter().filter(|child| child.labels().get(EXPOSURE_LABEL).is_some());
+        ours.find_map(|child| {
+            Some(child.body::<serde_json::Value>().ok()?.pointer(place)?.as_str()?.to_owned())
+        })
+    })
 }
 
 pub(super) fn addresses(gateway: &Object) -> Vec<String> {

@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::{
     cert_support::{bundle, data, encoded, handshake, names, wait_event, wait_names, wait_reissued},
     support::{
-        Operator, SYSTEM, apply_class, assert_no_writes, expose, operator_user, own_plane, ready_message,
-        shared, writes,
+        Operator, SYSTEM, apply_class, assert_no_writes, expose, operator_user, own_plane, portico,
+        ready_message, shared, writes,
     },
 };
 
@@ -106,6 +106,14 @@ async fn https_passes_through_traefik_and_a_restart_beside_big_strangers_costs_n
         .await?;
     assert_eq!(carried().await?, data(&ca, "ca-bundle.crt"));
     assert_eq!(bundle(&client).await?, data(&ca, "ca-bundle.crt"));
+    let file = plane.folder().join("db.yaml");
+    std::fs::write(
+        &file,
+        format!("{{apiVersion: portico.dev/v1alpha1, kind: Exposure, metadata: {{name: db}}, spec: {spec}}}"),
+    )?;
+    let (file, kubeconfig) = (file.to_str().unwrap(), client.kubeconfig().to_str().unwrap());
+    let diff = portico(&["diff", "-f", file, "-n", client.namespace(), "--kubeconfig", kubeconfig]).await?;
+    assert_eq!((diff.stdout.as_str(), diff.stderr.as_str()), ("", ""));
 
     operator.process.terminate().await?;
     let bulk = "x".repeat(900_000);

@@ -30,6 +30,11 @@ impl<'a> Adoption<'a> {
         input: &Input<'_>,
     ) -> Result<Self, Flaw> {
         let verbatim = || Self { key, class, routing, rest: routing.clone(), fields: Fields::default() };
+        if let Some(error) =
+            verbatim().on_trial().validate().iter().find(|own| own.field == "spec.routes[0].name")
+        {
+            return Err(Flaw::new("metadata.name", &error.message));
+        }
         let checked = |adoption: Self| check(&adoption.on_trial(), &[&adoption], input).map(|()| adoption);
         let mut portable = verbatim();
         if speaks_nginx(class) {

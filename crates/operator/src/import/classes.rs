@@ -28,9 +28,10 @@ pub(super) fn classes<'a>(
     }
     let mut taken = BTreeSet::new();
     let class = |(choice, annotated): (&ClassChoice, bool)| {
-        let spec = spec(choice, is_nginx(choice, annotated, input));
+        let nginx = is_nginx(choice, annotated, input);
+        let spec = spec(choice, nginx);
         // Applying a class that exists with other settings would change every Exposure that uses it.
-        let name = first_free(&name(choice), |name| {
+        let name = first_free(&name(choice, nginx), |name| {
             name != DEFAULT_CLASS
                 && input.classes.get(name).is_none_or(|existing| *existing == spec)
                 && taken.insert(name.to_owned())
@@ -68,8 +69,8 @@ fn spec(choice: &ClassChoice, nginx: bool) -> ExposureClassSpec {
     spec
 }
 
-/// It depends on nothing else in the input, so that separate imports agree.
-fn name(choice: &ClassChoice) -> String {
+/// It follows from the settings, so that one import's class never changes another's.
+fn name(choice: &ClassChoice, nginx: bool) -> String {
     let name = match (&choice.field, &choice.annotation) {
         (None, None) => "classless".to_owned(),
         (Some(field), None) => field.clone(),
@@ -77,5 +78,9 @@ fn name(choice: &ClassChoice) -> String {
         (Some(field), Some(_)) => format!("{field}-and-annotation"),
     };
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_lowercase()
+    words
+        .chain((nginx && !name.contains("nginx")).then_some("nginx"))
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase()
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use portico_api::ANY_HOST;
 
 use super::{
+    key::Key,
     nginx,
     routing::{ClassChoice, Routing},
 };
@@ -12,6 +13,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Difference {
     BorrowedCertificate,
+    Canary,
     Regex,
     TrailingSlash,
     Wildcard,
@@ -31,6 +33,10 @@ impl Difference {
             Self::BorrowedCertificate => (
                 "borrowed-certificate",
                 "another Ingress gives the host its certificate; give this route tls too, or it will serve only HTTP",
+            ),
+            Self::Canary => (
+                "canary",
+                "a canary Ingress, or a rollout controller that makes one, splits its traffic; a twin is not split",
             ),
             Self::Regex => (
                 "regex",
@@ -75,6 +81,7 @@ impl Difference {
 #[derive(Clone, Copy, Default)]
 struct Shared {
     regex: bool,
+    canary: bool,
     certificate: bool,
 }
 
@@ -86,13 +93,19 @@ fn controller(class: &ClassChoice) -> Option<&str> {
 }
 
 impl<'a> Hosts<'a> {
-    pub(super) fn new(routings: impl Iterator<Item = &'a Routing>) -> Self {
+    pub(super) fn new(
+        routings: impl Iterator<Item = (&'a Key, &'a Routing)>,
+        steered: &BTreeSet<Key>,
+    ) -> Self {
         let mut hosts = HashMap::<_, Shared>::new();
-        for routing in routings {
+        for (key, routing) in routings {
+            let canary = nginx::annotation(routing, "canary") == Some("true")
+                || routing.targets().any(|target| steered.contains(&key.sibling(&target.service)));
             let regex = nginx::uses_regex(routing);
             for site in &routing.sites {
                 let shared = hosts.entry((controller(&routing.class), site.host.as_str())).or_default();
                 shared.regex |= regex;
+                shared.canary |= canary;
                 shared.certificate |= site.certificate.is_some();
             }
         }
@@ -117,6 +130,7 @@ impl<'a> Hosts<'a> {
             let secure = site.certificate.is_some();
             found.extend([
                 (Difference::BorrowedCertificate, shared.certificate && !secure),
+                (Difference::Canary, shared.canary),
                 (Difference::Regex, nginx && shared.regex),
                 (Difference::Wildcard, site.host.starts_with("*.")),
                 (Difference::AnyHost, site.host == ANY_HOST),

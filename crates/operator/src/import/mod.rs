@@ -61,7 +61,10 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
     };
     let routings: Vec<_> = input.ingresses.values().map(read).collect();
     let classes = classes::classes(routings.iter().flatten(), input);
-    let hosts = Hosts::new(routings.iter().flatten());
+    let steered = services::steered(input);
+    let readable =
+        input.ingresses.keys().zip(&routings).filter_map(|(key, own)| Some((key, own.as_ref().ok()?)));
+    let hosts = Hosts::new(readable, &steered);
     let tenants = Tenants::new(input.ingresses.values().filter_map(|found| found.object.as_ref().ok()));
     let mut adoptions = Vec::new();
     for ((key, found), routing) in input.ingresses.iter().zip(&routings) {
@@ -85,7 +88,8 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
         report.entries.push(Entry { kind: "Ingress", key: key.clone(), fate, remarks });
     }
 
-    let owned = if own_services { take_services(input, &mut names, &mut report) } else { BTreeMap::new() };
+    let owned =
+        if own_services { take_services(input, &steered, &mut names, &mut report) } else { BTreeMap::new() };
     let used: BTreeSet<_> = adoptions.iter().map(|adoption| &adoption.routing.class).collect();
     Imported {
         classes: used.into_iter().map(|choice| classes[choice].clone()).collect(),
@@ -120,8 +124,13 @@ fn available<'a, K: kube::Resource>(
     Err(Fate::LeftOut(found.locate(&flaw)))
 }
 
-fn take_services(input: &Input<'_>, names: &mut Names, report: &mut Report) -> BTreeMap<Key, api::Service> {
-    let (steered, mut owned) = (services::steered(input), BTreeMap::new());
+fn take_services(
+    input: &Input<'_>,
+    steered: &BTreeSet<Key>,
+    names: &mut Names,
+    report: &mut Report,
+) -> BTreeMap<Key, api::Service> {
+    let mut owned = BTreeMap::new();
     for (key, found) in &input.services {
         let taken = available(key, found, input).and_then(|service| {
             let refuse = |flaw: Flaw| Fate::LeftOut(found.locate(&flaw));

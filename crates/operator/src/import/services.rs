@@ -51,6 +51,19 @@ const TOOL_LABELS: [&str; 7] = [
     "applyset.kubernetes.io/",
 ];
 
+/// The ends of annotation keys that controllers write on Services. Owning one would start a fight.
+const CONTROLLER_NOTES: [&str; 9] = [
+    "/neg-status",
+    "/ip-allocated-from-pool",
+    "/serving-cert-signed-by",
+    "/serving-cert-generation-error",
+    "/serving-cert-generation-error-num",
+    "/load-balancer-id",
+    "/backend-service",
+    "/firewall-rule",
+    "-forwarding-rule",
+];
+
 /// The Services whose selectors a Rollout edits. A canary and its twin start out with the same selector,
 /// which makes sense only if something then tells them apart.
 pub(super) fn steered(input: &Input<'_>) -> BTreeSet<Key> {
@@ -78,7 +91,9 @@ pub(super) fn convert(service: &Service, steered: bool) -> Result<api::Service, 
     own.selector = spec.selector.clone().unwrap_or_default();
     own.labels =
         without(service.metadata.labels.as_ref(), |key| TOOL_LABELS.iter().any(|t| key.starts_with(t)));
-    own.annotations = without(service.metadata.annotations.as_ref(), is_bookkeeping);
+    own.annotations = without(service.metadata.annotations.as_ref(), |key| {
+        is_bookkeeping(key) || CONTROLLER_NOTES.iter().any(|end| key.ends_with(end))
+    });
     for (i, port) in spec.ports.iter().flatten().enumerate() {
         own.ports.push(convert_port(port, stored, &format!("spec.ports[{i}].protocol"))?);
     }

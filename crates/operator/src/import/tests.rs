@@ -180,6 +180,15 @@ fn another_controllers_leftover_nginx_annotations_gain_no_meaning() {
 }
 
 #[test]
+fn classes_that_differ_have_different_names_in_separate_imports() {
+    let names = [&[][..], &[("ssl-redirect", "true")]].map(|annotations| {
+        let source = with(shop("/", annotations), &[("/spec/ingressClassName", json!("public"))]);
+        run(&[source], false).0[0]["spec"]["className"].clone()
+    });
+    assert_eq!(names, ["public", "public-nginx"]);
+}
+
+#[test]
 fn a_service_is_taken_over_only_if_nothing_is_lost() {
     let writer = json!([{"manager": "patroni", "fieldsV1": {"f:spec": {"f:selector": {}}}}]);
     for (edit, field) in [
@@ -203,7 +212,8 @@ fn a_service_is_taken_over_only_if_nothing_is_lost() {
         "spec": {"strategy": {"blueGreen": {"activeService": "web"}}},
     });
     assert!(run(&[service("web"), rollout], true).0.is_empty());
-    assert!(run(&[service("web"), service("web-canary")], true).0.is_empty());
+    let (exposures, report) = run(&[service("web"), service("web-canary"), shop("/", &[])], true);
+    assert!(exposures.len() == 1 && report.contains("would differ: canary"), "{report}");
 }
 
 #[test]
@@ -213,7 +223,10 @@ fn what_the_server_filled_in_is_not_imported() {
         written.clone(),
         &[
             ("/metadata/uid", json!("1")),
-            ("/metadata/annotations", json!({"kubectl.kubernetes.io/last-applied-configuration": "{}"})),
+            (
+                "/metadata/annotations",
+                json!({"kubectl.kubernetes.io/restartedAt": "", "cloud.google.com/neg-status": "{}"}),
+            ),
             ("/spec/clusterIP", json!("10.0.0.9")),
             ("/spec/ipFamilies", json!(["IPv4"])),
             ("/spec/ipFamilyPolicy", json!("SingleStack")),

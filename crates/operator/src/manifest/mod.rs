@@ -94,7 +94,9 @@ fn unpack(
         let implied = (!item_kind.is_empty()).then_some((api_version.as_str(), item_kind));
         return unpack(file, items, implied, documents);
     }
-    documents.push(Document { file: Arc::clone(file), api_version, kind, root });
+    let document = Document { file: Arc::clone(file), api_version, kind, root };
+    document.check_kind()?;
+    documents.push(document);
     Ok(())
 }
 
@@ -119,6 +121,13 @@ impl Document {
 
     /// The object as `T`, without its status. A field that `T` lacks is refused.
     pub(crate) fn parse_strictly<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let is_label = |text: &str| portico_api::is_host(text) && !text.contains('.');
+        if let Some(namespace) =
+            self.text("metadata.namespace").filter(|own| !own.is_empty() && !is_label(own))
+        {
+            let message = format!("{namespace:?} is not a name of up to 63 of a-z, 0-9 and -");
+            return Err(self.error("metadata.namespace", message));
+        }
         let mut root = self.root.clone();
         for key in ["apiVersion", "kind", "status"] {
             root.take(key);
@@ -139,6 +148,22 @@ impl Document {
     /// An error about a field such as `spec.rules[0].host`, at its line or its nearest parent's.
     pub(crate) fn error(&self, field: &str, message: impl Into<String>) -> Error {
         Fault::at(self.root.line_of(field), message).under(field).in_file(&self.file)
+    }
+
+    /// Other kinds are passed over, so a slip in one that we read would lose the object silently.
+    fn check_kind(&self) -> Result<(), Error> {
+        let meant = match self.api_version.split_once('/') {
+            None => "Service",
+            Some(("networking.k8s.io" | "extensions", _)) => "Ingress",
+            Some(_) => return Ok(()),
+        };
+        let kind = &self.kind;
+        if !kind.is_ascii()
+            || (kind != meant && strsim::osa_distance(&kind.to_lowercase(), &meant.to_lowercase()) < 2)
+        {
+            return Err(self.error("kind", format!("unknown kind {kind:?}; did you mean {meant:?}?")));
+        }
+        Ok(())
     }
 
     fn admitted<K>(&self, validate: fn(&K) -> Vec<FieldError>) -> Result<K, Error>

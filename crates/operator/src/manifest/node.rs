@@ -1,8 +1,8 @@
 //! YAML and JSON as trees that know their lines, with scalars resolved as kubectl resolves them.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
-use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Spanned, budget::BudgetBreach};
 
 use super::error::Fault;
@@ -59,9 +59,23 @@ pub(super) fn parse(text: &str) -> Result<Vec<Node>, Fault> {
         // The lines around a fault may be a Secret's.
         with_snippet: false,
     };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+    serde_saphyr::from_multiple_with_options(&separated(text), options).map_err(|error| {
         Fault::new(explain(&error)).or_at(error.location().map_or(0, |location| location.line()))
     })
+}
+
+/// JSON objects that follow one another, as jq prints them, as YAML documents on the same lines.
+fn separated(text: &str) -> Cow<'_, str> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut documents, mut rest) = (String::new(), text);
+    while rest.trim_start().starts_with('{') && matches!(values.next(), Some(Ok(_))) {
+        let (value, after) = rest.split_at(values.byte_offset() - (text.len() - rest.len()));
+        let gap = value.strip_suffix(value.trim_start()).unwrap_or_default();
+        let breaks = gap.matches('\n').count().max(usize::from(!documents.is_empty()));
+        documents.extend([&"\n".repeat(breaks), "--- ", value.trim_start()]);
+        rest = after;
+    }
+    if documents.is_empty() { text.into() } else { (documents + rest).into() }
 }
 
 fn explain(error: &serde_saphyr::Error) -> String {

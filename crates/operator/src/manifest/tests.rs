@@ -57,6 +57,7 @@ fn every_spelling_gives_the_same_object() {
         object.to_string(),
         format!("{object:#}").replace("  ", "\t"),
         json!([object]).to_string(),
+        format!("{0}{0}\n{object:#}\n---\n{0}", json!({"apiVersion": "v1", "kind": "Secret"})),
         json!({"apiVersion": "v1", "kind": "List", "items": [object]}).to_string(),
         json!({"apiVersion": "portico.dev/v1alpha1", "kind": "ExposureList", "items": [bare]}).to_string(),
     ];
@@ -89,6 +90,12 @@ fn errors_name_the_file_line_and_field() {
         ),
         ("shop.example", "Shop.example", r#"12: spec.routes[0].hosts[0]: "Shop.example.com" is not a valid"#),
         ("v1alpha1", "v1", "1: apiVersion: expected portico.dev/v1alpha1, found portico.dev/v1"),
+        ("  name:", "  namespace: Shop\n  name:", r#"4: metadata.namespace: "Shop" is not a name"#),
+        (
+            "portico.dev/v1alpha1\nkind: Exposure",
+            "v1\nkind: service",
+            r#"2: kind: unknown kind "service"; did"#,
+        ),
         ("kind: Exposure\n", "", "1: kind: missing"),
         ("spec:", "kind: Service\nspec:", "5: kind: given twice; is a --- missing?"),
         ("name: shop", "name: {{ .Release.Name }}", "4: a key must be text; render any {{ template }} first"),

@@ -81,3 +81,39 @@ async fn an_existing_exposure_is_not_replaced_and_a_missing_service_is_named() -
     assert_eq!(imported[1]["spec"]["routes"][0]["name"], "shop");
     Ok(())
 }
+
+#[tokio::test]
+async fn kubectl_reads_what_is_printed_as_it_was_meant() -> Result<()> {
+    let (_, client) = shared().await?;
+    let texts = [
+        "true",
+        "no",
+        "on",
+        "Y",
+        "1.0",
+        "0755",
+        "1e3",
+        "0x1F",
+        "1_0",
+        "1:30",
+        "*",
+        "~",
+        "null",
+        "",
+        "=",
+        "2024-01-02",
+    ];
+    let prose = [" a: b #c ", "one\n  two\n\n", "\n\ttab\r\n", "é\u{85}\u{2028}🙂", &"word ".repeat(60)];
+    let annotations: serde_json::Map<_, _> =
+        texts.iter().chain(&prose).enumerate().map(|(i, text)| (i.to_string(), json!(text))).collect();
+    let mut ingress = plain_ingress("shop", &format!("{}.test", client.namespace()));
+    (ingress["apiVersion"], ingress["metadata"]["annotations"]) =
+        ("networking.k8s.io/v1".into(), json!(annotations));
+
+    let scratch = portico_testbed::Scratch::new()?;
+    let file = scratch.write("out.yaml", run(&client, "import", &ingress.to_string()).await?.success()?)?;
+    client.kubectl(&["apply", "-f", &file.to_string_lossy()]).await?;
+    let stored = client.get("Exposure", "shop").await?;
+    assert_eq!(stored["spec"]["routes"][0]["annotations"]["ingress"], json!(annotations));
+    Ok(())
+}

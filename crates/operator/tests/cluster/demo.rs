@@ -47,6 +47,20 @@ async fn once_fetches_moves_the_route_and_leaves_nothing() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_fleet_serves_on_each_member_and_outlives_one() -> Result<()> {
+    let folder = Scratch::new()?;
+    let results = Process::output(demo(&folder).args(["--fleet", "--once"])).await?.success()?;
+    for expected in [
+        "store.example.com on east -> Ingress -> Service -> 200",
+        "store.example.com on west -> HTTPRoute -> Service -> 200",
+        "west: unreachable",
+    ] {
+        assert!(results.contains(expected), "no {expected:?} in:\n{results}");
+    }
+    assert_nothing_is_left(&folder)
+}
+
+#[tokio::test]
 async fn it_stays_up_with_a_working_kubeconfig_until_ctrl_c() -> Result<()> {
     let folder = Scratch::new()?;
     let demo = Process::spawn(&mut demo(&folder))?;

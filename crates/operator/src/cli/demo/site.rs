@@ -8,15 +8,16 @@ use anyhow::{Context, Result};
 use portico_testbed::{Client, ControlPlane, Crds, Port, Process, Program, Provider, Request, Traefik, User};
 
 use super::progress::step;
+use crate::controllers::ClusterRole;
 
-const SYSTEM_NAMESPACE: &str = "portico-system";
+pub(super) const SYSTEM_NAMESPACE: &str = "portico-system";
 
 /// A control plane, Traefik with the Gateway `edge`, and the operator. Fields drop in order.
 pub(super) struct Site {
     pub(super) operator: Operator,
     pub(super) traefik: Traefik,
     pub(super) client: Client,
-    _plane: ControlPlane,
+    pub(super) plane: ControlPlane,
 }
 
 /// `portico run`, as a child of this process.
@@ -27,18 +28,19 @@ pub(super) struct Operator {
 }
 
 impl Site {
-    pub(super) async fn start() -> Result<Self> {
+    pub(super) async fn start(role: ClusterRole) -> Result<Self> {
         // Any install happens here, so that its messages do not land in the middle of a step's line.
         for program in [Program::Etcd, Program::ApiServer, Program::ControllerManager, Program::Traefik] {
             program.path().await?;
         }
         let plane = step("Starting etcd and kube-apiserver", ControlPlane::builder().start()).await?;
-        let client = plane.admin()?;
-        step("Installing the CRDs", install_crds(&client)).await?;
+        let (client, is_host) = (plane.admin()?, role == ClusterRole::Host);
+        step("Installing the CRDs", install_crds(&client, is_host)).await?;
         step("Starting the garbage collector", plane.start_garbage_collector()).await?;
         let traefik = step("Starting Traefik", start_traefik(&plane, &client)).await?;
-        let operator = step("Starting the operator", Operator::start(&plane, &[])).await?;
-        Ok(Self { operator, traefik, client, _plane: plane })
+        let role = ["--cluster-role", if is_host { "host" } else { "member" }];
+        let operator = step("Starting the operator", Operator::start(&plane, &role)).await?;
+        Ok(Self { operator, traefik, client, plane })
     }
 
     /// Awaits `work`, but fails, with its log, if the operator ends first.
@@ -60,8 +62,10 @@ impl Operator {
     }
 }
 
-async fn install_crds(client: &Client) -> Result<()> {
-    client.apply(Process::output(portico()?.arg("crds")).await?.success()?).await?;
+async fn install_crds(client: &Client, fleet: bool) -> Result<()> {
+    client
+        .apply(Process::output(portico()?.arg("crds").args(fleet.then_some("--fleet"))).await?.success()?)
+        .await?;
     Crds::GatewayApi1_5.install(client).await
 }
 

@@ -12,9 +12,9 @@ use super::progress::step;
 use super::site::Site;
 use crate::cli::output::print;
 
-const CLASS: &str = include_str!("class.yaml");
-const EXPOSURE: &str = include_str!("shop.yaml");
-const NAME: &str = "shop";
+pub(super) const CLASS: &str = include_str!("class.yaml");
+pub(super) const EXPOSURE: &str = include_str!("shop.yaml");
+pub(super) const NAME: &str = "shop";
 
 /// The sample app, exposed.
 pub(super) struct Shop {
@@ -109,14 +109,14 @@ fn move_patch(from: RouteApi, to: RouteApi, after: &str) -> String {
 }
 
 /// A program's bare name if its folder is on `PATH`, else its whole path.
-fn invocation(program: &Path) -> String {
+pub(super) fn invocation(program: &Path) -> String {
     let path = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&path).any(|folder| Some(folder.as_path()) == program.parent());
     quoted(program.file_name().filter(|_| on_path).map_or(program, Path::new))
 }
 
 /// A path as a shell reads it.
-fn quoted(path: &Path) -> String {
+pub(super) fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
         text.into_owned()

@@ -15,6 +15,7 @@ mod commands;
 mod demo;
 mod diff;
 mod economy;
+mod fleet_cost;
 mod fleet_faults;
 mod fleet_labels;
 mod fleet_placement;

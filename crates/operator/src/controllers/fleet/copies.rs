@@ -88,13 +88,18 @@ impl Copier<'_> {
             }
             Err(error) => Finding::Refused(error.to_string()),
         };
-        let watched = matches!(finding, Finding::Ready | Finding::Unobserved | Finding::NotReady(_));
+        let soonest = match finding {
+            Finding::Ready | Finding::Unobserved | Finding::NotReady(_) => None,
+            Finding::Alias(_) => Some(LAST_RECHECK),
+            _ => Some(FIRST_RECHECK),
+        };
         let unchanged_for = self.member.note(intent.key(), generation, finding);
         if unchanged_for.is_none() {
             self.placement.announce(intent.key(), Priority::Normal);
         }
-        let recheck = unchanged_for.unwrap_or_default().clamp(FIRST_RECHECK, LAST_RECHECK);
-        Ok(if watched { Next::Idle } else { Next::After(recheck) })
+        Ok(soonest.map_or(Next::Idle, |soonest| {
+            Next::After(unchanged_for.unwrap_or_default().clamp(soonest, LAST_RECHECK))
+        }))
     }
 
     /// Reads before it creates, so that an obstacle costs no write however long it stands.

@@ -73,7 +73,7 @@ async fn it_matches_the_binary() -> Result<()> {
     assert_eq!(chart["appVersion"], env!("CARGO_PKG_VERSION"));
 
     // Arguments are checked before the kubeconfig is opened.
-    for values in ["clusterRole=host", "namespaces={a,b}"] {
+    for values in [EVERYTHING, "namespaces={a,b}"] {
         let objects = render(values).await?;
         let container = &only(&objects, "Deployment")?["spec"]["template"]["spec"]["containers"][0];
         let arguments = items(&container["args"]).filter_map(Value::as_str);

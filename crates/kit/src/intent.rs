@@ -219,6 +219,11 @@ impl Intent {
         Ok(Some(patch).filter(|patch| !patch.is_null()))
     }
 
+    /// The ports of a live Service that we applied and no longer want.
+    pub(crate) fn dropped_ports(&self, live: &Object) -> Result<Vec<Value>, Error> {
+        if self.is_service { service::dropped_ports(&self.body["spec"], live) } else { Ok(Vec::new()) }
+    }
+
     /// The body of an apply that succeeds only against `live`, or only if there is no object.
     pub(crate) fn application(
         &self,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Object};
+use crate::{Error, Object, object::Fields};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,6 +28,14 @@ fn tcp() -> String {
 impl Port {
     fn is(&self, other: &Self) -> bool {
         self.port == other.port && self.protocol == other.protocol
+    }
+
+    fn key(&self) -> Value {
+        serde_json::json!({"port": self.port, "protocol": self.protocol})
+    }
+
+    fn is_in(&self, applied: Option<&Fields>) -> bool {
+        applied.and_then(|fields| fields.field("spec")?.field("ports")?.item(&self.key())).is_some()
     }
 
     fn name_if_unnamed(&mut self) {
@@ -100,6 +108,13 @@ pub(crate) fn unblock_ports(wanted: &Value, live: &Value) -> Result<Option<Value
     Ok(if unblocked == live { None } else { Some(serde_json::to_value(unblocked)?) })
 }
 
+/// The keys of the live ports that we applied and no longer want.
+pub(crate) fn dropped_ports(wanted: &Value, live: &Object) -> Result<Vec<Value>, Error> {
+    let (wanted, applied) = (ports(wanted)?, live.applied());
+    let is_dropped = |port: &&Port| port.is_in(applied.as_ref()) && !wanted.iter().any(|kept| kept.is(port));
+    Ok(ports(&live.body::<Value>()?["spec"])?.iter().filter(is_dropped).map(Port::key).collect())
+}
+
 /// Gives each port that pins no node port the one that it, or the port that it replaces, has now.
 pub(crate) fn carry_node_ports(spec: &mut Value, live: &Object) -> Result<(), Error> {
     if spec["type"] != "NodePort" && spec["type"] != "LoadBalancer" || spec["ports"].is_null() {
@@ -107,11 +122,7 @@ pub(crate) fn carry_node_ports(spec: &mut Value, live: &Object) -> Result<(), Er
     }
     let mut wanted = ports(spec)?;
     let applied = live.applied();
-    let owned = applied.as_ref().and_then(|fields| fields.field("spec")?.field("ports"));
-    let is_ours = |port: &Port| {
-        let key = serde_json::json!({"port": port.port, "protocol": port.protocol});
-        owned.is_some_and(|owned| owned.item(&key).is_some())
-    };
+    let is_ours = |port: &Port| port.is_in(applied.as_ref());
     carry(&mut wanted, ports(&live.body::<Value>()?["spec"])?, is_ours);
     spec["ports"] = serde_json::to_value(wanted)?;
     Ok(())

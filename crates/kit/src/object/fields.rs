@@ -22,15 +22,19 @@ impl Fields {
     }
 
     pub(crate) fn item(&self, item: &Value) -> Option<&Self> {
-        let names_item = |selector: &str| match selector.split_at_checked(2) {
-            // A key field that the item leaves out was filled in by a default.
-            Some(("k:", key)) => serde_json::from_str::<Map<String, Value>>(key).is_ok_and(|key| {
-                key.iter().all(|(name, value)| item.get(name).is_none_or(|own| own == value))
-            }),
-            Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
-            _ => false,
-        };
-        self.0.iter().find_map(|(selector, node)| names_item(selector).then_some(node))
+        self.0.iter().find_map(|(selector, node)| names_item(selector, item).then_some(node))
+    }
+
+    /// Removes `item` from the list at `path`, unless its name is in this set.
+    pub(crate) fn release_unnamed(&mut self, path: &[&str], item: &Value) {
+        self.0.retain(|selector, node| match path.split_first() {
+            None => !names_item(selector, item) || node.field("name").is_some(),
+            Some((name, rest)) if selector.strip_prefix("f:") == Some(name) && !node.is_empty() => {
+                node.release_unnamed(rest, item);
+                !node.is_empty()
+            }
+            Some(_) => true,
+        });
     }
 
     /// Whether every path of `intent` is in this set.
@@ -64,6 +68,16 @@ impl Fields {
                 !node.is_empty()
             }
         });
+    }
+}
+
+fn names_item(selector: &str, item: &Value) -> bool {
+    match selector.split_at_checked(2) {
+        // A key field that the item leaves out was filled in by a default.
+        Some(("k:", key)) => serde_json::from_str::<Map<String, Value>>(key)
+            .is_ok_and(|key| key.iter().all(|(name, value)| item.get(name).is_none_or(|own| own == value))),
+        Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
+        _ => false,
     }
 }
 

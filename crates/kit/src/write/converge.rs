@@ -75,18 +75,56 @@ impl Writer {
         {
             prepared = Some(self.patch_now(cache, live, patch).await?);
         }
-        let kind = cache.kind().name();
-        let body = &intent.application(&cache.api_version(), kind, prepared.as_ref().or(live))?;
-        let (url, effect) =
-            (cache.url(intent.key()), if live.is_some() { Outcome::Updated } else { Outcome::Created });
-        let response = self
-            .send(Write { kind, method: Method::PATCH, url, content_type: APPLY_PATCH, body, effect })
-            .await?;
+        let current = prepared.as_ref().or(live);
+        let mut applied = self.apply(cache, intent, current).await;
+        if let (Err(Error::Api { code: 422, .. }), Some(current)) = (&applied, current)
+            && let Some(released) = self.release_dropped_ports(cache, intent, current).await?
+        {
+            applied = self.apply(cache, intent, Some(&released)).await;
+        }
+        let response = applied?;
         let stored = self.record(cache, &response)?;
         if stored.has_other_managers() {
             self.become_sole_manager(cache, response, taking_over).await?;
         }
         Ok(stored)
+    }
+
+    async fn apply(&self, cache: &Cache, intent: &Intent, live: Option<&Object>) -> Result<Bytes, Error> {
+        let kind = cache.kind().name();
+        let body = &intent.application(&cache.api_version(), kind, live)?;
+        let (url, effect) =
+            (cache.url(intent.key()), if live.is_some() { Outcome::Updated } else { Outcome::Created });
+        self.send(Write { kind, method: Method::PATCH, url, content_type: APPLY_PATCH, body, effect }).await
+    }
+
+    /// Whoever applies one field of our port keeps that port alive when we drop it, but without our name for
+    /// it, which the server refuses. So their hold on it is ended. Returns the Service if there was one.
+    async fn release_dropped_ports(
+        &self,
+        cache: &Cache,
+        intent: &Intent,
+        live: &Object,
+    ) -> Result<Option<Object>, Error> {
+        let dropped = intent.dropped_ports(live)?;
+        if dropped.is_empty() || !live.has_other_managers() {
+            return Ok(None);
+        }
+        let Managed { metadata } =
+            serde_json::from_slice(&self.transport.get(&cache.url(live.key())).await?)?;
+        let mut entries = metadata.managed_fields.clone();
+        entries.retain_mut(|entry| {
+            if entry.manager != *self.transport.manager {
+                for port in &dropped {
+                    entry.fields_v1.release_unnamed(&["spec", "ports"], port);
+                }
+            }
+            !entry.fields_v1.is_empty()
+        });
+        if entries == metadata.managed_fields {
+            return Ok(None);
+        }
+        self.patch_now(cache, live, json!({"metadata": {"managedFields": entries}})).await.map(Some)
     }
 
     /// An apply shares a field with whoever had set it to the same value, and a shared field stays when we

@@ -1,0 +1,98 @@
+//! Converging and pruning a kind that the kit knows nothing about.
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::ConfigMap;
+use portico_kit::{Error, Intent, Kind, Outcome, Owner};
+use serde_json::{Value, json};
+
+use crate::support::{Fixture, LABEL, owner};
+
+fn map(owner: &Owner, name: &str, data: &Value) -> Result<Intent> {
+    let typed: ConfigMap = serde_json::from_value(json!({"metadata": {"name": name}, "data": data}))?;
+    Ok(Intent::new(owner, &typed)?)
+}
+
+#[tokio::test]
+async fn each_call_says_what_it_did_and_writes_only_on_a_difference() -> Result<()> {
+    let kit = Fixture::new(Kind::of::<ConfigMap>()).await?;
+    let converge = async |data: Value| {
+        let mark = kit.mark()?;
+        let outcome = kit.writer.converge(&kit.cache, &map(&kit.owner, "a", &data)?).await?;
+        anyhow::Ok((outcome, kit.writes(mark).await?.len()))
+    };
+    assert_eq!(converge(json!({"x": "1", "y": "1"})).await?, (Outcome::Created, 1));
+    assert_eq!(converge(json!({"x": "1", "y": "1"})).await?, (Outcome::Unchanged, 0));
+
+    kit.seen(&kit.them.patch("ConfigMap", "a", "data: {theirs: kept}").await?).await?;
+    assert_eq!(converge(json!({"x": "1", "y": "1"})).await?, (Outcome::Unchanged, 0));
+    assert_eq!(converge(json!({"x": "2"})).await?, (Outcome::Updated, 1));
+
+    for drift in ["data: {x: drifted}", "data: {x: null}"] {
+        kit.seen(&kit.them.patch("ConfigMap", "a", drift).await?).await?;
+        assert_eq!(converge(json!({"x": "2"})).await?, (Outcome::Updated, 1), "{drift}");
+        assert_eq!(kit.them.get("ConfigMap", "a").await?["data"], json!({"x": "2", "theirs": "kept"}));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_strangers_object_is_untouched_even_when_the_cache_misses_it() -> Result<()> {
+    let kit = Fixture::new(Kind::of::<ConfigMap>()).await?;
+    let only_ours = kit.cluster.watch(Kind::of::<ConfigMap>()).labels(LABEL).start();
+    only_ours.settled().await;
+    let theirs = kit.them.create("{kind: ConfigMap, metadata: {name: a}, data: {x: theirs}}").await?;
+    kit.seen(&theirs).await?;
+    let intent = map(&kit.owner, "a", &json!({"x": "ours"}))?;
+    for cache in [&kit.cache, &only_ours] {
+        let refused = kit.writer.converge(cache, &intent).await;
+        assert!(matches!(refused, Err(Error::NotOurs { .. })), "{refused:?}");
+        assert_eq!(kit.them.get("ConfigMap", "a").await?, theirs);
+    }
+
+    assert_eq!(kit.writer.converge(&only_ours, &intent.adopt(true)).await?, Outcome::Updated);
+    let adopted = kit.them.get("ConfigMap", "a").await?;
+    assert_eq!(
+        (&adopted["metadata"]["uid"], &adopted["data"]["x"]),
+        (&theirs["metadata"]["uid"], &json!("ours"))
+    );
+
+    let rival = map(&owner(kit.them.namespace(), "rival")?, "a", &json!({}))?.adopt(true);
+    let refused = kit.writer.converge(&only_ours, &rival).await;
+    assert_eq!(refused.unwrap_err().to_string(), "it already exists and is controlled by ConfigMap parent");
+    Ok(())
+}
+
+#[tokio::test]
+async fn pruning_deletes_only_what_this_owner_wrote_and_no_longer_wants() -> Result<()> {
+    let kit = Fixture::new(Kind::of::<ConfigMap>()).await?;
+    let sibling = owner(kit.them.namespace(), "sibling")?;
+    for (owner, name) in [(&kit.owner, "kept"), (&kit.owner, "dropped"), (&sibling, "siblings")] {
+        kit.writer.converge(&kit.cache, &map(owner, name, &json!({}))?).await?;
+    }
+    let lookalike =
+        json!({"kind": "ConfigMap", "metadata": {"name": "lookalike", "labels": {LABEL: "parent"}}});
+    kit.seen(&kit.them.create(lookalike).await?).await?;
+
+    let prune = || kit.writer.prune(&kit.cache, &kit.owner, |child| child.name() == "kept");
+    let mark = kit.mark()?;
+    assert_eq!(prune().await?, [kit.key("dropped")]);
+    assert_eq!(prune().await?, []);
+    assert_eq!(kit.writes(mark).await?, ["delete configmaps"]);
+    let left = kit.them.list("ConfigMap").await?;
+    let left: Vec<_> = left.iter().map(|map| &map["metadata"]["name"]).collect();
+    assert_eq!(left, ["kept", "lookalike", "siblings"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_deletion_spares_a_successor_of_the_same_name() -> Result<()> {
+    let kit = Fixture::new(Kind::of::<ConfigMap>()).await?;
+    let create = || kit.them.create("{kind: ConfigMap, metadata: {name: a}}");
+    let first = kit.seen(&create().await?).await?;
+    kit.them.delete("ConfigMap", "a").await?;
+    let second = kit.seen(&create().await?).await?;
+    assert_eq!(kit.writer.delete(&kit.cache, &first).await.unwrap_err().code(), Some(409));
+    assert_eq!(kit.writer.delete(&kit.cache, &second).await?, Outcome::Deleted);
+    assert_eq!(kit.writer.delete(&kit.cache, &second).await?, Outcome::Unchanged);
+    Ok(())
+}

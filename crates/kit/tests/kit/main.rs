@@ -1,0 +1,10 @@
+//! The kit as an operator's author uses it, against a real API server.
+
+mod converge;
+mod election;
+mod example;
+mod finalizers;
+mod managed_fields;
+mod served;
+mod service_edits;
+mod support;

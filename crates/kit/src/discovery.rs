@@ -174,6 +174,13 @@ impl Inner {
     }
 
     async fn look(&self) -> Result<(), Error> {
+        // A server that is starting up lists its groups late. Once a kind has been seen, a listing of it
+        // confirms that it has gone; until then, only the server's readiness can.
+        if lock(&self.subscriptions).iter().any(|wanted| *wanted.served.borrow() == Served::Unknown)
+            && self.transport.get("/readyz").await.is_err_and(|error| error.code() == Some(500))
+        {
+            return Err(Error::Unreachable("the server is not ready".into()));
+        }
         let groups: Groups = serde_json::from_slice(&self.transport.get("/apis").await?)?;
         let subscriptions = {
             let mut subscriptions = lock(&self.subscriptions);
@@ -211,7 +218,6 @@ impl Inner {
                 Served::At { version: version.to_owned(), missing_fields }
             }
             (None, Served::At { version, .. }) => {
-                // A server that is starting up lists its groups late, so only the kind itself can confirm.
                 let url = format!("{}?limit=1", wanted.kind.collection_url(version, &wanted.namespace));
                 if self.transport.find(&url).await?.is_some() {
                     return Err(Error::Unreachable(format!("{} is served but not listed", wanted.kind)));

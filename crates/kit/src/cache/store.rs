@@ -40,6 +40,8 @@ pub(super) type Replaced = (Option<Arc<Object>>, Option<Arc<Object>>);
 pub(super) struct Store {
     slots: BTreeMap<Key, Slot>,
     progress: BTreeMap<String, Progress>,
+    /// The uid of each object that we deleted, and the epoch then, until the watch confirms it.
+    tombstones: BTreeMap<Key, (String, u32)>,
     indexers: Vec<(&'static str, Indexer)>,
     /// Holds hashes of the indexed values, which are smaller than the values.
     index: BTreeSet<(u64, Key)>,
@@ -88,9 +90,15 @@ impl Store {
 
     /// Stores `object`, or forgets its key if it is not `wanted`, unless something newer is known.
     pub(super) fn offer(&mut self, mut object: Object, wanted: bool, source: Source) -> Option<Replaced> {
-        let progress = self.progress.get(object.namespace()).or_else(|| self.progress.get(""))?;
+        let progress = self.progress_of(object.namespace())?;
         let (epoch, version) = (progress.epoch, ordinal(object.resource_version()));
         if source == Source::Write && version <= progress.version {
+            return None;
+        }
+        if self.tombstones.get(object.key()).is_some_and(|(uid, _)| uid == object.uid()) {
+            if !wanted {
+                self.tombstones.remove(object.key());
+            }
             return None;
         }
         if let Some(slot) = self.slots.get_mut(object.key()) {
@@ -119,7 +127,13 @@ impl Store {
     /// Forgets an object that we deleted, unless it has been made again since.
     pub(super) fn forget(&mut self, key: &Key, uid: &str) -> Option<Arc<Object>> {
         self.slots.get(key).filter(|slot| slot.object.uid() == uid)?;
+        let epoch = self.progress_of(key.namespace())?.epoch;
+        self.tombstones.insert(key.clone(), (uid.to_owned(), epoch));
         self.remove(key)
+    }
+
+    fn progress_of(&self, namespace: &str) -> Option<&Progress> {
+        self.progress.get(namespace).or_else(|| self.progress.get(""))
     }
 
     fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
@@ -146,6 +160,9 @@ impl Store {
     pub(super) fn end_list(&mut self, namespace: &str, version: &str) -> Vec<Arc<Object>> {
         self.advance(namespace, version);
         let epoch = self.progress.get(namespace).map_or(0, |progress| progress.epoch);
+        self.tombstones.retain(|key, (_, since)| {
+            *since == epoch || !(namespace.is_empty() || key.namespace() == namespace)
+        });
         let survives = |slot: &Slot| {
             let newer = || ordinal(slot.object.resource_version()) > ordinal(version);
             slot.epoch == epoch && (slot.source == Source::List || newer())
@@ -163,6 +180,7 @@ impl Store {
 
     pub(super) fn clear(&mut self) -> Vec<Arc<Object>> {
         self.index.clear();
+        self.tombstones.clear();
         self.progress.clear();
         std::mem::take(&mut self.slots).into_values().map(|slot| slot.object).collect()
     }
@@ -219,6 +237,17 @@ mod tests {
         store.advance("", "3");
         store.offer(object("a", 2), true, Source::Write);
         assert!(contents(&store).is_empty());
+    }
+
+    #[test]
+    fn a_late_event_does_not_bring_back_what_we_deleted() {
+        let mut store = synced(&[("a", 1)], "1");
+        store.offer(object("a", 2), true, Source::Write);
+        store.forget(&Key::new("n", "a"), "");
+        store.offer(object("a", 2), true, Source::Watch);
+        assert!(contents(&store).is_empty());
+        store.offer(object("a", 3), false, Source::Watch);
+        assert!(store.tombstones.is_empty());
     }
 
     #[test]

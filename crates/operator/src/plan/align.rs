@@ -5,8 +5,8 @@ use portico_kit::align_host;
 
 use super::{
     ChildKind, Problem, RoutePlan, Subject, claims,
+    outline::{Aligned, url},
     policy::Class,
-    route::{Aligned, url},
 };
 
 pub(super) fn plan(

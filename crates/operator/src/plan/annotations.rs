@@ -1,5 +1,8 @@
 //! Which annotations on a route change how it behaves.
 
+/// Names the route that an object belongs to, where its own name does not.
+pub(super) const ROUTE_ANNOTATION: &str = "portico.dev/route";
+
 pub(super) const NGINX: &str = "nginx.ingress.kubernetes.io/";
 const NGINX_PROTOCOL: &str = "nginx.ingress.kubernetes.io/backend-protocol";
 const INGRESS_CLASS: &str = "kubernetes.io/ingress.class";

@@ -7,8 +7,8 @@ use portico_api::{Reason, RouteApi, Via};
 use super::{
     Child, ChildKind, Problem, RoutePlan, Support,
     annotations::holds_a_move,
+    outline::Expression,
     resolve::Group,
-    route::Expression,
     routes::{self, has_section, lacks_settings, main_kind},
 };
 

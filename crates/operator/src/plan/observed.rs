@@ -1,21 +1,12 @@
 //! Live route objects, whatever their API.
 
-use std::sync::Arc;
-
 use portico_kit::Object;
 
 use super::{
-    ChildKind, Snapshot,
-    child::ROUTE_ANNOTATION,
+    ChildKind, LiveRoute, Snapshot,
     routes::{gateway_types, ingress, istio, openshift},
     verdict::Verdict,
 };
-
-#[derive(Clone)]
-pub(crate) struct LiveRoute {
-    pub(crate) kind: ChildKind,
-    pub(crate) object: Arc<Object>,
-}
 
 /// The hosts that an object answers for, with "*" for any.
 pub(crate) fn hosts_of(kind: ChildKind, object: &Object) -> Vec<String> {
@@ -29,11 +20,6 @@ pub(crate) fn hosts_of(kind: ChildKind, object: &Object) -> Vec<String> {
 }
 
 impl LiveRoute {
-    /// The name of the route that an object of ours was made for.
-    pub(crate) fn route_name(&self) -> &str {
-        self.object.annotations().get(ROUTE_ANNOTATION).unwrap_or(self.object.name())
-    }
-
     pub(crate) fn hosts(&self) -> Vec<String> {
         hosts_of(self.kind, &self.object)
     }

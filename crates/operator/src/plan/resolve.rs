@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::{
     Child, ChildKind, LiveRoute, Lookup, Problem, ServiceView, Subject,
-    child::{Content, Metadata, ROUTE_ANNOTATION},
+    annotations::ROUTE_ANNOTATION,
+    child::{Content, Metadata},
     policy::Class,
     service,
 };

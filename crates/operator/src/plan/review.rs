@@ -7,11 +7,8 @@ use portico_api::{ConditionStatus, Exposure, ExposureStatus, ObjectStatus, Route
 use portico_kit::Object;
 
 use super::{
-    ChildKind, LiveRoute, Plan, RoutePlan, Snapshot, Subject,
-    route::{Expression, earlier_status},
-    service::referred_services,
-    status,
-    verdict::Verdict,
+    ChildKind, LiveRoute, Plan, RoutePlan, Snapshot, Subject, outline::Expression,
+    service::referred_services, status, verdict::Verdict,
 };
 
 const DEFAULT_RETIREMENT: Duration = Duration::from_hours(1);
@@ -76,7 +73,7 @@ impl Reviewer<'_> {
 
     /// The status of a route that nothing is done to. It keeps its hosts, and any wait starts again.
     fn unchanged(&self, name: &str) -> RouteStatus {
-        let mut status = earlier_status(self.subject.exposure, name).cloned().unwrap_or_default();
+        let mut status = self.subject.earlier_status(name).cloned().unwrap_or_default();
         name.clone_into(&mut status.name);
         if status.align_only {
             (status.hosts, status.objects) = Default::default();
@@ -152,7 +149,7 @@ impl Reviewer<'_> {
         target: RouteApi,
         successor: &Verdict,
     ) -> Vec<ObjectStatus> {
-        let earlier = earlier_status(self.subject.exposure, &route.name);
+        let earlier = self.subject.earlier_status(&route.name);
         let earlier_objects = || {
             let objects = earlier.into_iter().flat_map(|earlier| &earlier.objects);
             objects

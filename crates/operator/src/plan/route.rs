@@ -1,86 +1,20 @@
 //! From the routes that share a name to their objects, in the API that they are in and those they are leaving.
 
-use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
+use std::{cell::RefCell, collections::BTreeSet};
 
 use jiff::Timestamp;
-use portico_api::{ANY_HOST, Exposure, Reason, Retire, Route, RouteApi, RouteStatus};
-use portico_kit::Object;
+use portico_api::{ANY_HOST, Exposure, Reason, Route, RouteApi};
 
 use super::{
-    CertificateRequest, Child, ChildKind, LiveRoute, Plan, Problem, Subject, Support, align, choice, claims,
+    CertificateRequest, ChildKind, LiveRoute, Plan, Problem, RoutePlan, Subject, Support, align, choice,
+    claims,
+    outline::url,
     policy::{self, Class},
     resolve::{self, Group},
 };
 
-/// What should exist for the routes of one name.
-#[derive(Default)]
-pub(crate) struct RoutePlan {
-    pub(crate) name: String,
-    /// The first of those routes, as in `spec.routes[0]`.
-    pub(crate) field: String,
-    pub(crate) class_name: Option<String>,
-    /// Why nothing is written for it. What is live stays as it is.
-    pub(crate) blocked: Option<Problem>,
-    /// The objects in the API that it should be in.
-    pub(crate) target: Option<Expression>,
-    /// The objects in the APIs that it is leaving.
-    pub(crate) replaced: Vec<Expression>,
-    pub(crate) retire: Option<Retire>,
-    pub(crate) hosts: Vec<String>,
-    pub(crate) url: Option<String>,
-    /// For `alignOnly`: someone else's Ingress.
-    pub(crate) aligned: Option<Aligned>,
-}
-
-/// A route in one API.
-pub(crate) struct Expression {
-    pub(crate) api: RouteApi,
-    pub(crate) children: Vec<Child>,
-    /// Why the live objects are not being kept up to date.
-    pub(crate) stale: Option<Problem>,
-    /// For a replaced route: what its status should tell, short of a problem.
-    pub(crate) remark: Option<String>,
-    /// For a replaced route: something on it would be lost, so it is not retired.
-    pub(crate) held: bool,
-}
-
-pub(crate) struct Aligned {
-    pub(crate) ingress: Arc<Object>,
-    pub(crate) patch: Option<serde_json::Value>,
-}
-
-impl Expression {
-    pub(super) fn new(api: RouteApi, children: Vec<Child>) -> Self {
-        Self { api, children, stale: None, remark: None, held: false }
-    }
-}
-
-impl RoutePlan {
-    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        self.target.iter().chain(&self.replaced)
-    }
-
-    pub(crate) fn children(&self) -> impl Iterator<Item = &Child> {
-        self.expressions().flat_map(|expression| &expression.children)
-    }
-
-    pub(super) fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.blocked.iter().chain(self.expressions().filter_map(|expression| expression.stale.as_ref()))
-    }
-}
-
 /// A route and its field.
 type Entry<'a> = (String, &'a Route);
-
-pub(super) fn earlier_status<'a>(exposure: &'a Exposure, name: &str) -> Option<&'a RouteStatus> {
-    exposure.status.as_ref()?.routes.iter().find(|route| route.name == name)
-}
-
-pub(super) fn url(secure: bool, host: &str, path: &str) -> Option<String> {
-    let scheme = if secure { "https" } else { "http" };
-    (!host.is_empty() && !host.starts_with('*'))
-        .then(|| format!("{scheme}://{host}{}", if path == "/" { "" } else { path }))
-}
 
 pub(super) fn plan_all(subject: &Subject<'_>, class: &Class, now: Timestamp, plan: &mut Plan) {
     let mut named: Vec<(&str, Vec<Entry<'_>>)> = Vec::new();
@@ -210,7 +144,7 @@ impl Planner<'_> {
     /// The APIs that it has objects in, or had until someone other than us deleted them.
     fn live_apis(&self, group: &Group<'_>) -> Result<BTreeSet<RouteApi>, Problem> {
         let mut apis: BTreeSet<_> = group.live.iter().filter_map(|live| live.kind.api()).collect();
-        let earlier = earlier_status(self.subject.exposure, group.name).filter(|earlier| !earlier.align_only);
+        let earlier = self.subject.earlier_status(group.name).filter(|earlier| !earlier.align_only);
         for object in earlier.iter().flat_map(|earlier| &earlier.objects) {
             let Some(kind) = ChildKind::from_name(&object.kind) else { continue };
             match self.subject.snapshot.support(kind) {
@@ -265,4 +199,16 @@ fn certificates(
         }
     }
     Ok(requests)
+}
+
+impl Plan {
+    /// The Secrets of routes that could not be planned. Their certificates must keep the names they have.
+    pub(crate) fn undecided_secrets(&self, exposure: &Exposure) -> Vec<String> {
+        let secret = |route: &Route| {
+            let name = route.name.as_deref().unwrap_or(exposure.name());
+            self.routes.iter().find(|planned| planned.name == name && planned.target.is_none())?;
+            resolve::secret_name(name, route.tls.as_ref().filter(|tls| tls.issue)?)
+        };
+        exposure.spec.routes.iter().filter_map(secret).collect()
+    }
 }

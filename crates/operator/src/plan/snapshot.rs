@@ -3,7 +3,7 @@ use std::sync::Arc;
 use portico_api::{ExposureClassSpec, StringMap};
 use portico_kit::{Key, Object, Owner};
 
-use super::{ChildKind, LiveRoute, ServiceView};
+use super::{ChildKind, ServiceView, annotations::ROUTE_ANNOTATION};
 
 /// All that planning may know of a cluster. The defaults describe an empty one that serves every API.
 pub(crate) trait Snapshot {
@@ -58,6 +58,20 @@ pub(crate) trait Snapshot {
     }
 
     fn cluster_domain(&self) -> &str;
+}
+
+/// A route object in the cluster.
+#[derive(Clone)]
+pub(crate) struct LiveRoute {
+    pub(crate) kind: ChildKind,
+    pub(crate) object: Arc<Object>,
+}
+
+impl LiveRoute {
+    /// The name of the route that an object of ours was made for.
+    pub(crate) fn route_name(&self) -> &str {
+        self.object.annotations().get(ROUTE_ANNOTATION).unwrap_or(self.object.name())
+    }
 }
 
 pub(crate) enum Lookup<T> {

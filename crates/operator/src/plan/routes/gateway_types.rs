@@ -5,7 +5,7 @@ use portico_api::{ANY_HOST, ConditionStatus};
 use portico_kit::{Key, Object};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Snapshot, child::GATEWAY_GROUP, verdict::Verdict};
+use crate::plan::{Snapshot, kind::GATEWAY_GROUP, verdict::Verdict};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -267,7 +267,7 @@ fn check_no_overlap(
     let live = subject.snapshot.routes_serving(host).into_iter().filter(|live| {
         live.kind == ChildKind::VirtualService
             && live.object.labels().get(EXPOSURE_LABEL).is_some()
-            && !subject.owner_of(&live.object)
+            && !subject.owns(&live.object)
     });
     let live = live.map(|live| live.object.body::<Live>().unwrap_or_default().spec);
     let planned =

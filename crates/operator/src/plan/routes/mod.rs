@@ -4,6 +4,7 @@ mod gateway;
 pub(super) mod gateway_types;
 pub(super) mod ingress;
 pub(super) mod istio;
+mod nginx;
 pub(super) mod openshift;
 
 use portico_api::{ExposureClassSpec, RouteApi};

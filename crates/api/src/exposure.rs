@@ -40,6 +40,11 @@ use crate::{ExposureStatus, LabelSelector, Route, Service, is_default, syntax};
         "message": "give service or serviceRef",
     },
     {
+        "rule": "!has(self.routes) || self.routes.map(r, (has(r.hosts) && size(r.hosts) > 0 ? size(r.hosts) : 1) * (has(r.paths) && size(r.paths) > 0 ? size(r.paths) : 1)).sum() <= 4096",
+        "fieldPath": ".routes",
+        "message": "hosts times paths, over all routes, must be at most 4096",
+    },
+    {
         "rule": "!has(self.clusters) || !((has(self.adopt) && self.adopt) || (has(self.routes) && self.routes.exists(r, has(r.alignOnly) && r.alignOnly)))",
         "fieldPath": ".clusters",
         "message": "clusters cannot be combined with adopt or alignOnly",

@@ -11,11 +11,6 @@ use crate::{Duration, PortRef, StringMap, is_default, syntax};
 #[non_exhaustive]
 #[schemars(extend("x-kubernetes-validations" = [
     {
-        "rule": "!has(self.hosts) || !has(self.paths) || size(self.hosts) * size(self.paths) <= 4096",
-        "fieldPath": ".paths",
-        "message": "hosts times paths must be at most 4096",
-    },
-    {
         "rule": "!(has(self.alignOnly) && self.alignOnly) || !has(self.hosts) || size(self.hosts) == 0 || (size(self.hosts) == 1 && self.hosts[0] != '*')",
         "fieldPath": ".hosts",
         "message": "alignOnly takes at most one host, which cannot be *",

@@ -199,11 +199,6 @@ impl Errors {
             self.check(seen.insert(host), format_args!("{at}.hosts[{i}]"), "duplicate host");
         }
         self.at_most(route.paths.len(), syntax::MAX_PATHS, format_args!("{at}.paths"));
-        self.check(
-            route.hosts.len() * route.paths.len() <= syntax::MAX_HOST_PATH_PAIRS,
-            format_args!("{at}.paths"),
-            format_args!("hosts times paths must be at most {}", syntax::MAX_HOST_PATH_PAIRS),
-        );
         for (i, path) in route.paths.iter().enumerate() {
             let at = format_args!("{at}.paths[{i}]");
             self.text(&path.path, &PATH, format_args!("{at}.path"));
@@ -284,6 +279,16 @@ impl Exposure {
             errors.text(&certificate.secret_name, &NAME, "spec.servingCert.secretName");
         }
         errors.at_most(spec.routes.len(), syntax::MAX_ROUTES, "spec.routes");
+        let pairs: usize =
+            spec.routes.iter().map(|route| route.hosts.len().max(1) * route.paths.len().max(1)).sum();
+        errors.check(
+            pairs <= syntax::MAX_HOST_PATH_PAIRS,
+            "spec.routes",
+            format_args!(
+                "hosts times paths, over all routes, must be at most {}",
+                syntax::MAX_HOST_PATH_PAIRS
+            ),
+        );
         for (i, route) in spec.routes.iter().enumerate() {
             errors.route(route, format_args!("spec.routes[{i}]"));
         }

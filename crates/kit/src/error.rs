@@ -57,8 +57,11 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) | Self::NotSynced(_) | Self::NotLeader => true,
-            // Server-side apply reports a field that the schema lacks as an internal error.
-            Self::Api { code: 500, message } => !message.contains("failed to create typed patch object"),
+            // A field that the schema lacks, and a webhook that is down, come as internal errors.
+            Self::Api { code: 500, message } => {
+                !message.contains("failed to create typed patch object")
+                    && !message.contains("failed calling webhook")
+            }
             Self::Api { code, .. } => matches!(code, 401 | 408 | 409 | 410 | 429 | 501..),
             _ => false,
         }

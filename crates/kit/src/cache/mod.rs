@@ -288,6 +288,10 @@ impl Cache {
         lock(&self.shared().deleted).contains(key)
     }
 
+    pub(crate) fn is_filtered(&self) -> bool {
+        !self.shared().options.query.is_empty()
+    }
+
     pub(crate) fn has_index(&self, name: &str) -> bool {
         lock(&self.shared().store).has_index(name)
     }

@@ -203,11 +203,11 @@ impl Object {
         self.body == other.body
     }
 
-    /// Whether this operator applied the annotation `key`, as opposed to someone else adding it.
-    pub fn applied_annotation(&self, key: &str) -> bool {
-        self.applied().is_some_and(|fields| {
-            fields.field("metadata").and_then(|meta| meta.field("annotations")?.field(key)).is_some()
-        })
+    /// Whether this operator applied the field at `path`, such as `["metadata", "annotations", key]`, as
+    /// opposed to someone else setting it.
+    pub fn is_applied(&self, path: &[&str]) -> bool {
+        self.applied()
+            .is_some_and(|fields| path.iter().try_fold(&fields, |node, name| node.field(name)).is_some())
     }
 
     /// Forgets the labels that `keep` does not ask for.

@@ -8,12 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Outcome, Write, Writer,
+    APPLY_PATCH, Outcome, Write, Writer,
     history::{Advice, Subject},
 };
 use crate::{Cache, Difference, Error, Intent, Object, object::Fields};
-
-pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
 
 /// How often one call reads the object anew after losing a race.
 const RACES: usize = 3;
@@ -33,8 +31,16 @@ impl Writer {
         let subject = Subject { channel: cache.kind().name(), key: intent.key(), stamp: intent.stamp() };
         let mut races = 0;
         loop {
-            if intent.compare(live.as_deref())? == Difference::None {
-                return Ok(Outcome::Unchanged);
+            match intent.compare(live.as_deref()) {
+                Ok(Difference::None) => return Ok(Outcome::Unchanged),
+                Ok(_) => {}
+                Err(error) => {
+                    // A filtered cache never shows this object, so each call would try to create it.
+                    if races > 0 && cache.is_filtered() {
+                        self.history.refused(&subject, "", &error);
+                    }
+                    return Err(error);
+                }
             }
             let version = live.as_deref().map_or("", Object::resource_version);
             match self.history.advise(&subject, version) {

@@ -13,6 +13,9 @@ const TRUCE: Duration = Duration::from_secs(30);
 const FIRST_HOLD: Duration = Duration::from_secs(1);
 const LAST_HOLD: Duration = Duration::from_mins(2);
 
+/// Bounds the memory of objects that have since been deleted.
+const FUTILITY_LASTS: Duration = Duration::from_hours(24);
+
 pub(super) enum Advice {
     Write,
     Settled,
@@ -42,7 +45,7 @@ struct Entry {
 impl Entry {
     fn matters(&self, now: Instant) -> bool {
         match self.trouble {
-            Trouble::Futile { .. } => true,
+            Trouble::Futile { .. } => now < self.until + FUTILITY_LASTS,
             Trouble::Refused { .. } => now < self.until + LAST_HOLD,
             Trouble::Repaired => now < self.until + TRUCE,
         }

@@ -18,6 +18,7 @@ use crate::{
     transport::{JSON, Transport, escape},
 };
 
+const APPLY_PATCH: &str = "application/apply-patch+yaml";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// What a call did.
@@ -299,7 +300,7 @@ impl Writer {
         if method != Method::DELETE {
             url.extend(["?fieldManager=", &escape(&self.transport.manager)]);
         }
-        if content_type == converge::APPLY_PATCH {
+        if content_type == APPLY_PATCH {
             url.push_str("&force=true");
         }
         let request = self.transport.send(method, &url, content_type, serde_json::to_vec(body)?);

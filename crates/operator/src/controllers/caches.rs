@@ -143,7 +143,8 @@ impl Caches {
                 .trim(move |object| whole || trim(kind, object));
             if kind.carries_traffic() {
                 watch = watch.index(BY_HOST, move |route| plan::hosts_of(kind, route));
-            } else if kind != ChildKind::Service {
+            }
+            if !kind.is_watched_whoever_owns_it() {
                 watch = watch.labels(EXPOSURE_LABEL);
             }
             match kind {

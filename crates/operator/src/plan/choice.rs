@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use portico_api::{Reason, RouteApi, Via};
+use portico_kit::Object;
 
 use super::{
     Child, ChildKind, Problem, RoutePlan, Support,
-    annotations::holds_a_move,
+    annotations::{holds_a_move, is_bookkeeping},
     outline::Expression,
     resolve::Group,
-    routes::{self, has_section, lacks_settings, main_kind},
+    routes::{self, has_section, main_kind},
 };
 
 const AUTO_ORDER: [RouteApi; 3] = [RouteApi::Gateway, RouteApi::Istio, RouteApi::OpenShift];
@@ -64,7 +65,7 @@ pub(super) fn replaced(
     siblings: &[RoutePlan],
 ) -> Expression {
     let mut expression = Expression::new(api, Vec::new());
-    if lacks_settings(&group.class.spec, api) {
+    if has_lost_its_settings(group, api) {
         expression.remark = Some(format!("kept as it is, since the class has no {} section", api.key()));
     } else {
         match express(group, api, siblings) {
@@ -82,6 +83,24 @@ pub(super) fn replaced(
         (expression.held, expression.remark) = (true, Some(format!("not retired: {}", problem.message)));
     }
     expression
+}
+
+/// Whether the live objects were written from a section that the class no longer has. Writing them again
+/// would strip them of their class name or their annotations while DNS still points at them.
+fn has_lost_its_settings(group: &Group<'_>, api: RouteApi) -> bool {
+    let of_route = |key: &str| group.annotations.get(api).is_some_and(|own| own.contains_key(key));
+    let has_settings = |object: &Object| {
+        let mut keys = object.annotations().iter().map(|(key, _)| key);
+        object.is_applied(&["spec", "ingressClassName"])
+            || keys.any(|key| !is_bookkeeping(key) && !of_route(key) && is_ours(object, key))
+    };
+    let mut live = group.live.iter().filter(|live| live.kind.api() == Some(api));
+    !has_section(&group.class.spec, api)
+        && (matches!(api, RouteApi::Gateway | RouteApi::Istio) || live.any(|live| has_settings(&live.object)))
+}
+
+fn is_ours(object: &Object, annotation: &str) -> bool {
+    object.is_applied(&["metadata", "annotations", annotation])
 }
 
 pub(super) fn undiscovered(group: &Group<'_>, kind: ChildKind) -> Problem {
@@ -106,6 +125,9 @@ fn express(group: &Group<'_>, api: RouteApi, siblings: &[RoutePlan]) -> Result<V
         return Err(left_behind(group, &format!("annotations.{}", other.key()), keys, api));
     }
     let children = routes::express(group, api, siblings)?;
+    if api == RouteApi::Ingress {
+        check_no_path_escapes(group, &children)?;
+    }
     for child in &children {
         match group.subject.snapshot.support(child.kind) {
             Support::Served => {}
@@ -135,12 +157,27 @@ fn check_nothing_is_left(group: &Group<'_>, from: RouteApi, to: RouteApi) -> Res
     if !of_class.is_empty() {
         return Err(left_behind(group, &format!("the class's {}.annotations", from.key()), of_class, to));
     }
+    check_others_annotations(group, from, to)
+}
+
+/// A further or renamed Ingress takes paths out from under the annotations that others put on the live one.
+fn check_no_path_escapes(group: &Group<'_>, children: &[Child]) -> Result<(), Problem> {
+    let is_live = |child: &Child| {
+        group.live.iter().any(|live| live.kind == child.kind && live.object.name() == child.name())
+    };
+    if group.annotations.ingress.is_some() || children.iter().all(is_live) {
+        return Ok(());
+    }
+    check_others_annotations(group, RouteApi::Ingress, RouteApi::Ingress)
+}
+
+fn check_others_annotations(group: &Group<'_>, from: RouteApi, to: RouteApi) -> Result<(), Problem> {
     for live in group.live.iter().filter(|live| live.kind.api() == Some(from)) {
         let object = &live.object;
         let foreign = object
             .annotations()
             .iter()
-            .filter(|(key, value)| holds_a_move(key, value) && !object.applied_annotation(key));
+            .filter(|(key, value)| holds_a_move(key, value) && !is_ours(object, key));
         let foreign: Vec<_> = foreign.map(|(key, _)| key).collect();
         if !foreign.is_empty() {
             return Err(left_behind(

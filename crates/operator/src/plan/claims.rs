@@ -3,9 +3,9 @@
 //! An Exposure's status records the hosts that it was given, so the verdict outlasts a restart, a change
 //! of API and a deleted route. Where no status has the host, the live routes decide.
 
-use portico_api::{ANY_HOST, EXPOSURE_LABEL, Exposure, Reason};
+use portico_api::{ANY_HOST, Condition, EXPOSURE_LABEL, Exposure, Reason};
 
-use super::{Problem, Subject, policy::Class};
+use super::{ChildKind, Problem, Subject, Support, policy::Class};
 
 /// The hosts that the Exposure's status says it was given. One that was only found in someone else's
 /// Ingress was never checked, so does not count.
@@ -21,8 +21,11 @@ pub(super) fn check(subject: &Subject<'_>, class: &Class, host: &str, field: &st
     if host == ANY_HOST || granted(subject.exposure).any(|own| own == host) || is_free(subject, host) {
         return Ok(());
     }
-    let message = format_args!("another namespace already serves {host}; choose another host");
-    Err(Problem::new(Reason::HostConflict, field, message))
+    Err(Problem::new(Reason::HostConflict, field, taken(host)))
+}
+
+fn taken(host: &str) -> String {
+    format!("another namespace already serves {host}; choose another host")
 }
 
 fn is_free(subject: &Subject<'_>, host: &str) -> bool {
@@ -30,6 +33,13 @@ fn is_free(subject: &Subject<'_>, host: &str) -> bool {
     let holders = subject.snapshot.exposures_serving(host);
     if !holders.is_empty() {
         return holders.iter().any(|holder| holder.namespace() == namespace);
+    }
+    // What refused the host before may be among the routes that cannot be listed now.
+    let ready = subject.exposure.status.as_ref().and_then(|status| status.condition(Condition::READY));
+    if ready.is_some_and(|ready| ready.message.contains(&taken(host)))
+        && ChildKind::ALL.into_iter().any(|kind| subject.snapshot.support(kind) == Support::Unknown)
+    {
+        return false;
     }
     // A route of ours was checked when it got the host, so it goes before an older one that was edited.
     let routes = subject.snapshot.routes_serving(host);

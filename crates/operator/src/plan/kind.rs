@@ -104,6 +104,11 @@ impl ChildKind {
         )
     }
 
+    /// Whether we see everyone's objects of this kind, and so can adopt one, and not only our own.
+    pub(crate) fn is_watched_whoever_owns_it(self) -> bool {
+        self.carries_traffic() || self == Self::Service
+    }
+
     /// Whether it has an acceptance, and so a place in status.
     pub(super) fn is_judged(self) -> bool {
         self.carries_traffic() || self == Self::ListenerSet

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use portico_api::{ANY_HOST, DEFAULT_CLASS, ExposureClassSpec, Reason, StringMap};
+use portico_kit::Key;
 
 use super::{NamespaceLabels, Problem, Subject};
 
@@ -50,6 +51,12 @@ pub(super) fn named_class(subject: &Subject<'_>, name: &str, field: impl Display
 }
 
 impl Class {
+    /// The host of the routes of `exposure` that give none.
+    pub(super) fn templated_host(&self, exposure: &Key) -> Option<String> {
+        let template = self.spec.host_template.as_ref()?;
+        Some(template.replace("{name}", exposure.name()).replace("{namespace}", exposure.namespace()))
+    }
+
     fn forbids(&self, field: impl Display, what: impl Display, key: &str) -> Problem {
         let message =
             format_args!("{self} does not allow {what}; change that, or ask for allow.{key} to be widened");

@@ -25,7 +25,7 @@ impl Problem {
     /// What a failed write to the object of this kind and name means for the user.
     pub(crate) fn of_write(field: &str, kind: ChildKind, name: &str, error: &Error) -> Self {
         let (reason, remedy) = match error {
-            Error::NotOurs { controller: None, .. } => {
+            Error::NotOurs { controller: None, .. } if kind.is_watched_whoever_owns_it() => {
                 (Reason::Conflict, "; use another name or, unless another Exposure has it, set spec.adopt")
             }
             Error::NotOurs { .. } => (Reason::Conflict, "; use another name"),

@@ -225,12 +225,9 @@ fn hosts(
     pathless: bool,
 ) -> Result<Vec<String>, Problem> {
     let field = format_args!("{field}.hosts");
-    match &class.spec.host_template {
+    match class.templated_host(&subject.key) {
         _ if !route.hosts.is_empty() => Ok(route.hosts.clone()),
-        Some(template) => {
-            let host = template
-                .replace("{name}", subject.key.name())
-                .replace("{namespace}", subject.key.namespace());
+        Some(host) => {
             if is_host(&host) {
                 return Ok(vec![host]);
             }

@@ -101,6 +101,20 @@ impl Planner<'_> {
         let target = choice::target(&group, first.via.unwrap_or(class.spec.via), &live_apis, &plan.routes)?;
         let left = live_apis.iter().filter(|api| **api != target.api);
         route.replaced = left.map(|api| choice::replaced(&group, *api, target.api, &plan.routes)).collect();
+        let taken: BTreeSet<_> = plan
+            .routes
+            .iter()
+            .flat_map(RoutePlan::children)
+            .map(|child| (child.kind, child.name()))
+            .collect();
+        let mut children =
+            std::iter::once(&target).chain(&route.replaced).flat_map(|expression| &expression.children);
+        if let Some(child) = children.find(|child| taken.contains(&(child.kind, child.name()))) {
+            let message =
+                format!("an earlier route also yields {} {}; use another name", child.kind, child.name());
+            route.replaced.clear();
+            return Err(Problem::new(Reason::Conflict, format_args!("{field}.name"), message));
+        }
         route.target = Some(target);
         route.retire = first.retire.clone().or_else(|| class.spec.retire.clone());
         plan.certificates = certificates;

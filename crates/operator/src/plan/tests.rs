@@ -193,3 +193,25 @@ fn names_and_stamps_never_change() {
     let (one, other) = (derived_name(&format!("{long}1"), "", ""), derived_name(&format!("{long}2"), "", ""));
     assert!(one != other && one.len() <= 63 && portico_api::is_host(&one), "{one}");
 }
+
+#[test]
+fn a_default_backend_keeps_its_host_when_its_paths_go_to_a_further_ingress() {
+    let route = "{hosts: [a.test], defaultBackend: {}, paths: [{path: /x, rewrite: /}]}";
+    assert_eq!(objects(NGINX, route, ChildKind::Ingress)[0]["spec"]["rules"], json!([{"host": "a.test"}]));
+}
+
+#[test]
+fn a_rewrite_on_the_templated_host_escapes_the_other_routes() {
+    let routes = "{paths: [{path: /a, type: Exact}]}, {name: b, paths: [{path: /x, rewrite: /}]}";
+    let ingress = objects(&format!("{NGINX}, hostTemplate: a.test"), routes, ChildKind::Ingress).remove(0);
+    assert_eq!(ingress["spec"]["rules"][0]["http"]["paths"][0]["path"], "/a(?:$)(.*)$");
+}
+
+#[test]
+fn two_routes_never_yield_one_object() {
+    let taken = derived_name("shop", "redirect", "0 0 0");
+    let plan =
+        planned(GATEWAY, &format!("{{hosts: [a.test], tls: {{}}}}, {{name: {taken}, hosts: [b.test]}}"));
+    let problems: Vec<_> = plan.all_problems().map(|problem| (problem.reason, &*problem.field)).collect();
+    assert_eq!(problems, [(Reason::Conflict, "spec.routes[1].name")]);
+}

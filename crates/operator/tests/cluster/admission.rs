@@ -13,6 +13,8 @@ async fn what_would_fail_later_is_refused_at_admission_and_by_render() -> Result
     let service = |fields: &str| format!("service: {{{fields}}}");
     let route = |fields: &str| format!("{SERVICE}, routes: [{{{fields}}}]");
     let many_hosts = (0..129).map(|i| format!("h{i}.test")).collect::<Vec<_>>().join(",");
+    let hosts = (0..64).map(|i| format!("h{i}.test")).collect::<Vec<_>>().join(",");
+    let wide = format!("{{hosts: [{hosts}], paths: [{}]}}", ["{path: /}"; 33].join(","));
     let long_name = "a".repeat(64);
     let cases = [
         ("a", service("ports: [{port: 80}, {port: 80, protocol: TCP}]"), "spec.service.ports"),
@@ -44,6 +46,7 @@ async fn what_would_fail_later_is_refused_at_admission_and_by_render() -> Result
         ("a", route("hosts: [10.0.0.1]"), "spec.routes[0].hosts[0]"),
         ("a", route("hosts: [a.test, a.test]"), "spec.routes[0].hosts[1]"),
         ("a", route(&format!("hosts: [{many_hosts}]")), "spec.routes[0].hosts"),
+        ("a", format!("{SERVICE}, routes: [{wide}, {wide}]"), "spec.routes"),
         ("a", route("paths: [{path: v1}]"), "spec.routes[0].paths[0].path"),
         ("a", route("paths: [{path: /a/../b}]"), "spec.routes[0].paths[0].path"),
         ("a", route("paths: [{path: '/a; return 200'}]"), "spec.routes[0].paths[0].path"),

@@ -141,9 +141,9 @@ async fn after_any_faults_everything_is_as_asked_and_the_writes_stop() -> Result
             8..13 => drift(&mut rng, &client.as_manager("hand"), name).await,
             13 => {
                 if istio {
-                    Crds::Istio.uninstall(&client).await?
+                    Crds::Istio.uninstall(&client).await?;
                 } else {
-                    Crds::Istio.install(&client).await?
+                    Crds::Istio.install(&client).await?;
                 }
                 istio = !istio;
             }

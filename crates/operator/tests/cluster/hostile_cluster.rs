@@ -54,7 +54,26 @@ async fn admission_that_changes_or_refuses_our_writes_causes_no_loop() -> Result
     let refused = expose(&client, "banned", spec, "Rejected").await?;
     assert!(ready_message(&refused).contains("not here"));
     client.delete("ValidatingAdmissionPolicyBinding", "v").await?;
-    client.wait_condition("Exposure", "banned", "Ready", "True").await.map(drop)
+    client.wait_condition("Exposure", "banned", "Ready", "True").await?;
+
+    // A webhook that is down is reported, for a write and for a deletion alike.
+    let with = |routes| format!("{{serviceRef: {{name: a}}, routes: [{routes}]}}");
+    expose(&client, "routed", &with("{hosts: [a.test]}"), "True").await?;
+    let nobody = portico_testbed::Port::reserve()?;
+    let webhook = json!({
+        "name": "down.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+        "clientConfig": {"url": format!("https://{}", nobody.address())},
+        "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["ingresses"]}],
+    });
+    client.apply(json!({"kind": "ValidatingWebhookConfiguration", "metadata": {"name": "down"}, "webhooks": [webhook]})).await?;
+    let refuses = || async { Ok(client.patch("Ingress", "routed", "metadata: {}").await.is_err()) };
+    portico_testbed::until("the webhook", refuses, |refuses| *refuses).await?;
+    for routes in ["{hosts: [b.test]}", ""] {
+        let refused = expose(&client, "routed", &with(routes), "Rejected").await?;
+        assert!(ready_message(&refused).contains("down.example.com"));
+    }
+    client.delete("ValidatingWebhookConfiguration", "down").await?;
+    client.wait_gone("Ingress", "routed").await
 }
 
 #[tokio::test]

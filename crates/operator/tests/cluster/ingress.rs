@@ -101,6 +101,17 @@ async fn the_class_is_followed_and_a_further_ingress_changes_in_place() -> Resul
     let further = client.get("Ingress", &before[1]).await?;
     assert_eq!(further["metadata"]["annotations"]["nginx.ingress.kubernetes.io/rewrite-target"], "/api$1$2");
 
+    let only_rewriting = spec("/api").replace("{path: /}, ", "");
+    expose(&client, "a", &only_rewriting, "True").await?;
+    assert_eq!(names(&client, "Ingress").await?, before[1..]);
+
+    client.patch("Ingress", &before[1], "metadata: {annotations: {example.com/auth: sso}}").await?;
+    client.patch_status("Ingress", &before[1], "loadBalancer: {ingress: [{ip: 192.0.2.7}]}").await?;
+    client.wait_condition("Exposure", "a", "Accepted", "True").await?;
+    let held = expose(&client, "a", &spec("/api"), "Unsupported").await?;
+    assert!(ready_message(&held).contains("example.com/auth"));
+    client.patch("Ingress", &before[1], "metadata: {annotations: {example.com/auth: null}}").await?;
+
     apply_class(&client, "NS", &class("two")).await?;
     client.wait_for("Ingress", "a", |ingress| ingress["spec"]["ingressClassName"] == "two").await.map(drop)
 }

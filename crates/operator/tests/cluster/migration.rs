@@ -216,3 +216,22 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn an_ingress_keeps_the_settings_that_left_its_class_and_can_still_be_orphaned() -> Result<()> {
+    let (_, client) = shared().await?;
+    apply_class(&client, "NS", "ingress: {className: nginx, annotations: {example.com/auth: sso}}").await?;
+    expose(&client, "a", &spec(""), "True").await?;
+    let before = client.get("Ingress", "a").await?;
+    apply_class(&client, "NS", "gateway: {name: edge}").await?;
+    client.wait_for("Exposure", "a", |exposure| object(exposure, "Ingress")["message"].is_string()).await?;
+    assert_eq!(client.get("Ingress", "a").await?, before);
+
+    let leaving =
+        "{className: NS, deletionPolicy: Orphan, serviceRef: {name: a}, routes: [{hosts: [NS.test]}]}";
+    expose(&client, "a", leaving, "True").await?;
+    for kind in ["Service", "Ingress", "HTTPRoute"] {
+        assert_eq!(client.get(kind, "a").await?["metadata"]["ownerReferences"], Value::Null, "{kind}");
+    }
+    Ok(())
+}

@@ -3,6 +3,7 @@
 mod host_locks;
 mod pass;
 mod triggers;
+mod writes;
 
 use std::sync::Arc;
 

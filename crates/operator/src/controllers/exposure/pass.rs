@@ -1,19 +1,14 @@
 //! One pass over one Exposure: plan, write, review, report.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use portico_api::{DeletionPolicy, Exposure};
-use portico_kit::{Error, Key, Next, Object, Outcome};
+use portico_kit::{Error, Key, Next, Object};
 
-use super::host_locks::HostLocks;
+use super::{host_locks::HostLocks, writes::Writes};
 use crate::{
     controllers::{Certificates, Context, Live, fleet::Placement, read_exposure},
-    plan::{self, Child, ChildKind, Plan, Problem, RoutePlan, Snapshot},
+    plan::{self, Child, Plan, Problem, Snapshot},
 };
-
-/// No event tells when a webhook, a quota or a rival relents. The writer spaces out the actual writes.
-const RETRY_REFUSED: Duration = Duration::from_secs(2);
 
 pub(super) struct Reconciler<'a> {
     context: &'a Context,
@@ -64,11 +59,11 @@ impl<'a> Reconciler<'a> {
         plan.problems.extend(fleet.problem);
 
         let now = Timestamp::now();
-        let review = plan::review(&exposure, &plan, &self.snapshot, now);
-        for removal in &review.removals {
-            if writer.delete(caches.of(removal.kind), &removal.object).await? == Outcome::Deleted {
-                tracing::info!("{key}: deleted {} {}", removal.kind, removal.object.name());
-            }
+        let mut review = plan::review(&exposure, &plan, &self.snapshot, now);
+        let refusal = writes.let_go(&review.removals, &exposure, &self.snapshot).await?;
+        if let Some((problem, _)) = &refusal {
+            plan.frozen.get_or_insert_with(|| problem.clone());
+            review = plan::review(&exposure, &plan, &self.snapshot, now);
         }
         let earlier = exposure.status.unwrap_or_default();
         if earlier != review.status {
@@ -76,6 +71,9 @@ impl<'a> Reconciler<'a> {
             for event in plan::news(&earlier, &review.status, &review.removals) {
                 writer.event(caches.exposures(), &object, &event).await;
             }
+        }
+        if let Some((_, error)) = refusal {
+            return Err(error);
         }
         let retirement = review.next.map(|due| due.duration_since(now).try_into().unwrap_or_default());
         Ok(writes.retry.into_iter().chain(retirement).chain(renewal).min().map_or(Next::Idle, Next::After))
@@ -99,90 +97,5 @@ impl<'a> Reconciler<'a> {
         }
         let current = self.context.caches.exposures().fetch(object.key()).await?;
         Ok(current.is_none_or(|current| current.uid() != object.uid() || current.deleted().is_some()))
-    }
-}
-
-/// Carries out a plan, and records in it what could not be written.
-struct Writes<'a> {
-    context: &'a Context,
-    key: &'a Key,
-    retry: Option<Duration>,
-}
-
-impl Writes<'_> {
-    async fn plan(&mut self, plan: &mut Plan) -> Result<(), Error> {
-        // Routes to a Service that is a stranger's, or lacks their port, would lead to the wrong place.
-        if let Some(problem) = self.children("spec.service", plan.service.as_slice()).await? {
-            plan.frozen = Some(problem);
-            return Ok(());
-        }
-        for route in &mut plan.routes {
-            self.route(route).await?;
-        }
-        Ok(())
-    }
-
-    async fn route(&mut self, route: &mut RoutePlan) -> Result<(), Error> {
-        let Context { caches, writer, .. } = self.context;
-        if let Some(aligned) = &route.aligned
-            && let Some(patch) = &aligned.patch
-        {
-            let written = writer.patch(caches.of(ChildKind::Ingress), &aligned.ingress, patch).await;
-            route.blocked =
-                self.judge(&route.field, ChildKind::Ingress, &route.name, written.map(|_| Outcome::Updated))?;
-        }
-        if let Some(target) = &route.target {
-            route.blocked = self.children(&route.field, &target.children).await?;
-        }
-        // DNS may still point at these, so they are kept up to date even while the new route fails.
-        for replaced in &mut route.replaced {
-            let failure = self.children(&route.field, &replaced.children).await?;
-            replaced.stale = replaced.stale.take().or(failure);
-        }
-        Ok(())
-    }
-
-    /// Writes all of them, or none if the caches already show that one cannot be written.
-    async fn children(&mut self, field: &str, children: &[Child]) -> Result<Option<Problem>, Error> {
-        let Context { caches, writer, .. } = self.context;
-        for child in children.iter().skip(1) {
-            if let Err(error) = child.intent.compare(caches.of(child.kind).get(child.intent.key()).as_deref())
-            {
-                return self.judge(field, child.kind, child.name(), Err(error));
-            }
-        }
-        for child in children {
-            let written = writer.converge(caches.of(child.kind), &child.intent).await;
-            if let Some(problem) = self.judge(field, child.kind, child.name(), written)? {
-                return Ok(Some(problem));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A failure that says something about the object is a problem to report; any other ends the pass.
-    fn judge(
-        &mut self,
-        field: &str,
-        kind: ChildKind,
-        name: &str,
-        written: Result<Outcome, Error>,
-    ) -> Result<Option<Problem>, Error> {
-        let error = match written {
-            Ok(Outcome::Unchanged) => return Ok(None),
-            Ok(outcome) => {
-                tracing::info!("{}: {outcome} {kind} {name}", self.key);
-                return Ok(None);
-            }
-            Err(error) if error.is_transient() => return Err(error),
-            Err(error) => error,
-        };
-        let is_watched = kind.carries_traffic() || kind == ChildKind::Service;
-        let awaits_an_event =
-            matches!(error, Error::NotOurs { .. } | Error::Terminating | Error::Immutable(_)) && is_watched;
-        if !awaits_an_event {
-            self.retry = Some(RETRY_REFUSED);
-        }
-        Ok(Some(Problem::of_write(field, kind, name, &error)))
     }
 }

@@ -1,13 +1,13 @@
 //! Ingress, with ingress-nginx's annotations where the class asks for that dialect.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::{ANY_HOST, Dialect, PathType, PortRef, Reason, RouteApi, StringMap};
 use serde::{Deserialize, Serialize};
 
 use super::nginx::{check_plain, member_annotations, nginx_path, rewritten_hosts};
 use crate::plan::{
-    Child, ChildKind, Problem,
+    Child, ChildKind, LiveRoute, Problem,
     child::{Content, derived_name},
     resolve::{Backend, Group, Member},
     verdict::Verdict,
@@ -105,7 +105,8 @@ pub(super) fn express(group: &Group<'_>) -> Result<Vec<Child>, Problem> {
                 let backend = Some(ingress_backend(group, &path.backend));
                 spec.serve(member, host, Some(HttpPath { path: text, path_type, backend }));
             }
-            if let Some(draft) = drafts.get_mut(&of_member).filter(|_| member.paths.is_empty()) {
+            if let Some(draft) = drafts.get_mut(&of_member).filter(|_| member.default_backend.is_some()) {
+                // With no rule, a default backend would answer for every host.
                 draft.spec.serve(member, host, None);
             }
         }
@@ -174,8 +175,8 @@ impl Spec {
     }
 }
 
-/// ingress-nginx refuses a second Ingress with the same host and path, so a further Ingress whose
-/// annotations change is changed in place.
+/// ingress-nginx refuses a second Ingress with the same host and path, so paths whose annotations
+/// change stay in the further Ingress that has them.
 fn names(group: &Group<'_>, drafts: &[(StringMap, Draft)]) -> Vec<String> {
     let derive = |annotations: &StringMap| {
         derived_name(
@@ -189,17 +190,18 @@ fn names(group: &Group<'_>, drafts: &[(StringMap, Draft)]) -> Vec<String> {
     let live = || {
         group.live.iter().filter(|live| live.kind == ChildKind::Ingress && live.route_name() == group.name)
     };
-    for (at, (_, draft)) in drafts.iter().enumerate().skip(1) {
-        if live().any(|live| live.object.name() == names[at]) {
-            continue;
-        }
-        let predecessor =
-            live().filter(|live| !names.iter().any(|name| name == live.object.name())).find(|live| {
-                let spec = live.object.body::<Body>().unwrap_or_default().spec;
-                spec.hosts_and_paths().any(|old| draft.spec.hosts_and_paths().any(|new| new == old))
-            });
-        if let Some(predecessor) = predecessor {
-            predecessor.object.name().clone_into(&mut names[at]);
+    for (at, (_, draft)) in drafts.iter().enumerate() {
+        let shares_a_path = |live: &&LiveRoute| {
+            let old = live.object.body::<Body>().unwrap_or_default().spec;
+            let old: BTreeSet<_> = old.hosts_and_paths().collect();
+            draft.spec.hosts_and_paths().any(|new| old.contains(&new))
+        };
+        let spare =
+            live().filter(|live| !names.iter().any(|name| name == live.object.name())).find(shares_a_path);
+        if let Some(spare) = spare
+            && !live().filter(|live| live.object.name() == names[at]).any(|own| shares_a_path(&own))
+        {
+            spare.object.name().clone_into(&mut names[at]);
         }
     }
     names

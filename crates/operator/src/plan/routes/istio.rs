@@ -129,16 +129,19 @@ pub(super) fn express(
             }
         }
     }
+    let neighbours = neighbours(group, settings, siblings);
     let mut services: Vec<VirtualService> = Vec::new();
     for (host, mut paths) in paths_by_host {
         paths.sort_by_key(|(matched, ..)| match matched {
             Match::Exact(_) => (0, std::cmp::Reverse(0)),
             Match::Prefix(prefix) => (1, std::cmp::Reverse(prefix.len())),
         });
+        let on_host = neighbours.iter().filter(|other| other.hosts.contains(host));
+        let taken: Vec<_> = on_host.flat_map(|other| uris(&other.http)).collect();
         let mut http = Vec::new();
         for (matched, member, path) in paths {
             let rules = rules(group, matched, member, path);
-            check_no_overlap(group, host, path, &rules, siblings)?;
+            check_no_overlap(host, path, &rules, &taken)?;
             http.extend(rules);
         }
         match services.iter_mut().find(|service| service.http == http) {
@@ -255,26 +258,40 @@ fn destination_rules(group: &Group<'_>) -> Result<Vec<Child>, Problem> {
     rules.collect()
 }
 
-/// Istio joins the VirtualServices of one host in no set order, so a request must match only one of them.
-fn check_no_overlap(
-    group: &Group<'_>,
-    host: &String,
-    path: &Path,
-    rules: &[Rule],
-    siblings: &[RoutePlan],
-) -> Result<(), Problem> {
+/// The other routes' VirtualServices that share a gateway and a host with this one.
+fn neighbours(group: &Group<'_>, settings: &IstioSettings, siblings: &[RoutePlan]) -> Vec<VirtualService> {
     let subject = group.subject;
-    let live = subject.snapshot.routes_serving(host).into_iter().filter(|live| {
-        live.kind == ChildKind::VirtualService
-            && live.object.labels().get(EXPOSURE_LABEL).is_some()
-            && !subject.owns(&live.object)
+    // The Exposure's earlier routes count as planned, and its later ones as they are.
+    let comes_later = |name: &str| {
+        let mut names = subject
+            .exposure
+            .spec
+            .routes
+            .iter()
+            .map(|route| route.name.as_deref().unwrap_or(subject.key.name()));
+        name != group.name
+            && siblings.iter().all(|sibling| sibling.name != name)
+            && names.any(|other| other == name)
+    };
+    let hosts = group.members.iter().flat_map(|member| &member.hosts);
+    let live = hosts
+        .flat_map(|host| subject.snapshot.routes_serving(host))
+        .filter(|live| live.kind == ChildKind::VirtualService);
+    let live: BTreeMap<_, _> = live.map(|live| (live.object.key().clone(), live)).collect();
+    let live = live.values().filter(|live| {
+        live.object.labels().get(EXPOSURE_LABEL).is_some()
+            && (!subject.owns(&live.object) || comes_later(live.route_name()))
     });
-    let live = live.map(|live| live.object.body::<Live>().unwrap_or_default().spec);
     let planned =
-        siblings.iter().filter(|sibling| sibling.hosts.contains(host)).flat_map(RoutePlan::children);
-    let planned = planned.filter(|child| child.kind == ChildKind::VirtualService);
-    let planned =
-        planned.map(|child| Live::deserialize(child.intent.manifest("", "")).unwrap_or_default().spec);
+        siblings.iter().flat_map(RoutePlan::children).filter(|child| child.kind == ChildKind::VirtualService);
+    let planned = planned.map(|child| Live::deserialize(child.intent.manifest("", "")).unwrap_or_default());
+    let all =
+        live.map(|live| live.object.body::<Live>().unwrap_or_default()).chain(planned).map(|live| live.spec);
+    all.filter(|other| other.gateways.iter().any(|gateway| settings.gateways.contains(gateway))).collect()
+}
+
+/// Istio joins the VirtualServices of one host in no set order, so a request must match only one of them.
+fn check_no_overlap(host: &str, path: &Path, rules: &[Rule], taken: &[&Text]) -> Result<(), Problem> {
     let overlap = |one: &Text, other: &Text| match (one, other) {
         (Text::Prefix(one), Text::Prefix(other)) => one.starts_with(other) || other.starts_with(one),
         (Text::Prefix(prefix), Text::Exact(exact)) | (Text::Exact(exact), Text::Prefix(prefix)) => {
@@ -282,8 +299,7 @@ fn check_no_overlap(
         }
         (one, other) => one == other,
     };
-    let mut others = live.chain(planned).filter(|other| other.hosts.contains(host));
-    if others.any(|other| uris(&other.http).any(|theirs| uris(rules).any(|ours| overlap(ours, theirs)))) {
+    if taken.iter().any(|theirs| uris(rules).any(|ours| overlap(ours, theirs))) {
         let message = format_args!(
             "another route on {host} overlaps {}, and Istio does not order across VirtualServices; put both paths in one route",
             path.path

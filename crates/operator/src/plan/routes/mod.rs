@@ -21,19 +21,14 @@ pub(super) fn main_kind(api: RouteApi) -> ChildKind {
     }
 }
 
-/// Whether the class has settings for the API. Ingress needs none.
+/// Whether the class has settings for the API.
 pub(super) fn has_section(class: &ExposureClassSpec, api: RouteApi) -> bool {
     match api {
         RouteApi::Gateway => class.gateway.is_some(),
         RouteApi::Istio => class.istio.is_some(),
         RouteApi::OpenShift => class.openshift.is_some(),
-        _ => true,
+        _ => class.ingress.is_some(),
     }
-}
-
-/// Whether the API cannot be written without the class's settings for it.
-pub(super) fn lacks_settings(class: &ExposureClassSpec, api: RouteApi) -> bool {
-    api != RouteApi::OpenShift && !has_section(class, api)
 }
 
 /// All of the route's objects in `api`, in the order to write them, or why the API cannot express it.

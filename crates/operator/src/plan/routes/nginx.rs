@@ -67,9 +67,11 @@ pub(super) fn rewritten_hosts(group: &Group<'_>) -> BTreeSet<String> {
     let rewrites = |member: &&Member| member.paths.iter().any(|path| path.rewrite.is_some());
     let own = group.members.iter().filter(rewrites).flat_map(|member| &member.hosts);
     let routes = group.subject.exposure.spec.routes.iter();
-    let siblings = routes
-        .filter(|route| route.paths.iter().any(|path| path.rewrite.is_some()))
-        .flat_map(|route| &route.hosts);
+    let siblings =
+        routes.filter(|route| route.paths.iter().any(|path| path.rewrite.is_some())).flat_map(|route| {
+            let templated = route.hosts.is_empty().then(|| group.class.templated_host(&group.subject.key));
+            route.hosts.iter().cloned().chain(templated.flatten())
+        });
     let nginx =
         group.class.spec.ingress.as_ref().is_some_and(|settings| settings.dialect == Some(Dialect::Nginx));
     // A route that sets these itself means its paths as patterns.
@@ -77,7 +79,7 @@ pub(super) fn rewritten_hosts(group: &Group<'_>) -> BTreeSet<String> {
     let raw = raw
         .filter_map(|key| key.strip_prefix(NGINX))
         .any(|name| name == "use-regex" || name == "rewrite-target");
-    own.chain(siblings).filter(|_| nginx && !raw).cloned().collect()
+    own.cloned().chain(siblings).filter(|_| nginx && !raw).collect()
 }
 
 /// The path as the Ingress has it, adding what it needs to `annotations`.
@@ -86,6 +88,10 @@ pub(super) fn nginx_path(
     host_is_rewritten: bool,
     annotations: &mut StringMap,
 ) -> Result<(String, PathType), Problem> {
+    if path.rewrite.as_ref().is_some_and(|rewrite| rewrite.contains(['%', '@', '+', ',', '='])) {
+        let message = "ingress-nginx ignores a rewrite with any of %@+,= in it; leave them out";
+        return Err(Problem::unsupported(format_args!("{}.rewrite", path.field), message));
+    }
     let pattern = match (path.meaning(), path.new_prefix()) {
         (None, Some(_)) => {
             let message = "only a Prefix or Exact path can be rewritten; change its type";

@@ -317,9 +317,6 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-validations:
-                  - fieldPath: .paths
-                    message: hosts times paths must be at most 4096
-                    rule: "!has(self.hosts) || !has(self.paths) || size(self.hosts) * size(self.paths) <= 4096"
                   - fieldPath: .hosts
                     message: alignOnly takes at most one host, which cannot be *
                     rule: "!(has(self.alignOnly) && self.alignOnly) || !has(self.hosts) || size(self.hosts) == 0 || (size(self.hosts) == 1 && self.hosts[0] != '*')"
@@ -538,6 +535,9 @@ spec:
             - fieldPath: .service
               message: give service or serviceRef
               rule: "has(self.service) || has(self.serviceRef) || (!has(self.servingCert) && has(self.routes) && size(self.routes) > 0 && self.routes.all(r, !(has(r.alignOnly) && r.alignOnly) && (!has(r.defaultBackend) || has(r.defaultBackend.service)) && (has(r.paths) && size(r.paths) > 0 ? r.paths.all(p, has(p.service)) : has(r.defaultBackend))))"
+            - fieldPath: .routes
+              message: hosts times paths, over all routes, must be at most 4096
+              rule: "!has(self.routes) || self.routes.map(r, (has(r.hosts) && size(r.hosts) > 0 ? size(r.hosts) : 1) * (has(r.paths) && size(r.paths) > 0 ? size(r.paths) : 1)).sum() <= 4096"
             - fieldPath: .clusters
               message: clusters cannot be combined with adopt or alignOnly
               rule: "!has(self.clusters) || !((has(self.adopt) && self.adopt) || (has(self.routes) && self.routes.exists(r, has(r.alignOnly) && r.alignOnly)))"

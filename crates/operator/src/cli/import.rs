@@ -6,7 +6,7 @@ use anyhow::Result;
 use kube::api::ApiResource;
 use portico_api::Exposure;
 
-use super::{FINDING, connection::Connection, output, reader::Reader, scope::Scope};
+use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope};
 use crate::{
     import::{self, Input, Live},
     manifest,

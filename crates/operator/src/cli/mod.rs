@@ -5,6 +5,7 @@ mod connection;
 mod crds;
 mod demo;
 mod diff;
+mod exit;
 mod import;
 mod output;
 mod reader;
@@ -17,10 +18,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-
-/// A difference, something not ready, something not convertible.
-const FINDING: u8 = 1;
-const ERROR: u8 = 2;
 
 /// A Service, a certificate and a route in whichever API the cluster has, from one short Exposure.
 #[derive(Parser)]
@@ -63,7 +60,7 @@ pub(crate) fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
-        ExitCode::from(ERROR)
+        ExitCode::from(exit::ERROR)
     })
 }
 

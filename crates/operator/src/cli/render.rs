@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use portico_api::{Exposure, Reason, Via};
 use portico_kit::{Key, Object};
 
-use super::{FINDING, output};
+use super::{exit::FINDING, output};
 use crate::{
     controllers::MANAGER,
     manifest::{self, Document},

@@ -1,23 +1,17 @@
 //! Prometheus metrics. Every label's values come from a fixed set.
 
 use std::{
-    collections::BTreeMap,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
-use portico_api::Condition;
-use portico_kit::{CacheState, Error, Outcome};
+use portico_kit::{Error, Outcome};
 use prometheus_client::{
-    encoding::text,
-    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    metrics::{counter::Counter, family::Family, histogram::Histogram},
     registry::Registry,
 };
 
-use super::{Context, read_exposure};
-use crate::plan;
-
-type Labels = Vec<(&'static str, String)>;
+pub(super) type Labels = Vec<(&'static str, String)>;
 
 /// The current values of one gauge, by the value of its one label.
 pub(crate) type Readings = Vec<(String, i64)>;
@@ -91,6 +85,24 @@ impl Metrics {
         }
     }
 
+    /// A registry with the counters.
+    pub(super) fn registry(&self) -> Registry {
+        let mut registry = Registry::with_prefix("portico");
+        registry.register("reconciles", "Passes, by controller and outcome", self.reconciles.clone());
+        registry.register("reconcile_duration_seconds", "How long a pass takes", self.durations.clone());
+        registry.register("writes", "Writes sent to API servers, by kind and outcome", self.writes.clone());
+        registry
+    }
+
+    /// Calls `each` with the name, help, label and value of every gauge that a controller added.
+    pub(super) fn read(&self, mut each: impl FnMut(&'static str, &'static str, (&'static str, &str), i64)) {
+        for source in self.sources.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            for (value, reading) in (source.read)() {
+                each(source.name, source.help, (source.label, &value), reading);
+            }
+        }
+    }
+
     pub(super) fn write_observer(&self) -> impl Fn(&str, Result<Outcome, &Error>) + Send + Sync + use<> {
         let writes = self.writes.clone();
         move |kind, result| {
@@ -104,63 +116,6 @@ impl Metrics {
     }
 }
 
-fn count(number: usize) -> i64 {
+pub(super) fn count(number: usize) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
-}
-
-#[derive(Default)]
-struct Gauges(BTreeMap<(&'static str, &'static str), Family<Labels, Gauge>>);
-
-impl Gauges {
-    fn at(&mut self, name: &'static str, help: &'static str, label: Option<(&'static str, &str)>) -> Gauge {
-        let labels = label.map(|(name, value)| (name, value.to_owned())).into_iter().collect();
-        self.0.entry((name, help)).or_default().get_or_create(&labels).clone()
-    }
-}
-
-/// The text of `/metrics`.
-pub(super) fn scrape(context: &Context) -> String {
-    let metrics = &context.metrics;
-    let mut registry = Registry::with_prefix("portico");
-    registry.register("reconciles", "Passes, by controller and outcome", metrics.reconciles.clone());
-    registry.register("reconcile_duration_seconds", "How long a pass takes", metrics.durations.clone());
-    registry.register("writes", "Writes sent to API servers, by kind and outcome", metrics.writes.clone());
-    let (leader, migrations): (Gauge, Gauge) = Default::default();
-    leader.set(context.is_leader().into());
-
-    let mut gauges = Gauges::default();
-    for source in metrics.sources.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-        for (value, reading) in (source.read)() {
-            gauges.at(source.name, source.help, Some((source.label, &value))).set(reading);
-        }
-    }
-    let mut watches = BTreeMap::new();
-    for cache in context.cluster.caches() {
-        let (served, healthy) = watches.entry(cache.kind().to_string()).or_insert((false, true));
-        *served |= cache.state() == CacheState::Synced;
-        *healthy &= cache.problem().is_none() && cache.state() != CacheState::Pending;
-    }
-    for (kind, (served, healthy)) in watches {
-        gauges
-            .at("api_served", "Whether the cluster serves a kind", Some(("kind", &kind)))
-            .set(served.into());
-        gauges.at("watch_healthy", "Whether a kind's watch works", Some(("kind", &kind))).set(healthy.into());
-    }
-    for object in context.caches.started_exposures().map(portico_kit::Cache::all).unwrap_or_default() {
-        let status = read_exposure(&object).0.status.unwrap_or_default();
-        let reason = status.condition(Condition::READY).map_or("Pending", |ready| &ready.reason);
-        gauges
-            .at("exposures", "Exposures, by the reason of their Ready condition", Some(("reason", reason)))
-            .inc();
-        migrations.inc_by(count(status.routes.iter().filter(|route| plan::is_migrating(route)).count()));
-    }
-    registry.register("leader", "Whether this replica writes", leader);
-    registry.register("migrations", "Routes that are live in more than one API", migrations);
-    for ((name, help), family) in gauges.0 {
-        registry.register(name, help, family);
-    }
-    let mut body = String::new();
-    // Writing to a String cannot fail.
-    let _ = text::encode(&mut body, &registry);
-    body
 }

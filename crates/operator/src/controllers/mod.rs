@@ -8,6 +8,7 @@ mod exposure;
 mod fleet;
 mod metrics;
 mod probes;
+mod scrape;
 mod snapshot;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};

@@ -7,7 +7,7 @@ use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 
-use super::{Context, metrics};
+use super::{Context, scrape::scrape};
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -36,7 +36,7 @@ fn answer(context: &Context, path: &str) -> Response<String> {
             problems if problems.is_empty() => (StatusCode::OK, TEXT, "ok\n".to_owned()),
             problems => (StatusCode::SERVICE_UNAVAILABLE, TEXT, problems.join("\n") + "\n"),
         },
-        "/metrics" => (StatusCode::OK, OPEN_METRICS, metrics::scrape(context)),
+        "/metrics" => (StatusCode::OK, OPEN_METRICS, scrape(context)),
         _ => (StatusCode::NOT_FOUND, TEXT, "try /healthz, /readyz or /metrics\n".to_owned()),
     };
     let mut response = Response::new(body);

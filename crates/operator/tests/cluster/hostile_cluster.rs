@@ -66,8 +66,8 @@ async fn admission_that_changes_or_refuses_our_writes_causes_no_loop() -> Result
         "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["ingresses"]}],
     });
     client.apply(json!({"kind": "ValidatingWebhookConfiguration", "metadata": {"name": "down"}, "webhooks": [webhook]})).await?;
-    let refuses = || async { Ok(client.patch("Ingress", "routed", "metadata: {}").await.is_err()) };
-    portico_testbed::until("the webhook", refuses, |refuses| *refuses).await?;
+    let is_down = || async { Ok(client.patch("Ingress", "routed", "metadata: {}").await.is_err()) };
+    portico_testbed::until("the webhook", is_down, |down| *down).await?;
     for routes in ["{hosts: [b.test]}", ""] {
         let refused = expose(&client, "routed", &with(routes), "Rejected").await?;
         assert!(ready_message(&refused).contains("down.example.com"));

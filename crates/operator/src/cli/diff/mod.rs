@@ -13,8 +13,8 @@ use portico_kit::{Cache, CacheState, Cluster, Error, Key};
 
 use self::{forecast::forecast, proposed::Proposed, unified::unified};
 use super::{
-    FINDING,
     connection::Connection,
+    exit::FINDING,
     output::{self, Palette},
     render,
 };

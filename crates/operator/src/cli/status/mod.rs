@@ -20,8 +20,8 @@ use self::{
     tree::Detail,
 };
 use super::{
-    FINDING,
     connection::Connection,
+    exit::FINDING,
     output::{self, Palette},
     reader::Reader,
     scope::Scope,

@@ -1,0 +1,68 @@
+//! The gauges that are read off the caches when `/metrics` is asked for.
+
+use std::collections::BTreeMap;
+
+use portico_api::Condition;
+use portico_kit::CacheState;
+use prometheus_client::{
+    encoding::text,
+    metrics::{family::Family, gauge::Gauge},
+};
+
+use super::{
+    Context,
+    metrics::{Labels, count},
+    read_exposure,
+};
+use crate::plan;
+
+#[derive(Default)]
+struct Gauges(BTreeMap<(&'static str, &'static str), Family<Labels, Gauge>>);
+
+impl Gauges {
+    fn at(&mut self, name: &'static str, help: &'static str, label: Option<(&'static str, &str)>) -> Gauge {
+        let labels = label.map(|(name, value)| (name, value.to_owned())).into_iter().collect();
+        self.0.entry((name, help)).or_default().get_or_create(&labels).clone()
+    }
+}
+
+/// The text of `/metrics`.
+pub(super) fn scrape(context: &Context) -> String {
+    let mut registry = context.metrics.registry();
+    let (leader, migrations): (Gauge, Gauge) = Default::default();
+    leader.set(context.is_leader().into());
+
+    let mut gauges = Gauges::default();
+    context.metrics.read(|name, help, label, reading| {
+        gauges.at(name, help, Some(label)).set(reading);
+    });
+    let mut watches = BTreeMap::new();
+    for cache in context.cluster.caches() {
+        let (served, healthy) = watches.entry(cache.kind().to_string()).or_insert((false, true));
+        *served |= cache.state() == CacheState::Synced;
+        *healthy &= cache.problem().is_none() && cache.state() != CacheState::Pending;
+    }
+    for (kind, (served, healthy)) in watches {
+        gauges
+            .at("api_served", "Whether the cluster serves a kind", Some(("kind", &kind)))
+            .set(served.into());
+        gauges.at("watch_healthy", "Whether a kind's watch works", Some(("kind", &kind))).set(healthy.into());
+    }
+    for object in context.caches.started_exposures().map(portico_kit::Cache::all).unwrap_or_default() {
+        let status = read_exposure(&object).0.status.unwrap_or_default();
+        let reason = status.condition(Condition::READY).map_or("Pending", |ready| &ready.reason);
+        gauges
+            .at("exposures", "Exposures, by the reason of their Ready condition", Some(("reason", reason)))
+            .inc();
+        migrations.inc_by(count(status.routes.iter().filter(|route| plan::is_migrating(route)).count()));
+    }
+    registry.register("leader", "Whether this replica writes", leader);
+    registry.register("migrations", "Routes that are live in more than one API", migrations);
+    for ((name, help), family) in gauges.0 {
+        registry.register(name, help, family);
+    }
+    let mut body = String::new();
+    // Writing to a String cannot fail.
+    let _ = text::encode(&mut body, &registry);
+    body
+}

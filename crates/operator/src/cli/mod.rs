@@ -14,7 +14,7 @@ mod run;
 mod scope;
 mod status;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -50,7 +50,7 @@ enum Command {
 }
 
 pub(crate) fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(command_first(std::env::args_os().collect()));
     // The API server sets the pace, so one thread keeps up, and costs the least memory and CPU.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
@@ -64,6 +64,20 @@ pub(crate) fn main() -> ExitCode {
     })
 }
 
+/// Lets a command's flags come before it, as in `portico -n shop status`.
+fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(flag) =
+        arguments.get(at).and_then(|word| word.to_str()).filter(|word| word.starts_with('-'))
+    {
+        at += if matches!(flag, "-n" | "--namespace" | "--kubeconfig" | "--context") { 2 } else { 1 };
+    }
+    if arguments.get(at).and_then(|word| word.to_str()).is_some_and(Command::has_subcommand) {
+        arguments[1..=at].rotate_right(1);
+    }
+    arguments
+}
+
 async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args, &connection).await,
@@ -74,5 +88,24 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
         Command::Status(args) => status::run(&args, &connection).await,
         Command::Import(args) => import::run(&args, &connection).await,
         Command::Completions(args) => completions::run(&args, Cli::command()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_may_come_before_the_command() {
+        for (given, expected) in [
+            ("portico -n diff status shop", "portico status -n diff shop"),
+            ("portico -A --context=a import", "portico import -A --context=a"),
+            ("portico status -n shop", "portico status -n shop"),
+            ("portico --help", "portico --help"),
+            ("portico -n", "portico -n"),
+        ] {
+            let arguments = command_first(given.split(' ').map(OsString::from).collect());
+            assert_eq!(arguments.join(" ".as_ref()), expected);
+        }
     }
 }

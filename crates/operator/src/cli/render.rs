@@ -35,8 +35,8 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let documents = manifest::read(&args.filenames)?;
     let (snapshot, exposures) = gather(&documents, &args.namespace, args.via)?;
-    if exposures.is_empty() && snapshot.classes.is_empty() {
-        bail!("the input holds no Exposure");
+    if exposures.is_empty() {
+        eprintln!("note: the input holds no Exposure");
     }
     let (mut rendered, mut exit) = (Vec::new(), ExitCode::SUCCESS);
     for (document, exposure) in &exposures {

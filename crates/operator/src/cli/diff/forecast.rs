@@ -43,6 +43,14 @@ pub(super) fn forecast(exposure: &Exposure, snapshot: &dyn Snapshot, now: Timest
     for removal in plan::review(exposure, &plan, snapshot, now).removals {
         pass.forecast.changes.push(deletion(removal.kind, &removal.object, None));
     }
+    for release in plan::releases(exposure, snapshot) {
+        let (kind, key) = (release.kind, release.object.key().clone());
+        if pass.forecast.changes.iter().all(|change| (change.kind, &change.key) != (kind, &key)) {
+            let before =
+                json!({"metadata": {"ownerReferences": release.object.owners().collect::<Vec<_>>()}});
+            pass.forecast.changes.push(Change { kind, key, before, after: release.patch, when: None });
+        }
+    }
     for route in plan.routes.iter().filter(|route| plan.frozen.is_none() && route.blocked.is_none()) {
         pass.retirements(exposure, route);
     }

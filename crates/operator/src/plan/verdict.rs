@@ -1,5 +1,19 @@
 use jiff::Timestamp;
 use portico_api::ConditionStatus;
+use serde::Deserialize;
+
+/// A condition as a route controller writes it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Condition {
+    #[serde(rename = "type")]
+    pub(super) type_: String,
+    pub(super) status: ConditionStatus,
+    pub(super) reason: String,
+    pub(super) message: String,
+    pub(super) observed_generation: i64,
+    pub(super) last_transition_time: Option<Timestamp>,
+}
 
 /// What route controllers say of an object. The default is that they have not spoken.
 #[derive(Clone, Debug, Default)]

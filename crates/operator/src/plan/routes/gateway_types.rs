@@ -1,11 +1,14 @@
 //! The part of Gateway API's objects that we write, and what we read back from them.
 
-use jiff::Timestamp;
 use portico_api::{ANY_HOST, ConditionStatus};
 use portico_kit::{Key, Object};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Snapshot, kind::GATEWAY_GROUP, verdict::Verdict};
+use crate::plan::{
+    Snapshot,
+    kind::GATEWAY_GROUP,
+    verdict::{Condition, Verdict},
+};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -213,18 +216,6 @@ struct ParentStatus {
     parent_ref: ParentRef,
     #[serde(default)]
     conditions: Vec<Condition>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Condition {
-    #[serde(rename = "type")]
-    type_: String,
-    status: ConditionStatus,
-    reason: String,
-    message: String,
-    observed_generation: i64,
-    last_transition_time: Option<Timestamp>,
 }
 
 pub(in crate::plan) fn hosts(route: &Object) -> Vec<String> {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use portico_api::{ANY_HOST, BackendProtocol, ConditionStatus, PortRef, RouteApi, StringMap};
 use portico_kit::Object;
 use serde::{Deserialize, Serialize};
@@ -11,7 +10,7 @@ use crate::plan::{
     Child, ChildKind, Lookup, Problem,
     child::{Content, derived_name},
     resolve::{Backend, Group, Match, Member, Path},
-    verdict::Verdict,
+    verdict::{Condition, Verdict},
 };
 
 const REWRITE: &str = "haproxy.router.openshift.io/rewrite-target";
@@ -186,17 +185,6 @@ struct Router {
     host: Option<String>,
     router_canonical_hostname: Option<String>,
     conditions: Vec<Condition>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Condition {
-    #[serde(rename = "type")]
-    type_: String,
-    status: ConditionStatus,
-    reason: String,
-    message: String,
-    last_transition_time: Option<Timestamp>,
 }
 
 pub(in crate::plan) fn hosts(route: &Object) -> Vec<String> {

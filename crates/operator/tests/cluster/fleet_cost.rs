@@ -14,7 +14,7 @@ use crate::{
 };
 
 const MEMBERS: u32 = 100;
-const EXPOSURES: u32 = 20;
+const EXPOSURES: u32 = 100;
 const QUIET: Duration = Duration::from_mins(1);
 
 struct Usage {

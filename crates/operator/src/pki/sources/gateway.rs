@@ -6,7 +6,7 @@ use portico_api::LabelSelector;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::{Body, Entry, Surroundings};
+use super::entry::{Body, Entry, Surroundings};
 use crate::pki::{names, secret::Role};
 
 const GROUP: &str = "gateway.networking.k8s.io";

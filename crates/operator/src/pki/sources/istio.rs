@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::{Body, Entry};
+use super::entry::{Body, Entry};
 use crate::pki::names;
 
 #[derive(Default, Deserialize)]

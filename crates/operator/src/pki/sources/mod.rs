@@ -1,36 +1,21 @@
 //! The certificates that an Ingress, a Service or a Gateway asks for by Gardener's annotations.
 
+mod entry;
 mod gateway;
 mod istio;
 mod options;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use entry::Surroundings;
+use entry::{Body, Entry, normalise};
 pub(crate) use options::{Options, is_source};
-use portico_api::LabelSelector;
 use portico_kit::{Key, Object};
 use serde::Deserialize;
 
-use super::{
-    Profile,
-    names::{self, Policy},
-    secret::Role,
-};
-
-/// What a source's certificates depend on besides the source.
-pub(crate) struct Surroundings<'a> {
-    /// The HTTPRoutes or VirtualServices that may attach to it.
-    pub(crate) routes: &'a [Arc<Object>],
-    pub(crate) grants: &'a [Arc<Object>],
-    /// Whether a selector takes the namespace of that name.
-    pub(crate) selects: &'a dyn Fn(&LabelSelector, &str) -> bool,
-    pub(crate) policy: Policy<'a>,
-}
+use super::{Profile, names, secret::Role};
 
 /// What a source asks for.
 #[derive(Default)]
@@ -40,14 +25,6 @@ pub(crate) struct Wishes {
     pub(crate) secrets: BTreeMap<Key, Result<Profile, String>>,
     /// Why some routes' hosts were left out.
     pub(crate) omissions: BTreeSet<String>,
-}
-
-/// One place where a source names a Secret.
-struct Entry {
-    secret: Key,
-    hosts: Vec<String>,
-    /// The hosts that routes bring, each with its route.
-    attached: Vec<(String, Key)>,
 }
 
 /// The Gateways that a route names, as `namespace/name`.
@@ -109,19 +86,6 @@ pub(crate) fn wishes(role: Role, source: &Object, around: &Surroundings<'_>) -> 
         wishes.secrets.insert(secret, profile);
     }
     Ok(wishes)
-}
-
-/// A bare `*` stands for any host, and so names none.
-fn normalise(host: &str) -> Option<String> {
-    Some(host.trim().trim_end_matches('.').to_ascii_lowercase())
-        .filter(|host| !host.is_empty() && host != "*")
-}
-
-/// A body of which only the spec matters.
-#[derive(Default, Deserialize)]
-struct Body<S> {
-    #[serde(default)]
-    spec: S,
 }
 
 fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {

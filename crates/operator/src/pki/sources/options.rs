@@ -6,7 +6,7 @@ use portico_api::StringMap;
 use portico_kit::Object;
 use serde::Deserialize;
 
-use super::{Body, normalise};
+use super::entry::{Body, normalise};
 use crate::pki::{KeyType, Profile, secret::Role};
 
 const PREFIX: &str = "cert.gardener.cloud/";

@@ -1,5 +1,9 @@
+use std::sync::Arc;
+
+use portico_api::LabelSelector;
+
 use super::*;
-use crate::pki::{KeyType, fixtures::object};
+use crate::pki::{KeyType, fixtures::object, names::Policy};
 
 /// An object called `edge`, with annotations whose prefix is left out.
 fn edge(namespace: &str, annotations: &[(&str, &str)], spec: &str) -> Arc<Object> {

@@ -1,0 +1,32 @@
+//! Values for the tests of this module.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Authority, KeyType, OwnCa, PrivateKey, Profile, Purpose, Signer};
+
+pub(super) fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + seconds).unwrap()
+}
+
+pub(super) fn key() -> PrivateKey {
+    PrivateKey::generate(KeyType::EcdsaP256, false).unwrap()
+}
+
+pub(super) fn signer(born: i64, lifetime: u64) -> Signer {
+    Signer::generate(Purpose::Service, key(), at(born), Duration::from_secs(lifetime)).unwrap()
+}
+
+pub(super) fn authority(born: i64, lifetime: u64) -> Authority {
+    OwnCa::new(signer(born, lifetime)).authority()
+}
+
+pub(super) fn profile(names: &[&str]) -> Profile {
+    Profile { names: names.iter().map(|name| (*name).to_owned()).collect(), ..Profile::default() }
+}
+
+pub(super) fn object(yaml: &str) -> portico_kit::Object {
+    let value: serde_json::Value = serde_saphyr::from_str(yaml).unwrap();
+    portico_kit::Object::from_json(value.to_string().as_bytes(), "portico").unwrap()
+}

@@ -43,6 +43,15 @@ impl Role {
         (Self::Gateway, "Gateway"),
         (Self::IstioGateway, "IstioGateway"),
     ];
+
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Service | Self::LoadBalancer => "Service",
+            Self::Exposure => "Exposure",
+            Self::Ingress => "Ingress",
+            Self::Gateway | Self::IstioGateway => "Gateway",
+        }
+    }
 }
 
 /// An object that asks for certificates.
@@ -70,7 +79,9 @@ impl Requester {
     /// Whether we wrote `object` for this requester, and no other controller has taken it since.
     pub(crate) fn owns(&self, object: &Object) -> bool {
         Self::of(object).as_ref() == Some(self)
-            && object.controller().is_none_or(|controller| controller.name == self.key.name())
+            && object.controller().is_none_or(|controller| {
+                controller.kind == self.role.kind() && controller.name == self.key.name()
+            })
     }
 }
 
@@ -255,6 +266,8 @@ mod tests {
             (format!("{origin}: u0"), "", Claim::Foreign),
             (String::new(), "", Claim::Foreign),
             (ours.to_owned(), taken, Claim::Foreign),
+            (ours.to_owned(), &taken.replace("other", "db"), Claim::Foreign),
+            (ours.to_owned(), "ownerReferences: [{kind: Service, name: db, controller: true}]", Claim::Ours),
             (ours.replace("ns/tls", "ns/original"), "", Claim::Foreign),
             (format!("{}, {origin}: u1", ours.replace("Service/", "Exposure/")), "", Claim::Foreign),
         ] {

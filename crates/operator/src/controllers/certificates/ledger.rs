@@ -97,6 +97,8 @@ impl Ledger {
     }
 
     pub(super) fn forget(&self, requester: &Requester) {
+        // No later pass will make up for one that failed.
+        lock(&self.unfinished).remove(&fingerprint(requester));
         if lock(&self.interests).of_requester.contains_key(requester) {
             self.track(requester, Vec::new());
             lock(&self.interests).of_requester.remove(requester);
@@ -144,5 +146,21 @@ impl Ledger {
     /// Whether every change so far has been acted on.
     pub(super) fn is_idle(&self) -> bool {
         lock(&self.unfinished).is_empty() && lock(&self.depths).iter().all(|depth| depth() == 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pki::secret::Role;
+
+    #[tokio::test]
+    async fn a_failed_pass_holds_up_a_rotation_only_while_its_requester_asks() {
+        let ledger = Ledger::default();
+        let requester = Requester { role: Role::Exposure, key: Key::new("ns", "shop") };
+        ledger.count_pass(&requester, async { Err::<(), _>("timeout") }).await.unwrap_err();
+        assert!(!ledger.is_idle());
+        ledger.forget(&requester);
+        assert!(ledger.is_idle());
     }
 }

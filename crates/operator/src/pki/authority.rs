@@ -108,9 +108,17 @@ impl Authority {
         self.signer.certificate.not_after
     }
 
-    /// The names in a certificate that this CA, or one that it is replacing, has signed.
+    /// The certificates that a server must send after its own, for clients to reach the bundle.
+    pub(super) fn links(&self) -> impl Iterator<Item = &Certificate> {
+        let signer = &self.signer.certificate;
+        let is_trusted = self.bundle.contains(&Certificate::join([signer]));
+        (!is_trusted).then_some(signer).into_iter().chain(&self.intermediates)
+    }
+
+    /// The names in a certificate that this CA, or one that it is replacing, has signed. Its key must be
+    /// beside it: anyone can copy another's certificate from a handshake.
     pub(crate) fn vouches_for(&self, content: &Content) -> Option<Profile> {
-        let leaf = Certificate::list(content, TLS_CRT).ok()?.into_iter().next()?;
+        let (leaf, ..) = Certificate::with_key(content, TLS_CRT, TLS_KEY).ok()?;
         let mut trusted = Content::default();
         trusted.set(TLS_CRT, &self.bundle);
         Certificate::list(&trusted, TLS_CRT).ok()?.iter().find(|ca| leaf.is_signed_by(ca))?;
@@ -204,6 +212,16 @@ mod tests {
             (ca.vouches_for(&content), authority(0, 1000).vouches_for(&content)),
             (Some(wanted), None)
         );
+    }
+
+    #[test]
+    fn a_ca_does_not_vouch_for_a_certificate_without_its_key() {
+        let ca = authority(0, 1000);
+        let mut copied = ca.issue(&profile(&["theirs"]), &key(), at(0), Duration::from_secs(9)).unwrap();
+        for other in [key().pem(), ""] {
+            copied.set(TLS_KEY, other);
+            assert_eq!(ca.vouches_for(&copied), None);
+        }
     }
 
     #[test]

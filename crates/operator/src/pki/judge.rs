@@ -52,7 +52,7 @@ pub(crate) fn judge(
         (profile.service_uid.as_ref().is_some_and(|uid| leaf.names_other_uid(uid)), Fault::WrongService),
         (rekeyed || (profile.pkcs8 && !key.is_pkcs8()), Fault::WrongKeyType),
         (!leaf.is_signed_by(&authority.signer.certificate), Fault::WrongSigner),
-        (authority.intermediates.iter().any(|needed| !chain.contains(needed)), Fault::ShortChain),
+        (authority.links().any(|needed| !chain.contains(needed)), Fault::ShortChain),
         (leaf.not_after > authority.expires() || leaf.not_before > after(now, CLOCK_SKEW), Fault::WrongDates),
         (now >= term.renew_at, Fault::Due),
     ];
@@ -127,6 +127,19 @@ mod tests {
         {
             let chosen = Profile { key_type: Some(key_type), ..wanted.clone() };
             assert_eq!(judge(&good, &chosen, &ca, at(10)).err(), expected);
+        }
+    }
+
+    #[test]
+    fn a_signer_that_is_not_in_the_bundle_must_be_in_the_chain() {
+        let (root, wanted) = (authority(0, 100_000), profile(&["a"]));
+        let intermediate = Authority::new(signer(0, 100_000), Vec::new(), root.bundle.to_string());
+        for (ca, expected) in [(root, None), (intermediate, Some(Fault::ShortChain))] {
+            let mut content = issued(&ca, &wanted, 0);
+            assert_eq!(judge(&content, &wanted, &ca, at(10)).err(), None);
+            let leaf = Certificate::list(&content, TLS_CRT).unwrap().remove(0);
+            content.set(TLS_CRT, &Certificate::join([&leaf]));
+            assert_eq!(judge(&content, &wanted, &ca, at(10)).err(), expected);
         }
     }
 

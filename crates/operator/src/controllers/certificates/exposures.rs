@@ -238,9 +238,13 @@ impl Pass<'_> {
         let (profile, options) =
             (Profile { names: request.hosts.clone(), ..Profile::default() }, &Options::default());
         let issuer = Delegate::of_class(request.issuer.as_ref());
-        certificates
+        let standing = certificates
             .fill(asker, &asker.request(secret.clone(), profile, options), options, issuer.as_ref())
-            .await
+            .await?;
+        if matches!(standing, Standing::Good { .. }) {
+            certificates.ledger.record_hosts(secret, &request.hosts);
+        }
+        Ok(standing)
     }
 
     /// A frozen route stays live, so its certificate is renewed, with the names that we signed before.
@@ -253,7 +257,10 @@ impl Pass<'_> {
         }
         let Ok(ca) = certificates.ca(Purpose::Host).get().await? else { return Ok(()) };
         let content = certificates.secrets().fetch(secret).await?.and_then(|live| live.body().ok());
-        let Some(profile) = content.and_then(|content| ca.vouches_for(&content)) else { return Ok(()) };
+        let remembered = || Some(Profile { names: certificates.ledger.hosts(secret)?, ..Profile::default() });
+        let Some(profile) = content.and_then(|content| ca.vouches_for(&content)).or_else(remembered) else {
+            return Ok(());
+        };
         let standing = certificates
             .keep_for(asker, &asker.request(secret.clone(), profile, &Options::default()), false)
             .await?;

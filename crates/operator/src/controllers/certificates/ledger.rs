@@ -1,7 +1,7 @@
 //! Who waits on which Secret, and what we last found in it. It holds no key and no certificate.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -33,6 +33,8 @@ pub(super) struct Finding {
 struct Entry {
     requesters: Vec<Requester>,
     finding: Option<Finding>,
+    /// The hosts that a route was last allowed here, for a repair while the route is frozen.
+    hosts: BTreeSet<String>,
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -118,6 +120,16 @@ impl Ledger {
     pub(super) fn record(&self, secret: &Key, finding: Option<Finding>) {
         if let Some(entry) = lock(&self.interests).in_secret.get_mut(secret) {
             entry.finding = finding;
+        }
+    }
+
+    pub(super) fn hosts(&self, secret: &Key) -> Option<BTreeSet<String>> {
+        Some(lock(&self.interests).in_secret.get(secret)?.hosts.clone()).filter(|hosts| !hosts.is_empty())
+    }
+
+    pub(super) fn record_hosts(&self, secret: &Key, hosts: &BTreeSet<String>) {
+        if let Some(entry) = lock(&self.interests).in_secret.get_mut(secret) {
+            entry.hosts.clone_from(hosts);
         }
     }
 

@@ -185,6 +185,10 @@ impl Intent {
         Ok(Preview { before, after })
     }
 
+    pub(crate) fn adopts(&self) -> bool {
+        self.adopt
+    }
+
     pub(crate) fn stamp(&self) -> &str {
         self.body["metadata"]["annotations"][STAMP].as_str().unwrap_or_default()
     }

@@ -28,7 +28,9 @@ impl Writer {
     pub async fn converge(&self, cache: &Cache, intent: &Intent) -> Result<Outcome, Error> {
         cache.require_synced()?;
         let mut live = cache.get(intent.key());
-        let subject = Subject { channel: cache.kind().name(), key: intent.key(), stamp: intent.stamp() };
+        // A refusal to touch a stranger's object says nothing about adopting it.
+        let stamp = [intent.stamp(), if intent.adopts() { "+" } else { "" }].concat();
+        let subject = Subject { channel: cache.kind().name(), key: intent.key(), stamp: &stamp };
         let mut races = 0;
         loop {
             match intent.compare(live.as_deref()) {

@@ -17,6 +17,12 @@ pub struct Cluster {
     caches: Arc<Mutex<Vec<Weak<Running>>>>,
 }
 
+impl std::fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Cluster(as {})", self.transport.manager)
+    }
+}
+
 impl Cluster {
     /// `manager` names the operator: it is the field manager of every write, and the source of Events.
     pub fn new(client: kube::Client, manager: &str) -> Self {

@@ -1,7 +1,8 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 /// Sets the condition of one type in `conditions`, and leaves the others. Its time moves only when its
-/// status does, so a status that has not changed compares equal and costs no write.
+/// status does, so a status that has not changed compares equal and costs no write. `holds` is a
+/// `bool`, or `None` for "Unknown".
 ///
 /// ```
 /// let mut conditions = Vec::new();
@@ -13,7 +14,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 pub fn set_condition(
     conditions: &mut Vec<Condition>,
     type_: &str,
-    holds: bool,
+    holds: impl Into<Option<bool>>,
     reason: &str,
     message: &str,
     generation: i64,
@@ -21,7 +22,7 @@ pub fn set_condition(
     let now = jiff::Timestamp::now();
     let mut new = Condition {
         type_: type_.to_owned(),
-        status: if holds { "True" } else { "False" }.to_owned(),
+        status: holds.into().map_or("Unknown", |holds| if holds { "True" } else { "False" }).to_owned(),
         reason: reason.to_owned(),
         message: message.to_owned(),
         observed_generation: Some(generation),

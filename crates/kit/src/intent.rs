@@ -99,8 +99,7 @@ impl Intent {
         body.sort_all_objects();
         let stamp = name_stamp(key.name()) + &stable_hash(&serde_json::to_string(&body)?, 16);
         body["metadata"]["annotations"][STAMP] = stamp.into();
-        let exclusive: &[&str] = if is_service { &["selector"] } else { &[] };
-        Ok(Self { key, owner: owner.clone(), body, is_service, adopt: false, exclusive })
+        Ok(Self { key, owner: owner.clone(), body, is_service, adopt: false, exclusive: &[] })
     }
 
     /// Whether to take over, in place, an existing object that has no controller.
@@ -169,7 +168,7 @@ impl Intent {
         if let Some(live) = live {
             let whole = live.to_value()?;
             before = project(&whole, &self.body, live.applied().as_ref());
-            for name in self.exclusive.iter().filter(|name| !whole["spec"][name].is_null()) {
+            for name in self.exclusive_fields().filter(|name| !whole["spec"][name].is_null()) {
                 before["spec"][name] = whole["spec"][name].clone();
             }
             if self.is_service {
@@ -193,11 +192,12 @@ impl Intent {
         self.body["metadata"]["annotations"][STAMP].as_str().unwrap_or_default()
     }
 
+    fn exclusive_fields(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.exclusive.iter().copied().chain(self.is_service.then_some("selector"))
+    }
+
     fn intrusions<'a>(&'a self, live_spec: &'a Value) -> impl Iterator<Item = &'static str> + 'a {
-        self.exclusive
-            .iter()
-            .copied()
-            .filter(|name| self.body["spec"][name].is_null() && !live_spec[name].is_null())
+        self.exclusive_fields().filter(|name| self.body["spec"][name].is_null() && !live_spec[name].is_null())
     }
 
     /// A merge patch for what an apply cannot do: removing or changing what other managers hold.

@@ -33,6 +33,12 @@ impl Drop for Running {
     }
 }
 
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Cache({}, {:?})", self.kind(), self.state())
+    }
+}
+
 impl Cache {
     pub(crate) fn start(
         transport: Transport,

@@ -75,6 +75,12 @@ struct Write<'a> {
     effect: Outcome,
 }
 
+impl std::fmt::Debug for Writer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Writer(as {})", self.transport.manager)
+    }
+}
+
 impl Writer {
     /// A writer to `cluster`.
     pub fn new(cluster: &Cluster) -> Self {

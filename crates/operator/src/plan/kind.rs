@@ -117,7 +117,6 @@ impl ChildKind {
     /// The fields of its spec that decide where requests go, and so are wholly ours.
     pub(super) fn exclusive_fields(self) -> &'static [&'static str] {
         match self {
-            Self::Service => &["selector"],
             Self::Ingress => &["rules"],
             Self::HttpRoute | Self::GrpcRoute => &["hostnames"],
             Self::OpenShiftRoute => &["path", "alternateBackends"],

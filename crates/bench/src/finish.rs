@@ -26,6 +26,8 @@ pub(crate) struct Timing {
     pub(crate) seconds: f64,
     /// The worker's CPU time as a percentage of the API server's.
     pub(crate) cpu_share: f64,
+    /// The API server's CPU time.
+    pub(crate) server_cpu: f64,
     pub(crate) writes: Requests,
 }
 
@@ -86,6 +88,7 @@ impl<'a> Clock<'a> {
                 return Ok(Timing {
                     seconds: (end.time - start.time).as_secs_f64(),
                     cpu_share: 100.0 * end.worker_cpu / (end.server_cpu - start.server_cpu),
+                    server_cpu: end.server_cpu - start.server_cpu,
                     writes: self.stage.writes()?.since(&self.writes),
                 });
             }

@@ -35,9 +35,17 @@ struct Spec {
     selector: BTreeMap<String, String>,
 }
 
-/// Milliseconds from sending each edit until a watch shows it undone. Each goes to another of the `size`
+/// Milliseconds from sending an edit.
+pub(crate) struct Repair {
+    /// Until the server answered it: what one write costs, with no operator in the way.
+    pub(crate) edited: f64,
+    /// Until a watch showed it undone.
+    pub(crate) undone: f64,
+}
+
+/// Times `edits` edits. Each goes to another of the `size`
 /// Services, since an operator may rightly slow down when one object is edited again and again.
-pub(crate) fn latencies(stage: &Stage, size: usize, edits: usize) -> Result<Vec<f64>> {
+pub(crate) fn latencies(stage: &Stage, size: usize, edits: usize) -> Result<Vec<Repair>> {
     let (services, edits) = (workload::core(NAMESPACE, "services"), edits.min(size));
     let mut editor = stage.server.connect()?;
     let watch = format!("{services}?watch=true&resourceVersion={}", stage::revision(&mut editor)?);
@@ -47,6 +55,7 @@ pub(crate) fn latencies(stage: &Stage, size: usize, edits: usize) -> Result<Vec<
         sleep(PAUSE);
         let sent = Instant::now();
         editor.send("PATCH", &format!("{services}/{name}"), MERGE, EDIT)?;
+        let edited = sent.elapsed().as_secs_f64() * 1000.0;
         for awaited in ["edited", &name] {
             loop {
                 let Event { object } =
@@ -58,7 +67,7 @@ pub(crate) fn latencies(stage: &Stage, size: usize, edits: usize) -> Result<Vec<
                 }
             }
         }
-        Ok(sent.elapsed().as_secs_f64() * 1000.0)
+        Ok(Repair { edited, undone: sent.elapsed().as_secs_f64() * 1000.0 })
     };
     (0..edits).map(repair).collect()
 }

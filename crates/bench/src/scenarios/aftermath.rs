@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use portico_testbed::Fault;
 
-use super::seed_exposures;
+use super::common::seed_exposures;
 use crate::{
     finish::wait,
     operator::Operator,
@@ -48,7 +48,7 @@ impl Aftermath {
             running.cpu()?;
             Ok(!stage.list(&first_children)?.is_empty())
         })?;
-        let repairs = repair::latencies(stage, size, EDITS)?;
+        let repairs = repair::latencies(stage, size, EDITS)?.iter().map(|repair| repair.undone).collect();
         drop(running);
         let exposures = stage.list(&workload::exposures(BACKLOG))?;
         let still_waiting = exposures.iter().filter(|exposure| !exposure.is_ready()).count();

@@ -4,7 +4,8 @@ use std::{sync::OnceLock, thread};
 
 use anyhow::{Result, bail};
 
-use super::{Bench, aftermath::Aftermath, exposed, memory_target, seed_exposures};
+use super::aftermath::Aftermath;
+use super::common::{Bench, exposed, memory_target, seed_exposures};
 use crate::{
     finish::{Clock, Timing},
     floor::Floor,
@@ -26,7 +27,7 @@ struct Runs<'a> {
     operator: Operator<'a>,
     timings: Vec<Timing>,
     memory: Vec<f64>,
-    repairs: Vec<f64>,
+    repairs: Vec<repair::Repair>,
     aftermath: Option<Aftermath>,
 }
 
@@ -109,6 +110,8 @@ impl<'a> Runs<'a> {
             let ratios = timings.iter().zip(floors).map(|(run, floor)| run.seconds / floor.seconds);
             let ratio = Figure::new(label("time over the floor's"), ratios);
             report.add(&ratio.unit("", 3).at_most(operator.target(1.05)));
+            let loads = timings.iter().zip(floors).map(|(run, floor)| run.server_cpu / floor.server_cpu);
+            report.add(&Figure::new(label("server's CPU, over the floor's"), loads).unit("", 3));
         }
         let share = Figure::new(label("CPU, of the API server's"), timings.iter().map(|run| run.cpu_share));
         report.add(&share.unit("%", 1).at_most(operator.target(7.0)));
@@ -122,9 +125,10 @@ impl<'a> Runs<'a> {
         }
         let memory = Figure::new(label("peak memory"), memory);
         report.add(&memory.unit("MiB", 1).at_most(operator.target(memory_target(size))));
-        report.add(
-            &Figure::new(label("one edit repaired"), repairs).unit("ms", 1).at_most(operator.target(9.0)),
-        );
+        let undone = Figure::new(label("one edit repaired"), repairs.iter().map(|repair| repair.undone));
+        report.add(&undone.unit("ms", 1).at_most(operator.target(9.0)));
+        let edited = repairs.iter().map(|repair| repair.edited);
+        report.add(&Figure::new(label("of which the edit itself"), edited).unit("ms", 1));
         if let Some(aftermath) = aftermath {
             aftermath.report(operator, memory_target(size), report);
         }

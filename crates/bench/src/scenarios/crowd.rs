@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Bench, Limits, add_single_run, exposed, seed_exposures};
+use super::common::{Bench, Limits, add_single_run, exposed, seed_exposures};
 use crate::{
     report::{Figure, Report, heading},
     stage::{self, Stage},

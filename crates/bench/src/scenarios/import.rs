@@ -5,7 +5,7 @@ use std::{process::Command, time::Instant};
 use anyhow::{Result, ensure};
 use portico_testbed::Scratch;
 
-use super::Bench;
+use super::common::Bench;
 use crate::{
     report::{Figure, Report, heading},
     workload::{self, NAMESPACE},

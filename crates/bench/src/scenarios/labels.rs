@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Bench, Limits, add_single_run};
+use super::common::{Bench, Limits, add_single_run};
 use crate::{
     report::{Report, heading},
     stage::{Item, Stage},

@@ -1,10 +1,14 @@
 //! One pass over one Exposure: plan, write, review, report.
 
 use jiff::Timestamp;
-use portico_api::{DeletionPolicy, Exposure};
+use portico_api::{Condition, ConditionStatus, DeletionPolicy, Exposure};
 use portico_kit::{Error, Key, Next, Object};
 
-use super::{host_locks::HostLocks, writes::Writes};
+use super::{
+    echoes::{Echo, Echoes},
+    host_locks::HostLocks,
+    writes::Writes,
+};
 use crate::{
     controllers::{Certificates, Context, Live, fleet::Placement, read_exposure},
     plan::{self, Child, Plan, Problem, Snapshot},
@@ -16,6 +20,7 @@ pub(super) struct Reconciler<'a> {
     snapshot: Live<'a>,
     placement: Option<&'a Placement>,
     host_locks: HostLocks,
+    echoes: Echoes,
 }
 
 impl<'a> Reconciler<'a> {
@@ -23,9 +28,10 @@ impl<'a> Reconciler<'a> {
         context: &'a Context,
         certificates: &'a Certificates<'a>,
         placement: Option<&'a Placement>,
+        echoes: Echoes,
     ) -> Self {
         let snapshot = Live { caches: &context.caches, cluster_domain: &context.settings.cluster_domain };
-        Self { context, certificates, snapshot, placement, host_locks: HostLocks::default() }
+        Self { context, certificates, snapshot, placement, host_locks: HostLocks::default(), echoes }
     }
 
     pub(super) async fn pass(&self, key: Key) -> Result<Next, Error> {
@@ -52,7 +58,9 @@ impl<'a> Reconciler<'a> {
             return Ok(Next::Idle);
         }
         let mut writes = Writes { context: self.context, key: &key, retry: None };
+        let writing = self.echoes.expect(&key, Echo::NewChild);
         writes.plan(&mut plan).await?;
+        drop(writing);
         let renewal = self.certificates.for_exposure(&object, &exposure, &mut plan).await?;
         let fleet = Placement::report(self.placement, &object, &exposure);
         plan.clusters = fleet.clusters;
@@ -67,7 +75,15 @@ impl<'a> Reconciler<'a> {
         }
         let earlier = exposure.status.unwrap_or_default();
         if earlier != review.status {
+            // One that is not ready needs the second pass: what it waits for may have happened before its
+            // status said that it waits.
+            let ready = review
+                .status
+                .condition(Condition::READY)
+                .filter(|ready| ready.status == ConditionStatus::True);
+            let reporting = ready.map(|_| self.echoes.expect(&key, Echo::Status));
             writer.set_status(caches.exposures(), &object, &review.status).await?;
+            drop(reporting);
             for event in plan::news(&earlier, &review.status, &review.removals) {
                 writer.event(caches.exposures(), &object, &event).await;
             }

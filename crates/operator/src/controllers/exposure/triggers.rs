@@ -3,14 +3,16 @@
 use portico_api::EXPOSURE_LABEL;
 use portico_kit::{Cache, Change, Key, Object, Priority, Queue};
 
+use super::echoes::{Echo, Echoes};
 use crate::{
     controllers::{Caches, caches::Interest, read_exposure, snapshot::addresses},
     plan::{self, ChildKind},
 };
 
-pub(super) fn connect(caches: &Caches, queue: &Queue) {
+pub(super) fn connect(caches: &Caches, queue: &Queue, echoes: &Echoes) {
     let waker = || Waker {
         queue: queue.clone(),
+        echoes: echoes.clone(),
         exposures: caches.exposures().clone(),
         interested: Box::new(caches.interested()),
     };
@@ -45,6 +47,7 @@ type Interested = Box<dyn Fn(Interest<'_>) -> Vec<Key> + Send + Sync>;
 
 struct Waker {
     queue: Queue,
+    echoes: Echoes,
     exposures: Cache,
     interested: Interested,
 }
@@ -63,16 +66,19 @@ impl Waker {
     }
 
     fn for_exposure(&self, change: &Change<'_>) {
-        if change.new.is_some() {
-            self.queue.push(change.key.clone(), change.priority());
+        if let Some(new) = change.new {
+            let same_spec =
+                change.old.is_some_and(|old| (old.uid(), old.generation()) == (new.uid(), new.generation()));
+            if !(same_spec && self.echoes.is_expected(change.key, Echo::Status)) {
+                self.queue.push(change.key.clone(), change.priority());
+            }
         } else {
             // Its orphaned children can now be adopted.
             self.those(Interest::BlockedIn(change.key.namespace()), Priority::Bulk);
         }
         let Some(old) = change.old else { return };
-        let outbid = (self.interested)(Interest::Outbid);
         let granted = |object: &Object| plan::granted(&read_exposure(object).0).cloned().collect::<Vec<_>>();
-        if !outbid.is_empty() && gave_up(&granted(old), change.new.map(granted)) {
+        if gave_up(&granted(old), || change.new.map(granted)) {
             self.those(Interest::Outbid, Priority::Bulk);
         }
     }
@@ -83,7 +89,9 @@ impl Waker {
             let controller =
                 child.controller().filter(|owner| owner.kind == "Exposure").map(|owner| owner.name);
             let owner = controller.or_else(|| child.labels().get(EXPOSURE_LABEL));
-            if let Some(exposure) = owner.and_then(|name| self.exposures.get(&change.key.sibling(name))) {
+            if let Some(exposure) = owner.and_then(|name| self.exposures.get(&change.key.sibling(name)))
+                && !(change.old.is_none() && self.echoes.is_expected(exposure.key(), Echo::NewChild))
+            {
                 self.queue.push(exposure.key().clone(), priority);
             }
         }
@@ -99,13 +107,13 @@ impl Waker {
         let hosts = |route: &Object| plan::hosts_of(kind, route);
         let paths_changed = kind == ChildKind::VirtualService
             && change.new.is_some_and(|new| new.generation() != old.generation());
-        if paths_changed || gave_up(&hosts(old), change.new.map(hosts)) {
+        if paths_changed || gave_up(&hosts(old), || change.new.map(hosts)) {
             self.those(Interest::Outbid, Priority::Bulk);
         }
     }
 }
 
-fn gave_up(before: &[String], after: Option<Vec<String>>) -> bool {
-    let after = after.unwrap_or_default();
+fn gave_up(before: &[String], after: impl FnOnce() -> Option<Vec<String>>) -> bool {
+    let after = if before.is_empty() { Vec::new() } else { after().unwrap_or_default() };
     before.iter().any(|host| !after.contains(host))
 }

@@ -96,6 +96,7 @@ fn unpack(
     }
     let document = Document { file: Arc::clone(file), api_version, kind, root };
     document.check_kind()?;
+    document.check_group()?;
     documents.push(document);
     Ok(())
 }
@@ -162,6 +163,25 @@ impl Document {
             || (kind != meant && strsim::osa_distance(&kind.to_lowercase(), &meant.to_lowercase()) < 2)
         {
             return Err(self.error("kind", format!("unknown kind {kind:?}; did you mean {meant:?}?")));
+        }
+        Ok(())
+    }
+
+    /// Others have kinds of these names too, but in groups that have a dot and are unlike the one meant.
+    fn check_group(&self) -> Result<(), Error> {
+        let Some((group, _)) = self.api_version.split_once('/') else { return Ok(()) };
+        let meant = match self.kind.as_str() {
+            "Ingress" if group == "extensions" => return Ok(()),
+            "Ingress" | "IngressClass" => "networking.k8s.io/v1".into(),
+            "Service" => "v1".into(),
+            "Exposure" | "ExposureClass" => Exposure::api_version(&()),
+            _ => return Ok(()),
+        };
+        let own = meant.split_once('/').map(|(own, _)| own);
+        let near = own.is_some_and(|own| strsim::osa_distance(&group.to_lowercase(), own) <= 4);
+        if own != Some(group) && (near || !group.contains('.')) {
+            let message = format!("{:?} has no {}; did you mean {meant:?}?", self.api_version, self.kind);
+            return Err(self.error("apiVersion", message));
         }
         Ok(())
     }

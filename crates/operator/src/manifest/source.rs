@@ -93,6 +93,13 @@ pub(super) fn decode(reader: impl Read) -> Result<String, Fault> {
             let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count() as u64 + 1;
             Err(Fault::at(line, "is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8"))
         }
-        None => Ok(text.into_owned()),
+        None => Ok(text.split_inclusive('\n').flat_map(tidy).collect()),
     }
+}
+
+/// A line without the byte order mark of a concatenated file, and with Helm's news of a pull as a comment.
+fn tidy(line: &str) -> [&str; 2] {
+    let line = line.trim_start_matches('\u{feff}');
+    let chatter = ["Pulled: ", "Digest: "].iter().any(|start| line.starts_with(start));
+    [if chatter { "# " } else { "" }, line]
 }

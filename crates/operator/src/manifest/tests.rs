@@ -44,7 +44,13 @@ fn every_spelling_gives_the_same_object() {
     assert_eq!(clean[0].spec.routes[0].hosts, ["shop.example.com"]);
     let object = serde_json::to_value(&clean[0]).unwrap();
     let bare = json!({"metadata": object["metadata"], "spec": object["spec"]});
+    let (pulled, other) =
+        ("Pulled: charts.test/shop:1.0\nDigest: sha256:0a\n", "apiVersion: v1\nkind: Secret\n");
     let texts = [
+        format!("\u{feff}{other}\u{feff}---\n{SHOP}"),
+        format!("\u{feff}{other}---\n\u{feff}{SHOP}"),
+        format!("\u{feff}{}\n\u{feff}{object}", json!({"apiVersion": "v1", "kind": "Secret"})),
+        format!("{pulled}---\n{SHOP}{pulled}---\n{other}"),
         SHOP.replace('\n', "\r\n"),
         format!("\u{feff}{SHOP}"),
         format!("---\n# Source: chart/empty.yaml\n---\n{SHOP}...\n---\nnull\n---\n"),
@@ -104,6 +110,26 @@ fn errors_name_the_file_line_and_field() {
     ] {
         let message = refusal(&SHOP.replace(from, to));
         assert!(message.starts_with(&format!("test.yaml:{expected}")), "{message}");
+    }
+}
+
+#[test]
+fn a_near_miss_of_a_group_is_refused_and_anothers_kind_is_not() {
+    for (api_version, kind, refused) in [
+        ("networking/v1", "Ingress", true),
+        ("networking.k8.io/v1", "Ingress", true),
+        ("networking.io/v1", "IngressClass", true),
+        ("extension/v1beta1", "Ingress", true),
+        ("core/v1", "Service", true),
+        ("portico.io/v1alpha1", "Exposure", true),
+        ("extensions/v1beta1", "Ingress", false),
+        ("config.openshift.io/v1", "Ingress", false),
+        ("networking.internal.knative.dev/v1alpha1", "Ingress", false),
+        ("serving.knative.dev/v1", "Service", false),
+    ] {
+        let error = from_text(&format!("apiVersion: {api_version}\nkind: {kind}")).err();
+        let named = error.map(|error| error.to_string().starts_with("test.yaml:1: apiVersion: "));
+        assert_eq!(named, refused.then_some(true), "{api_version} {kind}");
     }
 }
 

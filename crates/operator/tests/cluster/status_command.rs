@@ -1,12 +1,12 @@
 //! `portico status`.
 
 use anyhow::Result;
-use portico_testbed::Authority;
+use portico_testbed::{Authority, Crds};
 use serde_json::{Value, json};
 
 use crate::{
     commands::{finding, plain_ingress, run},
-    support::{apply_class, apply_exposure, expose, shared},
+    support::{Operator, apply_class, apply_exposure, expose, own_plane, shared},
 };
 
 const SHOP: &str = "{service: {ports: [{port: 80}]}, routes: [{hosts: [NS.test], tls: {secretName: edge}}]}";
@@ -70,7 +70,9 @@ async fn waiting_ends_when_the_goal_is_met_or_time_is_up() -> Result<()> {
 #[tokio::test]
 async fn dns_can_move_only_when_every_route_on_the_host_has_an_accepted_twin() -> Result<()> {
     const GATEWAY: &str = "Gateway.gateway.networking.k8s.io";
-    let (_, client) = shared().await?;
+    // Another test's route for any host would hold this one's.
+    let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
+    let (_operator, client) = (Operator::start(&plane, &[]).await?, plane.admin()?.fresh_namespace().await?);
     let namespace = client.namespace();
     let verdict =
         async || anyhow::Ok(words(&finding(run(&client, "status --hosts", "").await?), namespace).remove(1));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use portico_api::{ANY_HOST, Exposure};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
     hosts::RouteObject,
@@ -120,6 +120,8 @@ struct Spec {
     hostnames: Vec<String>,
     hosts: Vec<String>,
     host: Option<String>,
+    wildcard_policy: Option<String>,
+    http: Vec<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -154,8 +156,13 @@ fn route_object(kind: &str, object: DynamicObject) -> RouteObject {
     let AnyRoute { spec, status } = serde_json::from_value(object.data).unwrap_or_default();
     let rules = spec.rules.into_iter().filter(|_| kind == "Ingress");
     let of_rules = rules.map(|rule| rule.host.unwrap_or_else(|| ANY_HOST.to_owned()));
-    let mut hosts: BTreeSet<_> = of_rules.chain(spec.hostnames).chain(spec.hosts).chain(spec.host).collect();
-    if hosts.is_empty() {
+    let host = spec.host.map(|host| match (spec.wildcard_policy.as_deref(), host.split_once('.')) {
+        (Some("Subdomain"), Some((_, parent))) => format!("*.{parent}"),
+        _ => host,
+    });
+    let mut hosts: BTreeSet<_> = of_rules.chain(spec.hostnames).chain(spec.hosts).chain(host).collect();
+    // A VirtualService with rules and no hosts is a delegate, which gets requests only through another.
+    if hosts.is_empty() && spec.http.is_empty() {
         hosts.insert(ANY_HOST.to_owned());
     }
     let balancers = status.load_balancer.ingress.into_iter().flatten();
@@ -165,5 +172,27 @@ fn route_object(kind: &str, object: DynamicObject) -> RouteObject {
         name: object.metadata.name.unwrap_or_default(),
         hosts: hosts.into_iter().collect(),
         addresses: balancers.filter_map(|balancer| balancer.ip.or(balancer.hostname)).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_kind_has_its_hosts() {
+        for (kind, spec, expected) in [
+            ("Route", json!({"host": "www.a.test", "wildcardPolicy": "Subdomain"}), &["*.a.test"][..]),
+            ("Route", json!({"host": "www.a.test", "wildcardPolicy": "None"}), &["www.a.test"]),
+            ("Ingress", json!({"rules": [{"host": "a.test"}, {}]}), &["*", "a.test"]),
+            ("HTTPRoute", json!({"rules": [{}]}), &["*"]),
+            ("VirtualService", json!({"http": [{}]}), &[]),
+            ("VirtualService", json!({"hosts": 1, "http": [{}]}), &["*"]),
+        ] {
+            let object = serde_json::from_value(json!({"metadata": {}, "spec": spec})).unwrap();
+            assert_eq!(route_object(kind, object).hosts, expected, "{kind} {spec}");
+        }
     }
 }

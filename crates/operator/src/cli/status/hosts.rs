@@ -76,6 +76,23 @@ impl<'a> Claim<'a> {
     }
 }
 
+/// An Ingress controller serves all of a host over HTTPS once one route has a certificate. No other API does.
+fn without_tls(host: &str, claims: &[Claim<'_>]) -> Vec<String> {
+    let (mut secure, mut plain) = (false, Vec::new());
+    for claim in claims {
+        let Claim::Ours(exposure, route) = claim else { continue };
+        let tls = exposure.tls(&route.name, host);
+        secure |= tls.contains(&true);
+        if tls.contains(&false) {
+            plain.push(format!(
+                "route {} of Exposure {}/{} would lose HTTPS; give it the tls of the host's other routes",
+                route.name, exposure.namespace, exposure.name
+            ));
+        }
+    }
+    if secure { plain } else { Vec::new() }
+}
+
 /// Every route in the cluster, by host.
 pub(super) struct Hosts<'a> {
     claims: BTreeMap<&'a str, Vec<Claim<'a>>>,
@@ -131,14 +148,17 @@ impl<'a> Hosts<'a> {
         let addresses =
             |inside| claims.iter().flat_map(move |claim| claim.addresses(target, inside)).cloned();
         let (old, new): (BTreeSet<_>, BTreeSet<_>) = (addresses(false).collect(), addresses(true).collect());
-        // A wildcard behind another load balancer never got this host's requests.
+        // A wildcard behind another load balancer never got this host's requests. An unknown one may be the same.
         let shares_the_address = |claim: &Claim<'_>| {
             let own = claim.addresses(target, false);
-            (old.is_empty() && own.is_empty()) || own.iter().any(|address| old.contains(*address))
+            old.is_empty() || own.is_empty() || own.iter().any(|address| old.contains(*address))
         };
         let neighbours = self.overlapping(host).filter(|_| target.is_some()).filter(shares_the_address);
         let mut blockers: BTreeSet<_> =
             claims.iter().copied().chain(neighbours).filter_map(|claim| claim.blocker(target)).collect();
+        if target.is_some_and(|api| api != RouteApi::Ingress) {
+            blockers.extend(without_tls(host, claims));
+        }
         if blockers.is_empty() {
             let each = claims.iter().map(|claim| claim.addresses(target, true)).filter(|own| !own.is_empty());
             if each.collect::<BTreeSet<_>>().len() > 1 {
@@ -180,9 +200,13 @@ mod tests {
     }
 
     fn ours(host: &str, via: &str, objects: &[Value], observed: i64) -> Summary {
+        with_routes(&json!([]), host, via, objects, observed)
+    }
+
+    fn with_routes(routes: &Value, host: &str, via: &str, objects: &[Value], observed: i64) -> Summary {
         let exposure = json!({
             "metadata": {"name": "shop", "namespace": "a", "generation": 1},
-            "spec": {},
+            "spec": {"routes": routes},
             "status": {
                 "observedGeneration": observed,
                 "routes": [{"name": "shop", "via": via, "hosts": [host], "objects": objects}],
@@ -246,5 +270,42 @@ mod tests {
             let verdict = verdict(&[moving(own)], &[ingress("b", theirs, address)]);
             assert_eq!(verdict.move_dns, can_move, "{own} beside {theirs} at {address}");
         }
+    }
+
+    #[test]
+    fn routes_on_one_host_must_agree_on_tls() {
+        let (secure, plain) = (json!({"hosts": ["x.test"], "tls": {}}), json!({"hosts": ["x.test"]}));
+        for (first, second, via, can_move) in [
+            (json!([secure]), json!([secure]), "Gateway", true),
+            (json!([plain]), json!([plain]), "Gateway", true),
+            (json!([secure]), json!([plain]), "Gateway", false),
+            (json!([secure]), json!([{}]), "Gateway", false),
+            (json!([secure, plain]), json!([secure]), "Gateway", false),
+            (json!([secure, {"hosts": ["y.test"]}, {}]), json!([secure]), "Gateway", true),
+            (json!([secure]), json!([plain]), "Ingress", true),
+        ] {
+            let objects = [old(), twin("True", &["10.0.0.2"])];
+            let both = [&first, &second].map(|routes| with_routes(routes, "x.test", via, &objects, 1));
+            let verdict = verdict(&both, &[]);
+            assert_eq!(verdict.move_dns, can_move, "{first} {second} {via}");
+            assert!(verdict.blockers.iter().all(|blocker| blocker.contains("give it the tls")));
+        }
+    }
+
+    #[test]
+    fn an_unknown_address_may_be_the_same() {
+        for (kind, host, can_move) in [
+            ("Ingress", "*.test", false),
+            ("VirtualService", "*", false),
+            ("Route", "*.test", false),
+            ("Route", "*.other", true),
+            ("HTTPRoute", "*", true),
+        ] {
+            let theirs = RouteObject { kind: kind.into(), addresses: Vec::new(), ..ingress("b", host, "") };
+            assert_eq!(verdict(&[moving("x.test")], &[theirs]).move_dns, can_move, "{kind} {host}");
+        }
+        let silent = json!({"kind": "Ingress", "name": "shop", "accepted": "Unknown"});
+        let own = ours("x.test", "Gateway", &[silent, twin("True", &["10.0.0.2"])], 1);
+        assert!(!verdict(&[own], &[ingress("b", "*.test", "10.0.0.9")]).move_dns);
     }
 }

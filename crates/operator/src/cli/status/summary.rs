@@ -1,6 +1,6 @@
 //! An Exposure's state in brief: a row of the table, and an item of `-o json`.
 
-use portico_api::{ClusterStatus, Condition, ConditionStatus, Exposure, RouteApi, RouteStatus};
+use portico_api::{ClusterStatus, Condition, ConditionStatus, Exposure, Route, RouteApi, RouteStatus};
 use serde::Serialize;
 
 use crate::plan::ChildKind;
@@ -24,6 +24,9 @@ pub(super) struct Summary {
     pub(super) message: Option<String>,
     pub(super) routes: Vec<RouteStatus>,
     pub(super) clusters: Vec<ClusterStatus>,
+    /// `spec.routes`, for what status does not repeat.
+    #[serde(skip)]
+    asked: Vec<Route>,
 }
 
 impl Summary {
@@ -52,7 +55,18 @@ impl Summary {
             message,
             routes: status.routes,
             clusters: status.clusters,
+            asked: exposure.spec.routes.clone(),
         }
+    }
+
+    /// For each entry of the route `name` that serves `host`, whether it has `tls`.
+    pub(super) fn tls(&self, name: &str, host: &str) -> Vec<bool> {
+        let entries = self.asked.iter().filter(|route| route.name.as_deref().unwrap_or(&self.name) == name);
+        let names_it = |route: &Route| route.hosts.iter().any(|own| own == host);
+        let templated = !entries.clone().any(names_it);
+        let serving =
+            entries.filter(|route| if templated { route.hosts.is_empty() } else { names_it(route) });
+        serving.map(|route| route.tls.is_some()).collect()
     }
 
     /// Stands for an object that this version of the command cannot read.

@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use portico_api::{Exposure, Retire};
+use portico_api::{Exposure, LabelSelector, Retire};
 use portico_kit::{Difference, Error, Key, Object};
 use serde_json::{Value, json};
 
-use crate::plan::{self, Child, ChildKind, Plan, Problem, RoutePlan, Snapshot};
+use crate::plan::{
+    self, Child, ChildKind, Plan, Problem, RoutePlan, Snapshot,
+    fleet::{placement::Wish, report::Report},
+};
 
 /// The fields of one object, before and after. Null is an object that does not exist.
 #[derive(PartialEq)]
@@ -40,6 +43,13 @@ pub(super) fn forecast(exposure: &Exposure, snapshot: &dyn Snapshot, now: Timest
         plan.routes.iter_mut().for_each(|route| pass.route(route));
         pass.forecast.consequences = consequences(exposure, &plan);
     }
+    match Wish::of(exposure, snapshot) {
+        Wish::Placed { selector, allowed: Some(allowed) } => {
+            pass.forecast.consequences.insert(copies(&selector, &allowed));
+        }
+        Wish::Placed { allowed: None, .. } => plan.problems.extend(Report::new(&[], true).problem),
+        Wish::Nowhere | Wish::Leaving(_) | Wish::Frozen => {}
+    }
     for removal in plan::review(exposure, &plan, snapshot, now).removals {
         pass.forecast.changes.push(deletion(removal.kind, &removal.object, None));
     }
@@ -60,16 +70,20 @@ pub(super) fn forecast(exposure: &Exposure, snapshot: &dyn Snapshot, now: Timest
 fn consequences(exposure: &Exposure, plan: &Plan) -> BTreeSet<String> {
     let edge = plan.certificates.iter().map(|request| {
         let hosts = request.hosts.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        format!("Secret {} gets a certificate for {hosts}", request.secret)
+        let issuer =
+            request.issuer.as_ref().filter(|own| own.cert_manager.is_some() || own.gardener.is_some());
+        let issuer = issuer.map_or_else(|| "the built-in CA".to_owned(), |own| json!(own).to_string());
+        format!("Secret {} gets a certificate for {hosts} from {issuer}", request.secret)
     });
     let serving =
         exposure.serving_secret_name().map(|secret| format!("Secret {secret} gets a serving certificate"));
-    let copies = exposure
-        .spec
-        .clusters
-        .as_ref()
-        .map(|clusters| format!("members that match {} get a copy", json!(clusters.selector)));
-    edge.chain(serving).chain(copies).collect()
+    edge.chain(serving).collect()
+}
+
+fn copies(selector: &LabelSelector, allowed: &[LabelSelector]) -> String {
+    let limits = allowed.iter().filter(|limit| **limit != LabelSelector::default());
+    let limits: BTreeSet<_> = limits.map(|limit| format!(" and allow.clusters {}", json!(limit))).collect();
+    format!("members that match {}{} get a copy", json!(selector), String::from_iter(limits))
 }
 
 fn deletion(kind: ChildKind, object: &Object, when: Option<String>) -> Change {
@@ -166,6 +180,40 @@ impl Pass<'_> {
                     .retirements
                     .extend(objects.iter().map(|object| deletion(kind, object, Some(when.clone()))));
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use portico_api::Reason;
+
+    use super::*;
+    use crate::plan::Offline;
+
+    #[test]
+    fn the_class_decides_the_issuer_and_the_copies() {
+        let spec = json!({
+            "service": {"ports": [{"port": 80}]},
+            "routes": [{"hosts": ["a.test"], "tls": {"secretName": "a", "issue": true}}],
+            "clusters": {"selector": {}},
+        });
+        let mut exposure = Exposure::new("web", serde_json::from_value(spec).unwrap());
+        exposure.metadata.namespace = Some("shop".into());
+        let built_in = "Secret a gets a certificate for a.test from the built-in CA";
+        let acme = r#"Secret a gets a certificate for a.test from {"certManager":{"name":"acme"}}"#;
+        let limited = r#"members that match {} and allow.clusters {"matchLabels":{"a":"b"}} get a copy"#;
+        for (class, expected, refusal) in [
+            (json!({}), &[built_in][..], Some(Reason::NotAllowed)),
+            (json!({"issuer": {"certManager": {"name": "acme"}}}), &[acme], Some(Reason::NotAllowed)),
+            (json!({"allow": {"clusters": {}}}), &[built_in, "members that match {} get a copy"], None),
+            (json!({"allow": {"clusters": {"matchLabels": {"a": "b"}}}}), &[built_in, limited], None),
+        ] {
+            let mut snapshot = Offline::default();
+            snapshot.classes.insert("default".into(), serde_json::from_value(class.clone()).unwrap());
+            let forecast = forecast(&exposure, &snapshot, Timestamp::UNIX_EPOCH);
+            assert_eq!(Vec::from_iter(forecast.consequences), expected, "{class}");
+            assert_eq!(forecast.problems.first().map(|problem| problem.reason), refusal, "{class}");
         }
     }
 }

@@ -37,7 +37,7 @@ pub(crate) async fn run(
     let listener =
         tokio::net::TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     tracing::info!("listening on {}", listener.local_addr()?);
-    let cluster = Cluster::new(client, MANAGER).in_namespaces(settings.namespaces.clone());
+    let cluster = Cluster::new(client.clone(), MANAGER).in_namespaces(settings.namespaces.clone());
     let election = settings.leader_elect.then(|| {
         let identity = std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.to_owned());
         Election::new(&cluster, Key::new(&settings.system_namespace, MANAGER), &identity)
@@ -45,7 +45,7 @@ pub(crate) async fn run(
     });
     let context = Arc::new(Context::new(cluster, settings, election.as_ref().map(Election::leadership)));
     let certificates = Certificates::new(&context);
-    let mut running: FuturesUnordered<_> = controllers(&context, &certificates).into_iter().collect();
+    let mut running: FuturesUnordered<_> = controllers(&context, &certificates, client).into_iter().collect();
     tokio::spawn(probes::serve(listener, context.clone()));
 
     let work = async {
@@ -70,10 +70,11 @@ pub(crate) async fn run(
 fn controllers<'a>(
     context: &'a Arc<Context>,
     certificates: &'a Certificates<'_>,
+    client: kube::Client,
 ) -> Vec<LocalBoxFuture<'a, ()>> {
     let mut running = certificates::start(certificates);
     let exposures = Queue::new();
-    let placement = fleet::start(context, &exposures, &mut running);
+    let placement = fleet::start(context, client, &exposures, &mut running);
     if context.settings.runs(Controller::Exposure) {
         running.push(exposure::start(context, certificates, exposures, placement).boxed_local());
     }

@@ -20,6 +20,7 @@ mod fleet_faults;
 mod fleet_labels;
 mod fleet_placement;
 mod fleet_support;
+mod fleet_withdrawal;
 mod guide;
 mod hostile_cluster;
 mod import;

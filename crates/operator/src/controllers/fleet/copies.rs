@@ -4,14 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use k8s_openapi::api::core::v1::Namespace;
+use portico_api::DeletionPolicy;
 use portico_kit::{Error, Intent, Key, Kind, Next, Object, Outcome, Priority};
+use serde_json::json;
 
 use super::{
     member::{Health, Member},
     placement::{Placement, is_held},
 };
 use crate::plan::fleet::{
-    copy,
+    copy::{self, Parting},
     placement::{Order, Roster, Wish},
     report::{Finding, Outage},
 };
@@ -67,7 +69,10 @@ impl Copier<'_> {
                 let intent = member.host.copy(key, &exposure.spec, &member.name)?;
                 return self.keep(&intent, original.generation(), &roster).await;
             }
-            (Order::Withdraw, _) => self.withdraw(key, original.as_deref(), wish, &roster).await?,
+            (Order::Withdraw, _) => {
+                let policy = read.as_ref().map(|(_, (exposure, _))| exposure.spec.deletion_policy);
+                self.withdraw(key, original.as_deref(), policy, wish, &roster).await?;
+            }
             _ => {}
         }
         member.forget(key);
@@ -128,6 +133,7 @@ impl Copier<'_> {
         &self,
         key: &Key,
         original: Option<&Object>,
+        policy: Option<DeletionPolicy>,
         wish: &Wish,
         roster: &Roster,
     ) -> anyhow::Result<()> {
@@ -136,6 +142,15 @@ impl Copier<'_> {
         let Some(copy) = copies.get(key).filter(ours).filter(|copy| copy.deleted().is_none()) else {
             return Ok(());
         };
+        // Either wait ends with a change to the copy, which brings the key back.
+        match copy::parting(&copy, policy) {
+            Parting::SetOrphan => {
+                writer.patch(copies, &copy, &json!({"spec": {"deletionPolicy": policy}})).await?;
+                return Ok(());
+            }
+            Parting::Wait => return Ok(()),
+            Parting::Delete => {}
+        }
         // A cache that lags behind must not cost a member its traffic.
         if !matches!(wish, Wish::Leaving(_)) {
             let version = |exposure: &Object| (exposure.uid().to_owned(), exposure.generation());
@@ -143,9 +158,9 @@ impl Copier<'_> {
             ensure!(current.as_ref().map(version) == original.map(version), "the Exposure has just changed");
         }
         if matches!(wish, Wish::Placed { .. }) {
-            self.placement.inventory.confirm(&self.placement.inventory.labels).await?;
-            let unchanged = self.placement.roster().is_some_and(|now| now.get(name) == roster.get(name));
-            ensure!(unchanged, "its labels have just changed");
+            let traits = self.placement.inventory.fetch_traits(name).await?;
+            let unmatched = traits.is_some_and(|traits| wish.order(&traits) == Order::Withdraw);
+            ensure!(unmatched, "its labels have just changed");
         }
         if writer.delete(copies, &copy).await? == Outcome::Deleted {
             tracing::info!("{key}: withdrew the copy from Cluster {name}");

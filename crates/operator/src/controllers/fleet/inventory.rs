@@ -1,14 +1,22 @@
 //! The host's Labels and Clusters.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use kube::{
+    Api, Client,
+    api::{DynamicObject, ListParams},
+};
 use portico_kit::{Cache, CacheState, Change, Cluster, Key, Kind, Object};
 
-use crate::plan::fleet::{
-    kinds::{self, ClusterBody, LabelBody},
-    kubeconfig::SECRET_ANNOTATION,
-    labels,
+use crate::{
+    controllers::MANAGER,
+    plan::fleet::{
+        kinds::{self, ClusterBody, LabelBody},
+        kubeconfig::SECRET_ANNOTATION,
+        labels,
+        placement::{Traits, roster},
+    },
 };
 
 /// Files Labels under the Clusters that they apply to.
@@ -21,12 +29,13 @@ const FAIR_CHANCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(super) struct Inventory {
     host: Cluster,
+    client: Client,
     pub(super) labels: Cache,
     pub(super) clusters: Cache,
 }
 
 impl Inventory {
-    pub(super) fn watch(host: &Cluster) -> Self {
+    pub(super) fn watch(host: &Cluster, client: Client) -> Self {
         let labels =
             host.watch(kinds::labels()).while_served().index(BY_TARGET, labels::targets).trim(|label| {
                 label.retain_labels(|_| false);
@@ -40,7 +49,7 @@ impl Inventory {
             cluster.retain_body::<ClusterBody>();
             true
         });
-        Self { host: host.clone(), labels: labels.start(), clusters: clusters.start() }
+        Self { host: host.clone(), client, labels: labels.start(), clusters: clusters.start() }
     }
 
     /// The state of both caches together.
@@ -61,6 +70,22 @@ impl Inventory {
     pub(super) fn on_state_change(&self, listener: impl Fn() + Clone + Send + 'static) {
         self.labels.on_state_change(listener.clone());
         self.clusters.on_state_change(listener);
+    }
+
+    /// What selectors see of the member `name` on the server, whatever the watches have yet to deliver.
+    pub(super) async fn fetch_traits(&self, name: &str) -> anyhow::Result<Option<Traits>> {
+        let resource = kinds::label_resource();
+        let (api, all) =
+            (Api::<DynamicObject>::all_with(self.client.clone(), &resource), ListParams::default());
+        let listed =
+            tokio::time::timeout(FAIR_CHANCE, api.list(&all)).await.context("cannot list Labels")??;
+        let mut labels = Vec::new();
+        for label in listed {
+            labels.push(Arc::new(Object::from_json(&serde_json::to_vec(&label)?, MANAGER)?));
+        }
+        let cluster = self.clusters.fetch(&Key::new("", name)).await?.map(Arc::new);
+        self.confirm(&self.labels).await?;
+        Ok(roster(cluster.as_slice(), &labels).remove(name))
     }
 
     /// Succeeds if what `cache` lacks was really removed. Deleting a CRD deletes its objects one by one,

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use anyhow::Context as _;
@@ -18,11 +19,14 @@ use super::{
 };
 use crate::plan::fleet::{
     copy::Host,
+    kinds::LabelSpec,
     kubeconfig::{self, Refusal, SECRET_ANNOTATION, SecretBody},
     labels,
     placement::is_member,
     report::Outage,
 };
+
+const LEADERSHIP_CHECK: Duration = Duration::from_secs(1);
 
 struct Members {
     placement: Arc<Placement>,
@@ -54,7 +58,10 @@ pub(super) fn start(placement: Arc<Placement>) -> impl Future<Output = ()> {
         let ready = async {
             tokio::join!(members.placement.ready(), members.secrets.settled());
         };
-        context.work("member", &queue, ready, |name| members.pass(name)).await;
+        tokio::select! {
+            () = context.work("member", &queue, ready, |name| members.pass(name)) => {}
+            () = members.unlink_on_standby(&queue) => {}
+        }
     }
 }
 
@@ -67,8 +74,12 @@ impl Members {
                 feed.push(change.key.name().into(), change.priority());
             }
         });
-        let feed = queue.clone();
+        let (feed, clusters) = (queue.clone(), inventory.clusters.clone());
         inventory.labels.on_change(move |change| {
+            // One that cannot be read may list anybody.
+            if change.versions().any(|label| LabelSpec::of(label).is_err()) {
+                clusters.all().iter().for_each(|cluster| feed.push(cluster.name().into(), Priority::Bulk));
+            }
             for name in change.versions().filter(|_| matters(change)).flat_map(labels::targets) {
                 feed.push(name, change.priority());
             }
@@ -101,6 +112,17 @@ impl Members {
             }
             counts.into_iter().map(|(state, count)| (state.to_owned(), count)).collect()
         });
+    }
+
+    /// Only the leader connects to members. Their names wait on the queue for the next term.
+    async fn unlink_on_standby(&self, queue: &Queue<String>) {
+        loop {
+            tokio::time::sleep(LEADERSHIP_CHECK).await;
+            if !self.placement.context.is_leader() {
+                lock(&self.placement.contacts).clear();
+                lock(&self.links).drain().for_each(|(name, _)| queue.push(name, Priority::Bulk));
+            }
+        }
     }
 
     /// Waits for no member.

@@ -28,11 +28,12 @@ use super::{Context, Controller};
 /// [report](Placement::report) may have changed go on `statuses`.
 pub(super) fn start<'a>(
     context: &'a Arc<Context>,
+    client: kube::Client,
     statuses: &Queue,
     running: &mut Vec<LocalBoxFuture<'a, ()>>,
 ) -> Option<Arc<Placement>> {
     let [label, place] = [Controller::Label, Controller::Placement].map(|name| context.settings.runs(name));
-    let inventory = (label || place).then(|| Inventory::watch(&context.cluster))?;
+    let inventory = (label || place).then(|| Inventory::watch(&context.cluster, client))?;
     if label {
         running.push(labels::start(context, inventory.clone()).boxed_local());
     }

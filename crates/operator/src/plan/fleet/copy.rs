@@ -3,7 +3,7 @@
 //! The marks are a stored format: `docs/fleet.md` promises them.
 
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use portico_api::{Condition, ConditionStatus, Exposure, ExposureSpec};
+use portico_api::{Condition, ConditionStatus, DeletionPolicy, Exposure, ExposureSpec};
 use portico_kit::{Error, Intent, Key, Object, Owner};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -81,6 +81,37 @@ pub(crate) fn finding(copy: &Object) -> Finding {
     }
 }
 
+/// The next step in withdrawing a copy.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Parting {
+    /// It has yet to hear that its children are to stay.
+    SetOrphan,
+    /// The member's Portico has yet to take the owner references off them.
+    Wait,
+    Delete,
+}
+
+/// `policy` is the original's, while there is one.
+pub(crate) fn parting(copy: &Object, policy: Option<DeletionPolicy>) -> Parting {
+    #[derive(Deserialize)]
+    struct Body {
+        spec: Spec,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Spec {
+        deletion_policy: DeletionPolicy,
+    }
+    let orphans = copy.body::<Body>().is_ok_and(|body| body.spec.deletion_policy == DeletionPolicy::Orphan);
+    if orphans && finding(copy) == Finding::Unobserved {
+        Parting::Wait
+    } else if !orphans && policy == Some(DeletionPolicy::Orphan) {
+        Parting::SetOrphan
+    } else {
+        Parting::Delete
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -143,6 +174,27 @@ mod tests {
             let copy =
                 object(&json!({"metadata": {"name": "a", "generation": 2}, "spec": {}, "status": status}));
             assert_eq!(finding(&copy), expected, "{status}");
+        }
+    }
+
+    #[test]
+    fn a_copy_goes_only_once_its_member_has_acted_on_orphan() {
+        use DeletionPolicy::{Delete, Orphan};
+        for (own, observed, original, expected) in [
+            (None, 1, Some(Delete), Parting::Delete),
+            (None, 1, None, Parting::Delete),
+            (None, 2, Some(Orphan), Parting::SetOrphan),
+            (Some(Orphan), 1, Some(Orphan), Parting::Wait),
+            (Some(Orphan), 1, None, Parting::Wait),
+            (Some(Orphan), 2, Some(Orphan), Parting::Delete),
+        ] {
+            let ready = json!({"type": "Ready", "status": "True", "reason": "Ready"});
+            let copy = json!({
+                "metadata": {"name": "a", "generation": 2},
+                "spec": own.map_or(json!({}), |own| json!({"deletionPolicy": own})),
+                "status": {"observedGeneration": observed, "conditions": [ready]},
+            });
+            assert_eq!(parting(&object(&copy), original), expected, "{copy} {original:?}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! KubeSphere's Label and Cluster, as far as we read them.
 
+use kube::api::{ApiResource, GroupVersionKind};
 use portico_kit::{Kind, Object};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,10 @@ const GROUP: &str = "cluster.kubesphere.io";
 
 pub(crate) fn labels() -> Kind {
     Kind::cluster_scoped(GROUP, "Label", "labels", &["v1alpha1"])
+}
+
+pub(crate) fn label_resource() -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, "v1alpha1", "Label"))
 }
 
 pub(crate) fn clusters() -> Kind {

@@ -13,11 +13,15 @@ pub(crate) const FINALIZER: &str = "portico.dev/copies";
 
 /// What selectors see of one member. A key may come with several values.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Traits(Vec<(String, String)>);
+pub(crate) struct Traits {
+    pairs: Vec<(String, String)>,
+    /// A Label cannot be read, so there may be more.
+    partial: bool,
+}
 
 impl Traits {
     fn satisfy(&self, selector: &LabelSelector) -> bool {
-        selector.matches(self.0.iter().map(|(key, value)| (key.as_str(), value.as_str())))
+        selector.matches(self.pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())))
     }
 }
 
@@ -33,12 +37,17 @@ pub(crate) fn roster(clusters: &[Arc<Object>], labels: &[Arc<Object>]) -> Roster
     let mut roster = Roster::new();
     for cluster in clusters.iter().filter(|cluster| is_member(cluster)) {
         let own = cluster.labels().iter().map(|(key, value)| (key.to_owned(), value.to_owned()));
-        roster.insert(cluster.name().to_owned(), Traits(own.collect()));
+        roster.insert(cluster.name().to_owned(), Traits { pairs: own.collect(), partial: false });
     }
     for label in labels.iter().filter(|label| label.deleted().is_none()) {
-        let LabelSpec { key, value, clusters } = LabelSpec::of(label).unwrap_or_default();
+        let Ok(LabelSpec { key, value, clusters }) = LabelSpec::of(label) else {
+            for traits in roster.values_mut() {
+                traits.partial = true;
+            }
+            continue;
+        };
         for name in clusters {
-            if let Some(Traits(pairs)) = roster.get_mut(&name) {
+            if let Some(Traits { pairs, .. }) = roster.get_mut(&name) {
                 pairs.push((key.clone(), value.clone()));
             }
         }
@@ -68,6 +77,8 @@ pub(crate) enum Order {
     Freeze,
     /// Like `Freeze`, because of `allow.clusters`.
     Forbid,
+    /// Like `Freeze`, because a Label that cannot be read may list the member.
+    Doubt,
 }
 
 impl Wish {
@@ -89,6 +100,7 @@ impl Wish {
                 let permitted = allowed.as_ref().is_some_and(|all| all.iter().all(|one| member.satisfy(one)));
                 if permitted { Order::Keep } else { Order::Forbid }
             }
+            Self::Placed { .. } if member.partial => Order::Doubt,
             Self::Nowhere | Self::Leaving(_) | Self::Placed { .. } => Order::Withdraw,
         }
     }
@@ -169,6 +181,23 @@ mod tests {
             (Wish::Nowhere, Withdraw, Withdraw),
         ] {
             assert_eq!(orders(&wish), [("eu".to_owned(), eu), ("us".to_owned(), us)], "{wish:?}");
+        }
+    }
+
+    #[test]
+    fn an_unreadable_label_withdraws_nothing() {
+        let label = object(&json!({"metadata": {"name": "a"}, "spec": {"clusters": "eu"}}));
+        let roster = roster(&[object(&json!({"metadata": {"name": "eu"}}))], &[label]);
+        let placed = |selector| Wish::Placed {
+            selector: serde_json::from_value(selector).unwrap(),
+            allowed: Some(Vec::new()),
+        };
+        for (wish, expected) in [
+            (placed(json!({"matchLabels": {"region": "eu"}})), Order::Doubt),
+            (placed(json!({})), Order::Keep),
+            (Wish::Nowhere, Order::Withdraw),
+        ] {
+            assert_eq!(wish.order(&roster["eu"]), expected, "{wish:?}");
         }
     }
 

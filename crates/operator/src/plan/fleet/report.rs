@@ -109,6 +109,7 @@ impl Standing<'_> {
                 "{outage}. Any copy is withdrawn when it returns; if it never will, delete its Cluster"
             )),
             (Order::Withdraw, _) => Some("the copy is being withdrawn".into()),
+            (Order::Doubt, _) => Some("the copy stays while a Label cannot be read; correct its spec".into()),
             (Order::Freeze | Order::Forbid, _) => Some("the copy is frozen until the class allows it".into()),
         };
         let mut entry = ClusterStatus::default();

@@ -1,0 +1,61 @@
+//! A host whose view is late, and one that loses the lease.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use portico_testbed::Fault;
+
+use crate::{
+    fleet_support::{
+        HOST, admit_visitor, cluster, host_plane, install_fleet_crds, label, placed, visitor,
+        wait_member_count, wait_members,
+    },
+    support::{Operator, apply_class, apply_exposure, operator_user, own_plane},
+};
+
+const READY: [(&str, &str); 1] = [("east", "ready")];
+
+#[tokio::test]
+async fn being_late_costs_a_member_nothing() -> Result<()> {
+    let (plane, member) = tokio::try_join!(host_plane(), own_plane(&[]))?;
+    let (host, there) = (plane.admin()?, member.admin()?);
+    install_fleet_crds(&host).await?;
+    admit_visitor(&there).await?;
+    for client in [&host, &there] {
+        apply_class(client, "default", "{hostTemplate: '{name}.test', allow: {clusters: {}}}").await?;
+    }
+    host.apply(vec![cluster("east", &member.kubeconfig_text(&visitor())?), label("old", &["east"])]).await?;
+    let proxy = plane.proxy(&operator_user())?;
+    let flags = [HOST[0], HOST[1], "--leader-elect", "--lease-duration=6s"];
+    let (operator, its_own) =
+        (Operator::spawn(proxy.kubeconfig(), &flags)?, Operator::start(&member, &[]).await?);
+    operator.wait_ready().await?;
+    apply_exposure(&host, "web", &placed("old", 80)).await?;
+    wait_members(&host, "web", &READY).await?;
+    let uid = there.get("Exposure", "web").await?["metadata"]["uid"].take();
+
+    // The new selector overtakes the Label that it needs.
+    proxy.set(Fault::DelayWatches(Duration::from_secs(4)));
+    host.apply(label("new", &["east"])).await?;
+    host.get("Label", "new").await?;
+    proxy.set(Fault::Pass);
+    apply_exposure(&host, "web", &placed("new", 80)).await?;
+    wait_members(&host, "web", &READY).await?;
+    assert_eq!(there.get("Exposure", "web").await?["metadata"]["uid"], uid);
+
+    // Without the lease it lets go of the member, and so misses the change to Orphan.
+    proxy.set(Fault::Drop);
+    wait_member_count(&operator, "ready", 0).await?;
+    its_own.process.terminate().await?;
+    host.patch("Exposure", "web", "spec: {deletionPolicy: Orphan}").await?;
+    host.delete("Exposure", "web").await?;
+    proxy.set(Fault::Pass);
+    there.wait_for("Exposure", "web", |copy| copy["spec"]["deletionPolicy"] == "Orphan").await?;
+    let _its_own = Operator::start(&member, &[]).await?;
+    host.wait_gone("Exposure", "web").await?;
+    assert!(there.find("Exposure", "web").await?.is_none());
+    for kind in ["Service", "Ingress"] {
+        assert!(there.get(kind, "web").await?["metadata"]["ownerReferences"].is_null(), "{kind}");
+    }
+    Ok(())
+}

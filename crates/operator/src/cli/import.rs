@@ -3,6 +3,7 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
+use k8s_openapi::api::networking::v1::Ingress;
 use kube::api::ApiResource;
 use portico_api::Exposure;
 
@@ -44,10 +45,24 @@ async fn live(reader: &Reader, scope: &Scope) -> Result<Live> {
     let exposures = reader.list_untyped(&ApiResource::erase::<Exposure>(&()), namespace).await?;
     Ok(Live {
         ingresses: reader.list(namespace).await?,
+        neighbours: neighbours(reader, namespace).await,
         services: reader.list(namespace).await?,
         // They only settle which classes are ingress-nginx's, and a tenant may not be allowed to list them.
         ingress_classes: reader.list(None).await.unwrap_or_default(),
         exposures: exposures.into_iter().flatten().map(|exposure| exposure.metadata).collect(),
         classes: reader.list(None).await?,
     })
+}
+
+/// The Ingresses outside `namespace`, which a tenant may not be allowed to list.
+async fn neighbours(reader: &Reader, namespace: Option<&str>) -> Vec<Ingress> {
+    if namespace.is_none() {
+        return Vec::new();
+    }
+    let mut all: Vec<Ingress> = reader.list(None).await.unwrap_or_else(|error| {
+        output::inform(&format!("note: other namespaces' hosts are not checked: {error:#}"));
+        Vec::new()
+    });
+    all.retain(|ingress| ingress.metadata.namespace.as_deref() != namespace);
+    all
 }

@@ -1,6 +1,6 @@
 //! An Ingress that an Exposure is shown to reproduce.
 
-use portico_api::{self as api, Exposure, ExposureClass, ExposureSpec, ServiceRef};
+use portico_api::{self as api, Exposure, ExposureClass, ExposureSpec, ServiceRef, Via};
 
 use super::{
     classes::speaks_nginx,
@@ -19,6 +19,8 @@ pub(super) struct Adoption<'a> {
     /// What is left of the routing once `fields` have taken the place of annotations.
     pub(super) rest: Routing,
     pub(super) fields: Fields,
+    /// Whether its routes must stay on Ingress for a reason that the planner cannot see.
+    pub(super) pinned: bool,
 }
 
 impl<'a> Adoption<'a> {
@@ -29,7 +31,8 @@ impl<'a> Adoption<'a> {
         class: &'a ExposureClass,
         input: &Input<'_>,
     ) -> Result<Self, Flaw> {
-        let verbatim = || Self { key, class, routing, rest: routing.clone(), fields: Fields::default() };
+        let verbatim =
+            || Self { key, class, routing, rest: routing.clone(), fields: Fields::default(), pinned: false };
         if let Some(error) =
             verbatim().on_trial().validate().iter().find(|own| own.field == "spec.routes[0].name")
         {
@@ -71,6 +74,7 @@ pub(super) fn exposure(key: &Key, service: Option<&api::Service>, members: &[&Ad
             route.name = Some(member.key.name.clone()).filter(|name| *name != key.name);
             route.class_name =
                 member.class.metadata.name.clone().filter(|own| Some(own) != spec.class_name.as_ref());
+            route.via = member.pinned.then_some(Via::Ingress);
             spec.routes.push(route);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use portico_api::{DEFAULT_CLASS, Dialect, ExposureClass, ExposureClassSpec, IngressSettings};
+use portico_api::{DEFAULT_CLASS, Dialect, ExposureClass, ExposureClassSpec, IngressSettings, RouteApi, Via};
 
 use super::{
     input::Input,
@@ -30,15 +30,22 @@ pub(super) fn classes<'a>(
     let class = |(choice, annotated): (&ClassChoice, bool)| {
         let nginx = is_nginx(choice, annotated, input);
         let spec = spec(choice, nginx);
-        // Applying a class that exists with other settings would change every Exposure that uses it.
         let name = first_free(&name(choice, nginx), |name| {
             name != DEFAULT_CLASS
-                && input.classes.get(name).is_none_or(|existing| *existing == spec)
+                && input.classes.get(name).is_none_or(|existing| can_stand_for(existing, &spec))
                 && taken.insert(name.to_owned())
         });
         (choice.clone(), ExposureClass::new(&name, spec))
     };
     annotated.into_iter().map(class).collect()
+}
+
+/// Whether a class that exists adopts an Ingress as `wanted` would, and then keeps it. It may add a twin.
+fn can_stand_for(existing: &ExposureClassSpec, wanted: &ExposureClassSpec) -> bool {
+    existing.ingress == wanted.ingress
+        && existing.allow == wanted.allow
+        && matches!(existing.via, Via::Auto | Via::Ingress)
+        && existing.retire.as_ref().is_none_or(|retire| !retire.from.contains(&RouteApi::Ingress))
 }
 
 pub(super) fn speaks_nginx(class: &ExposureClass) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use portico_api::ANY_HOST;
+use portico_api::{ANY_HOST, PathType};
 
 use super::{
     key::Key,
@@ -13,6 +13,7 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Difference {
     BorrowedCertificate,
+    DefaultCertificate,
     Canary,
     Regex,
     TrailingSlash,
@@ -32,7 +33,13 @@ impl Difference {
         match self {
             Self::BorrowedCertificate => (
                 "borrowed-certificate",
-                "another Ingress gives the host its certificate; give this route tls too, or it will serve only HTTP",
+                "another Ingress gives the host its certificate; you must add tls to this route before moving, \
+                 or its HTTPS requests will fail or reach the other's backend",
+            ),
+            Self::DefaultCertificate => (
+                "default-certificate",
+                "ingress-nginx serves a host that its Ingress's tls does not list over HTTPS too, with the default \
+                 certificate; you must add tls to its route before moving, or it will serve only HTTP",
             ),
             Self::Canary => (
                 "canary",
@@ -82,7 +89,17 @@ impl Difference {
 struct Shared {
     regex: bool,
     canary: bool,
-    certificate: bool,
+    https: Https,
+}
+
+/// Where a host's certificate comes from. A later one wins.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Https {
+    #[default]
+    None,
+    /// One of its Ingresses has `tls`, for other hosts.
+    Unlisted,
+    Listed,
 }
 
 /// What each Ingress does to the others on its hosts, since ingress-nginx merges them.
@@ -102,14 +119,31 @@ impl<'a> Hosts<'a> {
             let canary = nginx::annotation(routing, "canary") == Some("true")
                 || routing.targets().any(|target| steered.contains(&key.sibling(&target.service)));
             let regex = nginx::uses_regex(routing);
+            let has_tls = routing.sites.iter().any(|site| site.certificate.is_some());
+            let otherwise = if has_tls { Https::Unlisted } else { Https::None };
             for site in &routing.sites {
                 let shared = hosts.entry((controller(&routing.class), site.host.as_str())).or_default();
                 shared.regex |= regex;
                 shared.canary |= canary;
-                shared.certificate |= site.certificate.is_some();
+                shared.https =
+                    shared.https.max(if site.certificate.is_some() { Https::Listed } else { otherwise });
             }
         }
         Self(hosts)
+    }
+
+    fn shared(&self, routing: &Routing, host: &str) -> Shared {
+        self.0.get(&(controller(&routing.class), host)).copied().unwrap_or_default()
+    }
+
+    /// A path that is a pattern only because of another Ingress, so that nothing in its own route holds it.
+    pub(super) fn borrowed_pattern<'r>(&self, routing: &'r Routing) -> Option<&'r str> {
+        let sites = routing.sites.iter().filter(|site| self.shared(routing, &site.host).regex);
+        let pattern = sites.flat_map(|site| &site.rules).find(|rule| {
+            rule.type_ != PathType::ImplementationSpecific
+                && rule.path.contains(|c| r"*+?|^$\()[]{}".contains(c))
+        });
+        pattern.filter(|_| !nginx::uses_regex(routing)).map(|rule| rule.path.as_str())
     }
 
     pub(super) fn differences(&self, routing: &'a Routing, nginx: bool) -> BTreeSet<Difference> {
@@ -125,18 +159,18 @@ impl<'a> Hosts<'a> {
             ),
         ];
         for site in &routing.sites {
-            let shared =
-                self.0.get(&(controller(&routing.class), site.host.as_str())).copied().unwrap_or_default();
+            let shared = self.shared(routing, &site.host);
             let secure = site.certificate.is_some();
             found.extend([
-                (Difference::BorrowedCertificate, shared.certificate && !secure),
+                (Difference::BorrowedCertificate, shared.https == Https::Listed && !secure),
+                (Difference::DefaultCertificate, nginx && shared.https == Https::Unlisted),
                 (Difference::Canary, shared.canary),
                 (Difference::Regex, nginx && shared.regex),
                 (Difference::Wildcard, site.host.starts_with("*.")),
                 (Difference::AnyHost, site.host == ANY_HOST),
                 (Difference::NewRedirect, secure && !nginx),
                 (Difference::RedirectCode, secure && redirects),
-                (Difference::Hsts, nginx && shared.certificate),
+                (Difference::Hsts, nginx && shared.https != Https::None),
             ]);
         }
         found.into_iter().filter_map(|(difference, applies)| applies.then_some(difference)).collect()

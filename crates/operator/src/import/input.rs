@@ -47,6 +47,8 @@ impl<K> Found<'_, K> {
 pub(crate) struct Input<'a> {
     pub(super) ingresses: BTreeMap<Key, Found<'a, Ingress>>,
     pub(super) services: BTreeMap<Key, Found<'a, Service>>,
+    /// Ingresses that are not to be imported, but may share a host with one that is.
+    pub(super) neighbours: Vec<Ingress>,
     /// Each IngressClass's controller.
     pub(super) controllers: BTreeMap<String, String>,
     /// The Services that a Rollout steers.
@@ -61,6 +63,8 @@ pub(crate) struct Input<'a> {
 /// What a cluster holds.
 pub(crate) struct Live {
     pub(crate) ingresses: Vec<Ingress>,
+    /// The Ingresses of other namespaces.
+    pub(crate) neighbours: Vec<Ingress>,
     pub(crate) services: Vec<Service>,
     pub(crate) ingress_classes: Vec<IngressClass>,
     pub(crate) exposures: Vec<ObjectMeta>,
@@ -117,6 +121,7 @@ impl<'a> Input<'a> {
         }
         let mut input = Self {
             ingresses: by_key(live.ingresses),
+            neighbours: live.neighbours,
             services: by_key(live.services),
             exposures: live.exposures.iter().map(Key::of).collect(),
             classes: live

@@ -64,8 +64,13 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
     let steered = services::steered(input);
     let readable =
         input.ingresses.keys().zip(&routings).filter_map(|(key, own)| Some((key, own.as_ref().ok()?)));
-    let hosts = Hosts::new(readable, &steered);
-    let tenants = Tenants::new(input.ingresses.values().filter_map(|found| found.object.as_ref().ok()));
+    let neighbours = input.neighbours.iter();
+    let nearby: Vec<_> =
+        neighbours.clone().filter_map(|own| Some((Key::of(&own.metadata), Routing::of(own).ok()?))).collect();
+    let hosts = Hosts::new(readable.chain(nearby.iter().map(|(key, routing)| (key, routing))), &steered);
+    let tenants = Tenants::new(
+        input.ingresses.values().filter_map(|found| found.object.as_ref().ok()).chain(neighbours),
+    );
     let mut adoptions = Vec::new();
     for ((key, found), routing) in input.ingresses.iter().zip(&routings) {
         let adopted = available(key, found, input).and_then(|ingress| {
@@ -73,8 +78,17 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
             let routing = routing.as_ref().map_err(|cause| Fate::LeftOut(cause.clone()))?;
             let rival = tenants.check(ingress).map_err(refuse)?;
             let class = &classes[&routing.class];
-            let adoption = Adoption::new(key, routing, class, input).map_err(refuse)?;
-            let holds = verify::holds(adoption.on_trial(), class, input);
+            let mut adoption = Adoption::new(key, routing, class, input).map_err(refuse)?;
+            let mut holds = verify::holds(adoption.on_trial(), class, input);
+            if let Some(path) =
+                hosts.borrowed_pattern(&adoption.rest).filter(|_| classes::speaks_nginx(class))
+            {
+                adoption.pinned = true;
+                holds.push(format!(
+                    "another Ingress on the host makes {path} a pattern, which a twin would match literally; \
+                     make it a plain path, then remove via"
+                ));
+            }
             adoptions.push(adoption);
             let fate = Fate::Imported {
                 holds,
@@ -92,10 +106,35 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
         if own_services { take_services(input, &steered, &mut names, &mut report) } else { BTreeMap::new() };
     let used: BTreeSet<_> = adoptions.iter().map(|adoption| &adoption.routing.class).collect();
     Imported {
-        classes: used.into_iter().map(|choice| classes[choice].clone()).collect(),
+        classes: new_classes(used.into_iter().map(|choice| &classes[choice]), input, &mut report),
         exposures: gather(&adoptions, owned, &mut names, input),
         report,
     }
+}
+
+/// Applying a class that exists would strip it of what has been added since, such as its gateway.
+fn new_classes<'a>(
+    used: impl Iterator<Item = &'a ExposureClass>,
+    input: &Input<'_>,
+    report: &mut Report,
+) -> Vec<ExposureClass> {
+    let mut new = Vec::new();
+    for class in used {
+        let name = Key::of(&class.metadata).name;
+        if input.classes.contains_key(&name) {
+            report.notes.push(format!(
+                "ExposureClass {name} exists and is not printed. If it has a gateway, twins are made at once."
+            ));
+        } else {
+            new.push(class.clone());
+        }
+    }
+    if !input.complete && !new.is_empty() {
+        let note =
+            "Leave out any class that the cluster has already: applying this one would remove its gateway.";
+        report.notes.push(note.to_owned());
+    }
+    new
 }
 
 /// The object, if an Exposure could adopt it.

@@ -39,6 +39,8 @@ pub(super) struct Entry {
 #[derive(Debug, Default)]
 pub(crate) struct Report {
     pub(super) entries: Vec<Entry>,
+    /// Sentences about the output as a whole.
+    pub(super) notes: Vec<String>,
 }
 
 /// A warning, if the object's deployer would delete it once it left the deployer's source.
@@ -132,6 +134,6 @@ impl fmt::Display for Report {
                 "Deleting an Exposure deletes what it adopted, unless its deletionPolicy is Orphan."
             )?;
         }
-        Ok(())
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
     }
 }

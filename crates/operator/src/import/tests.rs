@@ -171,6 +171,60 @@ fn ingresses_on_one_host_are_told_what_they_do_to_each_other() {
 }
 
 #[test]
+fn a_host_that_tls_does_not_list_is_served_with_the_default_certificate() {
+    let rules = ["a.test", "b.test"].map(|host| rule(host, &[path("/", "Prefix", "web")]));
+    for (class, tls, warned) in [
+        ("nginx", json!([{"hosts": ["a.test"], "secretName": "a"}]), true),
+        ("nginx", json!([{"hosts": ["a.test", "b.test"], "secretName": "a"}]), false),
+        ("nginx", json!([]), false),
+        ("traefik", json!([{"hosts": ["a.test"], "secretName": "a"}]), false),
+    ] {
+        let source = ingress("shop", json!({"rules": rules, "tls": tls}));
+        let (_, report) = run(&[with(source, &[("/spec/ingressClassName", json!(class))])], false);
+        assert_eq!(report.contains("would differ: default-certificate"), warned, "{report}");
+    }
+}
+
+#[test]
+fn a_path_that_a_sibling_makes_a_pattern_is_held() {
+    for (host, at, held) in
+        [("a.test", "/v1/.*", true), ("a.test", "/favicon.ico", false), ("b.test", "/v1/.*", false)]
+    {
+        let api = ingress("api", json!({"rules": [rule(host, &[path(at, "Prefix", "web")])]}));
+        let (exposures, report) = run(&[api, shop("/a(/|$)(.*)", &[("rewrite-target", "/$2")])], false);
+        assert_eq!(report.starts_with("Ingress api: imported, but cannot move"), held, "{report}");
+        let pinned = exposures.iter().map(|own| own["spec"]["routes"][0]["via"] == "Ingress");
+        assert_eq!(pinned.collect::<Vec<_>>(), [held, false]);
+    }
+}
+
+#[test]
+fn a_class_that_exists_is_used_if_it_keeps_the_ingress_and_is_never_printed() {
+    for (field, value, expected) in [
+        ("via", json!("Auto"), "nginx"),
+        ("gateway", json!({"name": "edge"}), "nginx"),
+        ("via", json!("Gateway"), "nginx-2"),
+        ("retire", json!({"from": ["Ingress"]}), "nginx-2"),
+        ("allow", json!({"adopt": false}), "nginx-2"),
+        ("ingress", json!({"className": "other"}), "nginx-2"),
+    ] {
+        let spec = json!({"ingress": {"className": "nginx", "dialect": "Nginx"}});
+        let spec = serde_json::from_value(with(spec, &[(&format!("/{field}"), value)])).unwrap();
+        let live = Live {
+            ingresses: vec![serde_json::from_value(shop("/", &[])).unwrap()],
+            neighbours: Vec::new(),
+            services: vec![serde_json::from_value(service("web")).unwrap()],
+            ingress_classes: Vec::new(),
+            exposures: Vec::new(),
+            classes: vec![ExposureClass::new("nginx", spec)],
+        };
+        let imported = import(&Input::from_cluster(live), false);
+        assert_eq!(imported.exposures[0].spec.class_name.as_deref(), Some(expected), "{field}");
+        assert_eq!(imported.classes.is_empty(), expected == "nginx", "{field}");
+    }
+}
+
+#[test]
 fn another_controllers_leftover_nginx_annotations_gain_no_meaning() {
     let source =
         with(shop("/", &[("backend-protocol", "GRPC")]), &[("/spec/ingressClassName", json!("traefik"))]);

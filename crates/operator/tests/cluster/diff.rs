@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use portico_testbed::{ControlPlane, User};
-use serde_json::json;
 
 use crate::{
-    commands::{finding, plain_ingress, run},
+    commands::{finding, plain_ingress, run, tenant},
     support::{apply_class, expose, shared},
 };
 
@@ -103,19 +102,7 @@ async fn a_strangers_object_is_a_problem_and_not_a_change() -> Result<()> {
 #[tokio::test]
 async fn a_tenant_needs_only_its_own_namespace() -> Result<()> {
     let (plane, admin) = shared().await?;
-    let name = admin.namespace();
-    let subjects = json!([{"kind": "User", "name": name}]);
-    for (scope, resource) in [("", "*"), ("Cluster", "exposureclasses")] {
-        let (kind, metadata) = (format!("{scope}Role"), json!({"name": name}));
-        let rules = json!([{"apiGroups": ["*"], "resources": [resource], "verbs": ["get", "list", "watch"]}]);
-        admin.apply(json!({"kind": kind, "metadata": metadata, "rules": rules})).await?;
-        let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name});
-        let binding =
-            json!({"kind": kind + "Binding", "metadata": metadata, "roleRef": role, "subjects": subjects});
-        admin.apply(binding).await?;
-    }
-    let tenant = plane.client(&User::named(name))?.in_namespace(name);
-    portico_testbed::eventually("the tenant's rights", || tenant.list_everywhere("ExposureClass")).await?;
+    let tenant = tenant(plane, &admin).await?;
     let output = run(&tenant, "diff", &manifest("Exposure", "shop", SHOP)).await?;
     assert!(output.stderr.contains("other namespaces' hosts are not checked"), "{}", output.stderr);
     assert!(finding(output).contains("+++ planned/Ingress/"));

@@ -1,11 +1,11 @@
 //! Importing a live namespace, and applying the result.
 
 use anyhow::Result;
-use portico_testbed::{Client, Manifest};
+use portico_testbed::{Client, Manifest, until};
 use serde_json::{Value, json};
 
 use crate::{
-    commands::{finding, plain_ingress, run},
+    commands::{finding, plain_ingress, run, tenant},
     support::{expose, shared},
 };
 
@@ -77,9 +77,29 @@ async fn an_existing_exposure_is_not_replaced_and_a_missing_service_is_named() -
 
     expose(&client, "shop", "service: {ports: [{port: 80}]}", "True").await?;
     let imported = run(&client, "import", "").await?.success()?.documents()?;
-    assert_eq!(imported[1]["metadata"]["name"], "shop-ingress");
-    assert_eq!(imported[1]["spec"]["routes"][0]["name"], "shop");
+    let exposure = imported.last().unwrap();
+    assert_eq!(exposure["metadata"]["name"], "shop-ingress");
+    assert_eq!(exposure["spec"]["routes"][0]["name"], "shop");
     Ok(())
+}
+
+#[tokio::test]
+async fn other_namespaces_hosts_are_checked_by_whoever_may_list_them() -> Result<()> {
+    let (plane, first) = shared().await?;
+    let (client, host) = (first.fresh_namespace().await?, format!("{}.test", first.namespace()));
+    let created = first.create(plain_ingress("shop", &host)).await?["metadata"]["creationTimestamp"].take();
+    // Ages are whole seconds.
+    let next = created.as_str().unwrap().parse::<jiff::Timestamp>()?.as_second() + 1;
+    until("the next second", || async { Ok(jiff::Timestamp::now().as_second()) }, |now| *now >= next).await?;
+    client.create("{kind: Service, metadata: {name: shop}, spec: {ports: [{port: 80}]}}").await?;
+    client.create(plain_ingress("shop", &host)).await?;
+    let output = run(&client, "import", "").await?;
+    assert!(output.stderr.contains(&format!("{}/shop also serves", first.namespace())), "{}", output.stderr);
+    assert_eq!(finding(output), "");
+
+    let output = run(&tenant(plane, &client).await?, "import", "").await?;
+    assert!(output.stderr.contains("other namespaces' hosts are not checked"), "{}", output.stderr);
+    output.success().map(drop)
 }
 
 #[tokio::test]

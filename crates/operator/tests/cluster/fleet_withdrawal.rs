@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use portico_testbed::Fault;
+use portico_testbed::{Fault, holds};
 
 use crate::{
     fleet_support::{
@@ -34,12 +34,12 @@ async fn being_late_costs_a_member_nothing() -> Result<()> {
     wait_members(&host, "web", &READY).await?;
     let uid = there.get("Exposure", "web").await?["metadata"]["uid"].take();
 
-    // The new selector overtakes the Label that it needs.
-    proxy.set(Fault::DelayWatches(Duration::from_secs(4)));
-    host.apply(label("new", &["east"])).await?;
-    host.get("Label", "new").await?;
-    proxy.set(Fault::Pass);
+    // For a second, the host's caches have the new selector and not yet the Label that the server has.
+    proxy.set(Fault::DelayWatches(Duration::from_secs(10)));
     apply_exposure(&host, "web", &placed("new", 80)).await?;
+    let stays = || async { there.get("Exposure", "web").await.map(drop) };
+    holds("the copy", Duration::from_secs(1), stays).await?;
+    host.apply(label("new", &["east"])).await?;
     wait_members(&host, "web", &READY).await?;
     assert_eq!(there.get("Exposure", "web").await?["metadata"]["uid"], uid);
 

@@ -29,6 +29,5 @@ mod migration;
 mod route_apis;
 mod service;
 mod status_command;
-#[allow(dead_code)]
 mod support;
 mod tenants;

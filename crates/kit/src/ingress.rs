@@ -105,7 +105,7 @@ pub fn align_host(ingress: &Object, service: &str, host: Option<&str>) -> Result
         #[serde(default)]
         spec: Spec,
     }
-    let before = ingress.body::<Body>()?.spec;
+    let before = ingress.read::<Body>()?.spec;
     let (after, blocked_by) = match host.map(|host| moved(before.clone(), service, host)) {
         Some(Ok(after)) => (after, None),
         Some(Err(path)) => (before.clone(), Some(path)),

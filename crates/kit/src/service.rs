@@ -120,7 +120,7 @@ pub(crate) fn unblock_ports(wanted: &Value, live: &Value) -> Result<Option<Value
 pub(crate) fn dropped_ports(wanted: &Value, live: &Object) -> Result<Vec<Value>, Error> {
     let (wanted, applied) = (ports(wanted)?, live.applied());
     let is_dropped = |port: &&Port| port.is_in(applied.as_ref()) && !wanted.iter().any(|kept| kept.is(port));
-    Ok(ports(&live.body::<Value>()?["spec"])?.iter().filter(is_dropped).map(Port::key).collect())
+    Ok(ports(&live.read::<Value>()?["spec"])?.iter().filter(is_dropped).map(Port::key).collect())
 }
 
 /// Gives each port that pins no node port the one that it, or the port that it replaces, has now. One whose
@@ -132,7 +132,7 @@ pub(crate) fn carry_node_ports(spec: &mut Value, live: &Object) -> Result<(), Er
     let mut wanted = ports(spec)?;
     let applied = live.applied();
     let is_ours = |port: &Port| port.is_in(applied.as_ref());
-    carry(&mut wanted, ports(&live.body::<Value>()?["spec"])?, is_ours);
+    carry(&mut wanted, ports(&live.read::<Value>()?["spec"])?, is_ours);
     spec["ports"] = serde_json::to_value(wanted)?;
     Ok(())
 }
@@ -168,7 +168,7 @@ fn carry(wanted: &mut [Port], mut live: Vec<Port>, is_ours: impl Fn(&Port) -> bo
 pub(crate) fn carry_families(spec: &mut Value, live: &Object) -> Result<(), Error> {
     let is_dual = spec["ipFamilyPolicy"].as_str().is_some_and(|policy| policy.ends_with("DualStack"));
     if let Some(wanted) = spec["ipFamilies"].as_array().filter(|_| is_dual) {
-        let families = live.body::<Value>()?["spec"]["ipFamilies"].take();
+        let families = live.read::<Value>()?["spec"]["ipFamilies"].take();
         if families.as_array().is_some_and(|live| live.starts_with(wanted)) {
             spec["ipFamilies"] = families;
         }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Error, Object, backoff, lock,
-    object::Wire,
+    object::{Wire, text},
     transport::{self, JSON, escape, next_chunk},
 };
 
@@ -261,7 +261,7 @@ impl Reflector<'_> {
     }
 
     fn apply(&mut self, event: &[u8]) -> Result<(), Error> {
-        let Event { change, object } = serde_json::from_slice(event)?;
+        let Event { change, object } = serde_json::from_str(text(event)?)?;
         match change {
             EventType::Error => {
                 let transport::Status { code, message } = serde_json::from_str(&object.body_json())?;

@@ -64,12 +64,16 @@ impl Splitter {
 
     /// Reads up to the next start or end of an item, and says where that is.
     fn scan(&mut self, chunk: &[u8]) -> Option<usize> {
-        for (at, byte) in chunk.iter().enumerate() {
-            match byte {
+        let mut next = 0;
+        loop {
+            // Most of a text is inside strings, where only two bytes matter.
+            let is_plain = |byte: &&u8| self.in_string && !self.escaped && !matches!(byte, b'"' | b'\\');
+            let at = next + chunk[next..].iter().take_while(is_plain).count();
+            next = at + 1;
+            match chunk.get(at)? {
                 _ if self.escaped => self.escaped = false,
                 b'\\' => self.escaped = self.in_string,
                 b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
                 b'{' if !self.in_item && self.depth == self.item_depth => return Some(at),
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' => {
@@ -81,7 +85,6 @@ impl Splitter {
                 _ => {}
             }
         }
-        None
     }
 }
 

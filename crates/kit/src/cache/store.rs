@@ -115,12 +115,14 @@ impl Store {
             object.share_key(held);
         }
         let old = self.remove(object.key());
-        let new = wanted.then(|| Arc::new(object));
-        if let Some(object) = &new {
-            let hashes = self.hashes(object);
+        let new = wanted.then(|| {
+            let hashes = self.hashes(&object);
             self.index.extend(hashes.into_iter().map(|hash| (hash, object.key().clone())));
+            object.share_shape();
+            let object = Arc::new(object);
             self.slots.insert(object.key().clone(), Slot { object: object.clone(), epoch, source });
-        }
+            object
+        });
         (old.is_some() || new.is_some()).then_some((old, new))
     }
 

@@ -12,7 +12,7 @@ impl Intent {
     /// From `live` to `wanted`, unless that would take away something that is not ours.
     pub(crate) fn merge_patch(&self, mut wanted: Value, live: &Object) -> Result<Option<Value>, Error> {
         let (ours, theirs) = (live.applied().unwrap_or_default(), live.held_by_others().unwrap_or_default());
-        let (body, none): (Value, _) = (live.body()?, Fields::default());
+        let (body, none): (Value, _) = (live.read()?, Fields::default());
         let [our_spec, their_spec] = [&ours, &theirs].map(|own| own.field("spec").unwrap_or(&none));
         let [our_metadata, their_metadata] =
             [&ours, &theirs].map(|own| own.field("metadata").unwrap_or(&none));
@@ -32,10 +32,15 @@ impl Intent {
         else {
             return Ok(None);
         };
+        // The patch is conditional on `live`, so what is right already need not be sent.
+        spec.retain(|name, value| *value != body["spec"][name]);
         for (name, value) in &mut spec {
             erase_dropped(value, &body["spec"][name]);
         }
-        let mut patch = json!({"metadata": {"ownerReferences": owners}, "spec": spec});
+        let mut patch = json!({"spec": spec});
+        if !live.owners().map(|owner| json!(owner)).eq(owners.iter().cloned()) {
+            patch["metadata"]["ownerReferences"] = owners.into();
+        }
         for name in ["labels", "annotations"] {
             let map = with_removals(
                 wanted["metadata"][name].take(),

@@ -298,7 +298,7 @@ impl Intent {
         if self.once {
             return Ok(if self.marks(live).is_some() { Difference::Drifted } else { Difference::None });
         }
-        let body: Value = live.body()?;
+        let body: Value = live.read()?;
         if self.is_service {
             service::check_immutable(&self.body["spec"], &body["spec"])?;
         }
@@ -363,7 +363,7 @@ impl Intent {
         if !live.has_other_managers() {
             return Ok(None);
         }
-        let body: Value = live.body()?;
+        let body: Value = live.read()?;
         let mut patch = Value::Null;
         for name in self.intrusions(&body["spec"]) {
             patch["spec"][name] = Value::Null;

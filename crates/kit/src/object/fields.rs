@@ -1,10 +1,7 @@
 //! The `FieldsV1` trees in managedFields: `f:<name>` is a field, `k:<key>` an item of a keyed list,
 //! `v:<value>` a member of a set, `.` the node itself, and an empty node is owned whole.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::{Arc, LazyLock, Mutex},
-};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -101,46 +98,6 @@ pub(crate) fn names_item(selector: &str, item: &Value) -> bool {
             .is_ok_and(|key| key.iter().all(|(name, value)| item.get(name).is_none_or(|own| own == value))),
         Some(("v:", value)) => serde_json::from_str::<Value>(value).is_ok_and(|value| value == *item),
         _ => false,
-    }
-}
-
-/// Field sets as text, shared by all the objects of the same shape.
-#[derive(Clone, Debug)]
-pub(super) struct SharedFields(Arc<str>);
-
-/// Stands for the controller's uid, the one part that differs between such objects. JSON never holds it.
-const UID: &str = "\0";
-
-impl SharedFields {
-    /// Nothing if there are none.
-    pub(super) fn new<'a>(sets: impl Iterator<Item = &'a str>, controller_uid: Option<&str>) -> Option<Self> {
-        static POOL: LazyLock<Mutex<HashSet<Arc<str>>>> = LazyLock::new(Mutex::default);
-        let json = Some(sets.collect::<String>()).filter(|json| !json.is_empty())?;
-        let shape = controller_uid.filter(|uid| !uid.is_empty()).map(|uid| json.replace(uid, UID));
-        let shape = shape.as_deref().unwrap_or(&json);
-        let mut pool = crate::lock(&POOL);
-        if let Some(shared) = pool.get(shape) {
-            return Some(Self(shared.clone()));
-        }
-        if pool.len() == pool.capacity() {
-            pool.retain(|shape| Arc::strong_count(shape) > 1);
-            let room = pool.len();
-            pool.reserve(room);
-        }
-        let shared = Arc::<str>::from(shape);
-        pool.insert(shared.clone());
-        Some(Self(shared))
-    }
-
-    /// Their union.
-    pub(super) fn parse(&self, controller_uid: Option<&str>) -> Option<Fields> {
-        let json = self.0.replace(UID, controller_uid.unwrap_or_default());
-        let mut sets = serde_json::Deserializer::from_str(&json).into_iter::<Fields>();
-        let mut all = sets.next()?.ok()?;
-        for set in sets {
-            all.unite(set.ok()?);
-        }
-        Some(all)
     }
 }
 

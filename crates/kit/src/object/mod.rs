@@ -1,20 +1,25 @@
 //! The compact form in which every object is cached.
 
+mod body;
 mod fields;
+mod managers;
 mod packed;
+mod pool;
 mod wire;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use fields::SharedFields;
+use body::Body;
 pub(crate) use fields::{Fields, names_item};
 use jiff::Timestamp;
+use managers::Managers;
+pub(crate) use managers::{Management, intent_manager};
 use packed::Packed;
 pub use packed::Pairs;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::{Map, Value, json};
 use wire::Text;
-pub(crate) use wire::Wire;
+pub(crate) use wire::{Wire, text};
 
 use crate::{Error, Key};
 
@@ -23,41 +28,21 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// An object of any kind: its metadata, and the rest as JSON that is parsed when you ask for it.
 ///
-/// An object that your types cannot hold therefore fails alone, in [`Object::body`], and never stops a
+/// An object that your types cannot hold therefore fails alone, in [`Object::read`], and never stops a
 /// watch. Other managers' field sets are kept only on an object that we wrote, and kubectl's last-applied annotation never.
 #[derive(Clone)]
 pub struct Object {
     key: Key,
-    /// The uid, the resource version, then the finalizers.
+    /// The uid, the resource version, the finalizers' number and the finalizers; then six strings for each owner.
     marks: Packed,
     generation: i64,
     created: i64,
     deleted: Option<std::num::NonZeroI64>,
     labels: Pairs,
     annotations: Pairs,
-    owners: Packed,
-    ours: Option<SharedFields>,
-    theirs: Option<SharedFields>,
-    management: Management,
-    body: Box<str>,
+    managers: Option<Arc<Managers>>,
+    body: Body,
 }
-
-/// How an intent of ours was written, by the entries in managedFields.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Management {
-    None,
-    Applied,
-    /// By creating and patching, as [`intent_manager`].
-    Updated,
-    Both,
-}
-
-/// The field manager of an intent that is not applied. It differs from that of our patches, which are no part of one.
-pub(crate) fn intent_manager(manager: &str) -> String {
-    [manager, INTENT_SUFFIX].concat()
-}
-
-const INTENT_SUFFIX: &str = "-intent";
 
 /// One of an object's owner references.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -86,7 +71,7 @@ impl Object {
     /// # Errors
     /// When the text is not an object with well-formed metadata.
     pub fn from_json(json: &[u8], manager: &str) -> Result<Self, Error> {
-        Ok(Self::from_wire(&serde_json::from_slice(json)?, manager))
+        Ok(Self::from_wire(&serde_json::from_str(text(json)?)?, manager))
     }
 
     pub(crate) fn from_wire(wire: &Wire<'_>, manager: &str) -> Self {
@@ -96,49 +81,25 @@ impl Object {
             map.iter().map(|(key, value)| (&*key.0, &*value.0))
         }
         let meta = &wire.metadata;
+        let count = meta.finalizers.len().to_string();
+        let first = [&*meta.uid.0, &meta.resource_version, &count];
         let flag = |set| if set { "y" } else { "" };
         let owners = meta.owner_references.iter().flat_map(|owner| {
             let (controller, blocks) = (flag(owner.controller), flag(owner.block_owner_deletion));
             [&*owner.api_version.0, &owner.kind.0, &owner.name.0, &owner.uid.0, controller, blocks]
         });
         let controller = meta.owner_references.iter().find(|owner| owner.controller);
-        let management = |entry: &wire::ManagedFields<'_>| match (
-            entry.manager.0.strip_prefix(manager),
-            &*entry.operation.0,
-        ) {
-            _ if !entry.subresource.0.is_empty() => None,
-            (Some(""), "Apply") => Some(Management::Applied),
-            (Some(INTENT_SUFFIX), "Update") => Some(Management::Updated),
-            _ => Some(Management::None),
-        };
-        let sets = |are_ours: bool| {
-            let entries = meta
-                .managed_fields
-                .iter()
-                .filter(|own| management(own).is_some_and(|how| (how != Management::None) == are_ours));
-            SharedFields::new(
-                entries.filter_map(|own| own.fields_v1).map(RawValue::get),
-                controller.map(|owner| &*owner.uid.0),
-            )
-        };
-        let ours = sets(true);
-        let ways = meta.managed_fields.iter().filter_map(management).filter(|how| *how != Management::None);
         let finalizers = meta.finalizers.iter().map(|finalizer| &*finalizer.0);
         Self {
             key: Key::new(&meta.namespace.0, &meta.name.0),
-            marks: Packed::new([&*meta.uid.0, &*meta.resource_version].into_iter().chain(finalizers)),
+            marks: Packed::new(first.into_iter().chain(finalizers).chain(owners)),
             generation: meta.generation,
             created: meta.creation_timestamp.map_or(0, Timestamp::as_second),
             deleted: meta.deletion_timestamp.and_then(|time| time.as_second().max(1).try_into().ok()),
             labels: Pairs::new(pairs(&meta.labels)),
             annotations: Pairs::new(pairs(&meta.annotations).filter(|(key, _)| *key != LAST_APPLIED)),
-            owners: Packed::new(owners),
-            management: ways
-                .reduce(|one, other| if one == other { one } else { Management::Both })
-                .unwrap_or(Management::None),
-            theirs: ours.as_ref().and_then(|_| sets(false)),
-            ours,
-            body: wire.body_json().into(),
+            managers: Managers::of(&meta.managed_fields, manager, controller.map(|owner| &*owner.uid.0)),
+            body: Body::new(wire.body_json()),
         }
     }
 
@@ -194,12 +155,20 @@ impl Object {
 
     /// The finalizers.
     pub fn finalizers(&self) -> impl Iterator<Item = &str> {
-        self.marks.iter().skip(2)
+        let (finalizers, strings) = self.lists();
+        strings.take(finalizers)
+    }
+
+    /// How many finalizers there are, and the strings from the first of them on.
+    fn lists(&self) -> (usize, impl Iterator<Item = &str>) {
+        let mut strings = self.marks.iter();
+        (strings.nth(2).and_then(|count| count.parse().ok()).unwrap_or_default(), strings)
     }
 
     /// The owner references.
     pub fn owners(&self) -> impl Iterator<Item = OwnerRef<'_>> {
-        let mut strings = self.owners.iter();
+        let (finalizers, strings) = self.lists();
+        let mut strings = strings.skip(finalizers);
         std::iter::from_fn(move || {
             Some(OwnerRef {
                 api_version: strings.next()?,
@@ -222,8 +191,16 @@ impl Object {
     ///
     /// # Errors
     /// When they do not fit `T`.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        Ok(serde_json::from_str(&self.body.text())?)
+    }
+
+    /// [`read`](Self::read), for a type that borrows. To lend its text, a cached object keeps a full copy from then on.
+    ///
+    /// # Errors
+    /// When they do not fit `T`.
     pub fn body<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
-        Ok(serde_json::from_str(if self.body.is_empty() { "{}" } else { &self.body })?)
+        Ok(serde_json::from_str(self.body.lend())?)
     }
 
     /// Parses the whole object into a kube-rs type.
@@ -264,8 +241,8 @@ impl Object {
 
     /// Forgets all of the body that `T` does not name. A body that does not fit `T` is left as it is.
     pub fn retain_body<T: Serialize + DeserializeOwned>(&mut self) {
-        if let Ok(json) = self.body::<T>().and_then(|body| Ok(serde_json::to_string(&body)?)) {
-            self.body = json.as_str().into();
+        if let Ok(json) = self.read::<T>().and_then(|body| Ok(serde_json::to_string(&body)?)) {
+            self.body = Body::new(json.as_str().into());
         }
     }
 
@@ -274,34 +251,39 @@ impl Object {
         self.key = earlier.key.clone();
     }
 
+    /// Makes it smaller, for keeping.
+    pub(crate) fn share_shape(&mut self) {
+        self.body.share_shape();
+    }
+
     pub(crate) fn clear_body(&mut self) {
-        self.body = Box::default();
+        self.body = Body::default();
     }
 
     pub(crate) fn applied(&self) -> Option<Fields> {
-        self.ours.as_ref()?.parse(self.controller().map(|owner| owner.uid))
+        self.managers.as_ref()?.ours.parse(self.controller().map(|owner| owner.uid))
     }
 
     /// What other managers hold of an object that we wrote.
     pub(crate) fn held_by_others(&self) -> Option<Fields> {
-        self.theirs.as_ref()?.parse(self.controller().map(|owner| owner.uid))
+        self.managers.as_ref()?.theirs.parse(self.controller().map(|owner| owner.uid))
     }
 
     pub(crate) fn management(&self) -> Management {
-        self.management
+        self.managers.as_ref().map_or(Management::None, |managers| managers.management)
     }
 
     pub(crate) fn was_applied(&self) -> bool {
-        self.ours.is_some()
+        self.managers.as_ref().is_some_and(|managers| !managers.ours.is_empty())
     }
 
     pub(crate) fn has_other_managers(&self) -> bool {
-        self.ours.is_none() || self.theirs.is_some()
+        !self.was_applied() || self.managers.as_ref().is_some_and(|managers| !managers.theirs.is_empty())
     }
 
     pub(crate) fn to_value(&self) -> Result<Value, Error> {
         let map = |pairs: &Pairs| pairs.iter().map(|(k, v)| (k.to_owned(), v.into())).collect::<Map<_, _>>();
-        let mut object: Map<String, Value> = self.body()?;
+        let mut object: Map<String, Value> = self.read()?;
         let metadata = json!({
             "name": self.name(),
             "namespace": Some(self.namespace()).filter(|namespace| !namespace.is_empty()),

@@ -9,6 +9,13 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
+use crate::Error;
+
+/// Checked once, since serde_json would check each string of a slice apart.
+pub(crate) fn text(json: &[u8]) -> Result<&str, Error> {
+    str::from_utf8(json).map_err(|error| Error::Malformed(error.to_string()))
+}
+
 #[derive(Default)]
 pub(crate) struct Wire<'a> {
     pub(crate) metadata: Metadata<'a>,

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use lane::Lane;
 use tokio::{sync::Notify, time::Instant};
 
@@ -59,7 +59,7 @@ struct State<K> {
     /// A key that moved to an earlier lane leaves an entry behind, which is skipped.
     lanes: [Lane<K>; 3],
     group_of: fn(&K) -> &str,
-    /// The group of each pass that is under way.
+    /// The group of each pass that is under way, in order.
     running: Vec<u64>,
     timers: BTreeSet<(Instant, K)>,
     waiting: usize,
@@ -152,10 +152,11 @@ impl<K: Clone + Ord + Hash + Display> Queue<K> {
             let next = || if closed { None } else { self.state().pop(concurrency) };
             while let Some(key) = next() {
                 let (mut turn, work) = (Turn { queue: self, key: key.clone(), outcome: None }, pass(key));
-                passes.push(async move {
-                    let outcome = work.await.map_err(|error| tracing::warn!("{}: {error:#}", turn.key));
+                // An async block would be twice the size of `work`.
+                passes.push(work.map(move |outcome| {
+                    let outcome = outcome.map_err(|error| tracing::warn!("{}: {error:#}", turn.key));
                     turn.end(outcome.ok());
-                });
+                }));
             }
             if closed && passes.is_empty() {
                 return;
@@ -213,9 +214,7 @@ impl<K: Clone + Ord + Hash> State<K> {
     }
 
     fn pop(&mut self, concurrency: usize) -> Option<K> {
-        let (passes, mut groups) = (self.running.len(), self.running.clone());
-        groups.sort_unstable();
-        groups.dedup();
+        let passes = self.running.len();
         let is_full = passes >= concurrency;
         let order: &[Priority] = match self.picks % (2 * FAIR_SHARE) {
             pick if pick == FAIR_SHARE - 1 => &[Priority::Bulk, Priority::Normal, Priority::Urgent],
@@ -225,11 +224,11 @@ impl<K: Clone + Ord + Hash> State<K> {
         for priority in order {
             let is_open =
                 !is_full || (*priority == Priority::Urgent && passes < concurrency + URGENT_RESERVE);
-            if !is_open && groups.len() >= concurrency {
+            if !is_open && self.running.chunk_by(u64::eq).count() >= concurrency {
                 continue;
             }
             while let Some(key) =
-                self.lanes[*priority as usize].pop(|group| is_open || !groups.contains(&group))
+                self.lanes[*priority as usize].pop(|group| is_open || !self.running.contains(&group))
             {
                 let due = |slot: &&mut Slot| !slot.running && slot.waiting == Some(*priority);
                 let Some(slot) = self.slots.get_mut(&key).filter(due) else { continue };
@@ -239,7 +238,8 @@ impl<K: Clone + Ord + Hash> State<K> {
                 }
                 self.waiting -= 1;
                 self.picks = self.picks.wrapping_add(u32::from(!is_full));
-                self.running.push(self.group(&key));
+                let group = self.group(&key);
+                self.running.insert(self.running.partition_point(|own| *own < group), group);
                 return Some(key);
             }
         }
@@ -250,7 +250,7 @@ impl<K: Clone + Ord + Hash> State<K> {
     fn finish(&mut self, key: &K, outcome: Option<Next>) {
         let group = self.group(key);
         if let Some(at) = self.running.iter().position(|own| *own == group) {
-            self.running.swap_remove(at);
+            self.running.remove(at);
         }
         let Some(slot) = self.slots.get_mut(key) else { return };
         let delay = match outcome {

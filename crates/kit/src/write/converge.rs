@@ -34,8 +34,7 @@ impl Writer {
 
     /// [`converge`](Self::converge), against an object that you hold and no cache of ours. `held` is what a kube-runtime
     /// store has under the intent's name. If its managedFields were cleared, each call costs a read. It may be out
-    /// of date: the write is conditional,
-    /// and the object is read anew if it has changed.
+    /// of date: the write is conditional, and the object is read anew if it has changed.
     ///
     /// Use this beside a `Controller`. A cache of ours could still be behind when its watch wakes your reconciler,
     /// which would then see nothing to repair.

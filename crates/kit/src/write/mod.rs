@@ -208,7 +208,7 @@ impl Writer {
         struct Body<S> {
             status: Option<S>,
         }
-        let old = seen.body::<Body<S>>().ok().and_then(|body| body.status);
+        let old = seen.read::<Body<S>>().ok().and_then(|body| body.status);
         if old.as_ref() == Some(status) {
             return Ok(Outcome::Unchanged);
         }

@@ -253,7 +253,7 @@ pub(crate) fn read_class(object: &Object) -> (Result<ExposureClassSpec, String>,
         #[serde(default)]
         status: ExposureClassStatus,
     }
-    match object.body::<Body>() {
+    match object.read::<Body>() {
         Ok(body) => (Ok(body.spec), body.status.follow),
         Err(error) => (Err(error.to_string()), None),
     }
@@ -274,11 +274,11 @@ pub(crate) fn read_exposure(object: &Object) -> (Exposure, Option<Error>) {
     struct Status {
         status: ExposureStatus,
     }
-    let (spec, status) = match object.body::<Whole>() {
+    let (spec, status) = match object.read::<Whole>() {
         Ok(whole) => (Ok(whole.spec), whole.status),
         Err(_) => (
-            object.body::<Spec>().map(|body| body.spec),
-            object.body::<Status>().ok().map(|body| body.status),
+            object.read::<Spec>().map(|body| body.spec),
+            object.read::<Status>().ok().map(|body| body.status),
         ),
     };
     let error = spec.as_ref().err().cloned();

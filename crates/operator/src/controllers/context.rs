@@ -3,6 +3,7 @@
 use std::{fmt::Display, hash::Hash, time::Duration};
 
 use clap::ValueEnum;
+use futures::FutureExt;
 use portico_kit::{Cluster, Leadership, Next, Object, Queue, Writer};
 use tokio::{sync::watch, time::Instant};
 
@@ -115,13 +116,8 @@ impl Context {
         let watched = queue.clone();
         let meter = &self.metrics.controller(controller, move || watched.depth());
         let measured = |key| {
-            let pass = pass(key);
-            async move {
-                let started = Instant::now();
-                let outcome = pass.await;
-                meter.record(outcome.is_ok(), started.elapsed());
-                outcome
-            }
+            let started = Instant::now();
+            pass(key).inspect(move |outcome| meter.record(outcome.is_ok(), started.elapsed()))
         };
         tokio::select! {
             () = ready => {}

@@ -159,7 +159,7 @@ fn copied_bundle(caches: &Caches) -> Option<String> {
         let mut ours =
             caches.of(kind).all().into_iter().filter(|child| child.labels().get(EXPOSURE_LABEL).is_some());
         ours.find_map(|child| {
-            Some(child.body::<serde_json::Value>().ok()?.pointer(place)?.as_str()?.to_owned())
+            Some(child.read::<serde_json::Value>().ok()?.pointer(place)?.as_str()?.to_owned())
         })
     })
 }

@@ -71,7 +71,7 @@ struct CopyStatus {
 
 /// What the member's Portico says about the copy as it is now.
 pub(crate) fn copy_state(copy: &Object) -> CopyState {
-    let status = copy.body::<CopyBody>().ok().and_then(|body| body.status);
+    let status = copy.read::<CopyBody>().ok().and_then(|body| body.status);
     let current = status.filter(|status| status.observed_generation == copy.generation());
     let conditions = current.map(|status| status.conditions).unwrap_or_default();
     match conditions.into_iter().find(|condition| condition.type_ == Condition::READY) {
@@ -102,7 +102,7 @@ pub(crate) fn withdraw_step(copy: &Object, policy: Option<DeletionPolicy>) -> Wi
     struct Spec {
         deletion_policy: DeletionPolicy,
     }
-    let orphans = copy.body::<Body>().is_ok_and(|body| body.spec.deletion_policy == DeletionPolicy::Orphan);
+    let orphans = copy.read::<Body>().is_ok_and(|body| body.spec.deletion_policy == DeletionPolicy::Orphan);
     if orphans && copy_state(copy) == CopyState::Unobserved {
         WithdrawStep::Wait
     } else if !orphans && policy == Some(DeletionPolicy::Orphan) {

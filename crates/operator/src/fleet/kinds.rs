@@ -40,7 +40,7 @@ pub(crate) struct LabelSpec {
 
 impl LabelSpec {
     pub(crate) fn of(label: &Object) -> Result<Self, portico_kit::Error> {
-        label.body().map(|LabelBody { spec }| spec)
+        label.read().map(|LabelBody { spec }| spec)
     }
 }
 

@@ -61,11 +61,11 @@ pub(crate) fn find(
     secret: impl Fn(&str) -> Option<Arc<Object>>,
 ) -> Result<String, Refusal> {
     let Some(name) = cluster.annotations().get(SECRET_ANNOTATION) else {
-        let ClusterBody { spec } = cluster.body().map_err(|_| Refusal::Unparsable)?;
+        let ClusterBody { spec } = cluster.read().map_err(|_| Refusal::Unparsable)?;
         return Some(spec.connection.kubeconfig).filter(|text| !text.is_empty()).ok_or(Refusal::Absent);
     };
     let SecretBody { data } =
-        secret(name).ok_or(Refusal::SecretMissing)?.body().map_err(|_| Refusal::Unparsable)?;
+        secret(name).ok_or(Refusal::SecretMissing)?.read().map_err(|_| Refusal::Unparsable)?;
     [data.kubeconfig, data.value].into_iter().find(|text| !text.is_empty()).ok_or(Refusal::KeyMissing)
 }
 

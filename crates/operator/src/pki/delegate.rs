@@ -258,7 +258,7 @@ struct DestinationSpec {
 }
 
 pub(crate) fn destination(certificate: &Object) -> Option<Key> {
-    let DestinationSpec { secret_name, secret_ref } = certificate.body::<Destination>().ok()?.spec;
+    let DestinationSpec { secret_name, secret_ref } = certificate.read::<Destination>().ok()?.spec;
     match secret_ref {
         Some(SecretRef { name, namespace }) => {
             Some(Key::new(namespace.as_deref().unwrap_or(certificate.namespace()), &name))
@@ -294,7 +294,7 @@ pub(crate) fn progress(issuer: &Delegate, certificate: Option<&Object>) -> State
         observed_generation: Option<i64>,
         conditions: Vec<Status>,
     }
-    let mut status = certificate.and_then(|made| made.body::<Body>().ok()).unwrap_or_default().status;
+    let mut status = certificate.and_then(|made| made.read::<Body>().ok()).unwrap_or_default().status;
     if issuer.provider() == Provider::CertManager {
         let is_failure =
             |own: &Status| own.type_ == "Issuing" && own.state == "False" && own.reason == "Failed";

@@ -23,7 +23,7 @@ pub(crate) enum Target {
 /// The body stays loose JSON: a merge patch replaces the whole list of webhooks, whose fields must survive
 /// whether we know them or not.
 pub(crate) fn patch(target: Target, object: &Object, bundle: &str) -> Result<Option<Value>, Error> {
-    let mut body: Value = object.body()?;
+    let mut body: Value = object.read()?;
     let encoded = STANDARD.encode(bundle);
     Ok(match target {
         Target::ConfigMap => (body["data"][CONFIG_MAP_KEY] != bundle).then(|| {

@@ -86,7 +86,7 @@ mod tests {
             let mut secret = good.clone();
             (secret["metadata"][field], request.takes_over) = (value.clone(), takes_over);
             let secret = object(&secret.to_string());
-            let live = Some((&secret, &secret.body().unwrap()));
+            let live = Some((&secret, &secret.read().unwrap()));
             let action = match decide(&request, live, orphaned, &ca, at(now)) {
                 Action::Keep(_) => "keep".into(),
                 Action::Repair(..) => "repair".into(),

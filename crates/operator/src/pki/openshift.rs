@@ -67,7 +67,7 @@ pub(crate) fn profile(service: &Object, cluster_domain: &str) -> Profile {
         #[serde(rename = "clusterIP")]
         cluster_ip: String,
     }
-    let headless = service.body::<Body>().is_ok_and(|body| body.spec.cluster_ip == "None");
+    let headless = service.read::<Body>().is_ok_and(|body| body.spec.cluster_ip == "None");
     Profile {
         names: names::of_service(service.name(), service.namespace(), headless, cluster_domain),
         service_uid: Some(service.uid().to_owned()),

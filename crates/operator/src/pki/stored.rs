@@ -105,7 +105,7 @@ mod tests {
 
     fn stored(ca: &OwnCa) -> (Object, Content) {
         let secret = object(&serde_json::to_string(&write(ca, Purpose::Service).into_new()).unwrap());
-        let content = secret.body().unwrap();
+        let content = secret.read().unwrap();
         (secret, content)
     }
 

@@ -50,7 +50,7 @@ fn as_stored(given: &Object, live: Option<&Object>) -> Result<Object> {
     object["metadata"]["creationTimestamp"] =
         live.map_or_else(jiff::Timestamp::now, Object::created).to_string().into();
     if let Some(live) = live {
-        object["status"] = live.body::<serde_json::Value>()?["status"].take();
+        object["status"] = live.read::<serde_json::Value>()?["status"].take();
     }
     Ok(Object::from_json(&serde_json::to_vec(&object)?, "")?)
 }

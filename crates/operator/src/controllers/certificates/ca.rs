@@ -78,7 +78,7 @@ impl Ca {
 }
 
 fn read(secret: &Object) -> Reading {
-    let content: Content = secret.body().unwrap_or_default();
+    let content: Content = secret.read().unwrap_or_default();
     let authority = if stored::is_own(secret) {
         stored::read_own(secret, &content).map(|ca| ca.authority())
     } else {

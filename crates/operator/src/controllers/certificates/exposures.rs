@@ -237,7 +237,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let Ok(ca) = certificates.ca(Purpose::Host).get().await? else { return Ok(()) };
-        let content = certificates.secrets().fetch(secret).await?.and_then(|live| live.body().ok());
+        let content = certificates.secrets().fetch(secret).await?.and_then(|live| live.read().ok());
         let hosts = certificates.ledger.entry(secret, |entry| entry.hosts.clone()).flatten();
         // Once the route stops asking, what is in the Secret may be its owner's own.
         let is_asked_for = self.exposure.spec.routes.iter().any(|route| {

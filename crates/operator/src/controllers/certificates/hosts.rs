@@ -164,7 +164,7 @@ impl Certificates<'_> {
             .secrets()
             .fetch(key)
             .await?
-            .filter(|live| ca.vouches_for(&live.body().unwrap_or_default()).is_some()))
+            .filter(|live| ca.vouches_for(&live.read().unwrap_or_default()).is_some()))
     }
 
     /// Deletes what we wrote for `requester`, unless `keep` asks for it and the Secret it is about.
@@ -209,7 +209,7 @@ impl Certificates<'_> {
         else {
             return Ok(());
         };
-        let content: Content = secret.body().unwrap_or_default();
+        let content: Content = secret.read().unwrap_or_default();
         let mut is_ours = content.is_blank();
         for purpose in [Purpose::Service, Purpose::Host].into_iter().filter(|purpose| self.uses(*purpose)) {
             let ca = self.ca(purpose);

@@ -47,7 +47,7 @@ impl Certificates<'_> {
     async fn reconcile(&self, request: &Request, ca: &Authority, owners: &Cache) -> Result<State, Error> {
         let (Request { requester, secret: key, purpose, .. }, secrets) = (request, self.secrets());
         let secret = secrets.fetch(key).await?;
-        let content: Content = secret.as_ref().and_then(|secret| secret.body().ok()).unwrap_or_default();
+        let content: Content = secret.as_ref().and_then(|secret| secret.read().ok()).unwrap_or_default();
         let live = secret.as_ref().map(|secret| (secret, &content));
         let orphaned = secret.as_ref().is_some_and(|secret| issuance::lacks_owner(request, secret))
             && owners.fetch(&requester.key).await?.is_none_or(|owner| owner.deleted().is_some());

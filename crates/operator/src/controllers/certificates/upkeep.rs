@@ -127,7 +127,7 @@ impl Upkeep<'_> {
         if let Some(note) = stored::bad_request(secret) {
             self.warn(ca, secret, "BadRequest", note).await;
         }
-        let state = stored::read_own(secret, &secret.body().unwrap_or_default())?;
+        let state = stored::read_own(secret, &secret.read().unwrap_or_default())?;
         let step = state.next_step(Timestamp::now(), self.has_spread(purpose, secret));
         let state = match step {
             Step::Rest(until) => return Ok(Next::After(pki::between(Timestamp::now(), until).min(RESYNC))),

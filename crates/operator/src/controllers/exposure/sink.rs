@@ -34,7 +34,7 @@ impl Sink for ClusterSink<'_> {
         let read = async |key: &Key| {
             let Some(secrets) = self.secrets else { return Ok(Lookup::Unknown) };
             match secrets.fetch(key).await {
-                Ok(Some(secret)) => Ok(Lookup::Found(secret.body::<Content>().unwrap_or_default().leaf())),
+                Ok(Some(secret)) => Ok(Lookup::Found(secret.read::<Content>().unwrap_or_default().leaf())),
                 Ok(None) => Ok(Lookup::Absent),
                 Err(error) if error.code() == Some(403) => Ok(Lookup::Unknown),
                 Err(error) => Err(error),

@@ -235,6 +235,6 @@ fn is_placed(exposure: &Object) -> bool {
     struct Part {
         clusters: Option<IgnoredAny>,
     }
-    let Body { spec, status } = exposure.body().unwrap_or_default();
+    let Body { spec, status } = exposure.read().unwrap_or_default();
     spec.clusters.or(status.clusters).is_some() || is_held(exposure)
 }

@@ -44,7 +44,7 @@ fn follows(class: &Object) -> bool {
     struct Spec {
         follow: Option<IgnoredAny>,
     }
-    class.body::<Body>().is_ok_and(|body| body.spec.follow.is_some())
+    class.read::<Body>().is_ok_and(|body| body.spec.follow.is_some())
 }
 
 fn is_edit(change: &Change<'_>) -> bool {

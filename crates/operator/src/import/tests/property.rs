@@ -37,7 +37,7 @@ fn accept(cluster: &Overlay<'_>) {
 fn is_open(cluster: &Overlay<'_>, host: &str, request: &str, on_traefik: bool) -> bool {
     let mut rules = Vec::new();
     for route in cluster.objects(ChildKind::HttpRoute, "") {
-        let spec = route.body::<Value>().unwrap()["spec"].take();
+        let spec = route.read::<Value>().unwrap()["spec"].take();
         let is_exact_host = spec["hostnames"][0] == host;
         let all = spec["rules"].as_array().unwrap();
         for (at, rule) in

@@ -117,7 +117,7 @@ impl Holder {
 }
 
 fn secrets(ingress: &Object) -> Vec<Key> {
-    let entries = ingress.body::<Ingress>().ok().and_then(|ingress| ingress.spec?.tls).unwrap_or_default();
+    let entries = ingress.read::<Ingress>().ok().and_then(|ingress| ingress.spec?.tls).unwrap_or_default();
     entries.into_iter().filter_map(|entry| Some(ingress.key().sibling(&entry.secret_name?))).collect()
 }
 
@@ -168,7 +168,7 @@ impl Spec {
         struct Body {
             spec: Spec,
         }
-        certificate.body::<Body>().map(|body| body.spec).unwrap_or_default()
+        certificate.read::<Body>().map(|body| body.spec).unwrap_or_default()
     }
 
     fn issuer(&self, provider: Provider) -> Delegate {

@@ -88,7 +88,7 @@ impl Reference {
 }
 
 fn read_route(route: &Object) -> Route {
-    let mut route = route.body::<Body<Route>>().unwrap_or_default().spec;
+    let mut route = route.read::<Body<Route>>().unwrap_or_default().spec;
     route.parent_refs.retain(|parent| parent.is(GROUP, "Gateway"));
     route
 }
@@ -100,7 +100,7 @@ pub(super) fn parents(route: &Object) -> Vec<Key> {
 pub(super) fn entries(gateway: &Object, around: &Inputs<'_>) -> Result<Vec<Entry>, Error> {
     let routes: Vec<_> = around.routes.iter().map(|route| (route, read_route(route))).collect();
     let mut entries = Vec::new();
-    for listener in gateway.body::<Body<Gateway>>()?.spec.listeners {
+    for listener in gateway.read::<Body<Gateway>>()?.spec.listeners {
         let Some(secret) = listener.secret() else { continue };
         let mut attached = Vec::new();
         for (route, spec) in &routes {
@@ -169,7 +169,7 @@ pub(super) fn lacking_grant(
         reference.group.as_deref().unwrap_or_default() == group && reference.kind.as_deref() == Some(kind)
     };
     let granted = grants.iter().filter(|grant| grant.namespace() == secret.namespace()).any(|grant| {
-        let Grant { from, to } = grant.body::<Body<Grant>>().unwrap_or_default().spec;
+        let Grant { from, to } = grant.read::<Body<Grant>>().unwrap_or_default().spec;
         from.iter()
             .any(|from| spelt_out(from, group, kind) && from.namespace.as_deref() == Some(source.namespace()))
             && to

@@ -103,7 +103,7 @@ fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {
         hosts: Vec<String>,
         secret_name: String,
     }
-    let named = ingress.body::<Body<Spec>>()?.spec.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
+    let named = ingress.read::<Body<Spec>>()?.spec.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
     let entry = |tls: Tls| Entry {
         secret: ingress.key().sibling(&tls.secret_name),
         hosts: tls.hosts,

@@ -27,7 +27,7 @@ pub(crate) fn is_source(role: Role, object: &Object) -> bool {
     }
     let asks = if role == Role::LoadBalancer {
         annotation(object, "secretname").is_some()
-            && object.body::<Body<Spec>>().is_ok_and(|body| body.spec.type_ == "LoadBalancer")
+            && object.read::<Body<Spec>>().is_ok_and(|body| body.spec.type_ == "LoadBalancer")
     } else {
         annotation(object, "purpose") == Some("managed")
             || object.labels().get("garden.sapcloud.io/purpose") == Some("managed-cert")

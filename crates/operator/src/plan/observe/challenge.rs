@@ -15,7 +15,7 @@ fn is_labelled(object: &Object) -> bool {
 
 pub(crate) fn challenges(ingress: &Object) -> Vec<Challenge> {
     // This is asked of every Ingress, and few have any.
-    if !ingress.body::<&RawValue>().is_ok_and(|body| body.get().contains(challenge::PREFIX)) {
+    if !ingress.read::<Box<RawValue>>().is_ok_and(|body| body.get().contains(challenge::PREFIX)) {
         return Vec::new();
     }
     challenge::challenges(&spec(ingress), is_labelled(ingress))

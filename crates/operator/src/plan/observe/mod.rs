@@ -122,7 +122,7 @@ pub(super) fn spec<T: Default + DeserializeOwned>(object: &Object) -> T {
     struct Body<T> {
         spec: T,
     }
-    object.body::<Body<T>>().map(|body| body.spec).unwrap_or_default()
+    object.read::<Body<T>>().map(|body| body.spec).unwrap_or_default()
 }
 
 /// Likewise for its status.
@@ -131,5 +131,5 @@ fn status<T: Default + DeserializeOwned>(object: &Object) -> T {
     struct Body<T> {
         status: T,
     }
-    object.body::<Body<T>>().map(|body| body.status).unwrap_or_default()
+    object.read::<Body<T>>().map(|body| body.status).unwrap_or_default()
 }

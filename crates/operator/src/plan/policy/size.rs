@@ -11,26 +11,26 @@ fn host_paths(route: &Route) -> usize {
     route.hosts.len().max(1) * route.paths.len().max(1)
 }
 
-/// What a route's objects in `api` may each have a copy of.
-fn copied_bytes(route: &Route, api: RouteApi) -> usize {
-    let annotations = route.annotations.get(api).into_iter().flatten().chain(&route.annotations.all);
+/// What a route's objects may each have a copy of, in that one of `apis` where it is most.
+fn copied_bytes(route: &Route, apis: &[RouteApi]) -> usize {
+    let annotation_bytes = |api: &RouteApi| {
+        let annotations = route.annotations.get(*api).into_iter().flatten().chain(&route.annotations.all);
+        annotations.map(|(key, value)| key.len() + value.len()).sum::<usize>()
+    };
     let headers = serde_json::to_vec(&route.headers).unwrap_or_default();
-    annotations.map(|(key, value)| key.len() + value.len()).sum::<usize>() + headers.len()
+    apis.iter().map(annotation_bytes).max().unwrap_or_default() + headers.len()
 }
 
 /// An estimate in bytes, for the API in which it is largest.
 pub(crate) fn weight(exposure: &Exposure) -> usize {
-    let weigh = |route: &Route| {
-        let copied = RouteApi::ALL.iter().map(|api| copied_bytes(route, *api)).max().unwrap_or_default();
-        host_paths(route) * (BYTES_PER_HOST_PATH + copied)
-    };
+    let weigh = |route| host_paths(route) * (BYTES_PER_HOST_PATH + copied_bytes(route, RouteApi::ALL));
     exposure.spec.routes.iter().map(weigh).sum()
 }
 
 /// On OpenShift each host and path is an object.
 pub(in crate::plan) fn check_copies(exposure: &Exposure, field: &Field) -> Result<(), Problem> {
     let routes = exposure.spec.routes.iter();
-    if routes.map(|route| host_paths(route) * copied_bytes(route, RouteApi::OpenShift)).sum::<usize>()
+    if routes.map(|route| host_paths(route) * copied_bytes(route, &[RouteApi::OpenShift])).sum::<usize>()
         <= MAX_COPIED_BYTES
     {
         return Ok(());

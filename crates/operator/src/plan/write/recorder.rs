@@ -24,7 +24,7 @@ pub(crate) struct Change {
 
 impl Change {
     pub(crate) fn deletion(kind: ChildKind, object: &Object) -> Self {
-        let body: Value = object.body().unwrap_or_default();
+        let body: Value = object.read().unwrap_or_default();
         let content = if kind == ChildKind::ConfigMap { "data" } else { "spec" };
         Self { kind, key: object.key().clone(), before: json!({content: body[content]}), after: Value::Null }
     }
@@ -120,7 +120,7 @@ pub(in crate::plan) fn applied(
         object["metadata"]["creationTimestamp"] = json!(now);
         return stored(&object);
     };
-    let body: Value = live.body()?;
+    let body: Value = live.read()?;
     object["metadata"]["generation"] = (live.generation() + i64::from(body["spec"] != object["spec"])).into();
     object["metadata"]["creationTimestamp"] = json!(live.created());
     object["status"] = body["status"].clone();

@@ -122,7 +122,7 @@ fn as_written(live: &LiveObject) -> LiveObject {
 fn patch(live: &LiveObject, written: &LiveObject, old_guards: &[&OldGuard]) -> Option<Value> {
     // The specs are handled as they are, so that fields which we do not know survive.
     let [before, open] =
-        [live, written].map(|own| own.object.body::<Value>().unwrap_or_default()["spec"].take());
+        [live, written].map(|own| own.object.read::<Value>().unwrap_or_default()["spec"].take());
     let hosts = live.hosts();
     let old_guards: Vec<_> = old_guards.iter().copied().filter(|old| hosts.contains(&old.through)).collect();
     let spec = closed(written, open.clone(), &old_guards)?;

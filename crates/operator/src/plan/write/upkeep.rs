@@ -43,7 +43,7 @@ struct Tls {
 
 /// The patch for one of our ConfigMaps or Routes, if it has a copy of the service CA that is not `bundle`.
 pub(crate) fn ca_copy_patch(object: &Object, bundle: &str) -> Option<Value> {
-    match object.body::<Copies>().ok()? {
+    match object.read::<Copies>().ok()? {
         Copies { data: Data { ca: Some(ca) }, .. } if ca != bundle => {
             Some(json!({"data": {"ca.crt": bundle}}))
         }

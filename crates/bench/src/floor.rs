@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     stage::Item,
-    wire::{JSON, MERGE, Server},
+    wire::{JSON, Server},
     workload::{self, NAMESPACE},
 };
 
@@ -69,11 +69,9 @@ fn status(exposure: &Item) -> Request {
             condition("Accepted", "Unknown", "Pending", "waiting for a route controller"),
         ],
     });
-    let patch = json!({"metadata": {"uid": exposure.metadata.uid}, "status": status});
-    (
-        "PATCH",
-        format!("{}/{name}/status?fieldManager=floor", workload::exposures(NAMESPACE)),
-        MERGE,
-        patch.to_string(),
-    )
+    // The server takes only the status from this, and spends less on it than on a patch.
+    let metadata = json!({"name": name, "resourceVersion": exposure.metadata.resource_version});
+    let object = json!({"apiVersion": "portico.dev/v1alpha1", "kind": "Exposure", "metadata": metadata, "status": status});
+    let path = format!("{}/{name}/status?fieldManager=floor", workload::exposures(NAMESPACE));
+    ("PUT", path, JSON, object.to_string())
 }

@@ -15,6 +15,7 @@ mod repair;
 mod report;
 mod requests;
 mod scenarios;
+mod server_profile;
 mod stage;
 mod usage;
 mod wire;
@@ -22,7 +23,7 @@ mod workload;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 
 use crate::{
@@ -48,6 +49,9 @@ fn main() -> ExitCode {
 fn run(options: Options) -> Result<Report> {
     let chosen = if options.scenarios.is_empty() { Scenario::value_variants() } else { &options.scenarios };
     let chosen = chosen.to_vec();
+    if let Some(folder) = &options.profile_server {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    }
     let binary = options.binary.clone().map_or_else(binary::build, Ok)?;
     let bench = Bench { options, binary };
     let mut report = Report::default();

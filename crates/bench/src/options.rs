@@ -34,6 +34,9 @@ pub(crate) struct Options {
     /// Have `perf record` write Portico's last timed run to this file
     #[arg(long, value_name = "FILE")]
     pub(crate) profile: Option<PathBuf>,
+    /// Write the API server's CPU profile of each run of `converge` into this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) profile_server: Option<PathBuf>,
     /// Divide every count that --size does not set by this, for a quick trial
     #[arg(long, value_name = "N", default_value = "1")]
     shrink: NonZeroUsize,
@@ -62,6 +65,10 @@ pub(crate) enum Scenario {
 }
 
 impl Options {
+    pub(crate) fn server_profile(&self, client: &str, size: usize, pair: usize) -> Option<PathBuf> {
+        Some(self.profile_server.as_ref()?.join(format!("{client}-{size}-{pair}.pprof")))
+    }
+
     pub(crate) fn shrunk(&self, count: usize) -> usize {
         count.div_ceil(self.shrink.get())
     }

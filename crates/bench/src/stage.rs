@@ -39,7 +39,7 @@ pub(crate) struct Metadata {
     pub(crate) uid: String,
     pub(crate) labels: BTreeMap<String, String>,
     pub(crate) finalizers: Vec<String>,
-    resource_version: String,
+    pub(crate) resource_version: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,7 +94,7 @@ impl Stage {
         let crds = String::from_utf8(binary::output(Command::new(portico).arg("crds").args(crd_flags))?)?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let plane = runtime.block_on(async {
-            let plane = ControlPlane::builder().start().await?;
+            let plane = ControlPlane::builder().api_server_arg("--profiling=true").start().await?;
             let admin = plane.admin()?;
             admin.apply(crds).await?;
             for namespace in ["portico-system", NAMESPACE, BACKLOG, UNRELATED] {

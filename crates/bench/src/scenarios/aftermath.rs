@@ -21,13 +21,13 @@ const WATCHED: [&str; 3] = ["exposures", "services", "ingresses"];
 const EDITS: usize = 30;
 
 pub(super) struct Aftermath {
-    restart: Phase,
-    relist: Phase,
+    phases: Vec<Phase>,
     repairs: Vec<f64>,
     still_waiting: usize,
 }
 
 struct Phase {
+    name: &'static str,
     writes: Requests,
     memory: f64,
 }
@@ -39,7 +39,7 @@ impl Aftermath {
         size: usize,
         backlog: usize,
     ) -> Result<Self> {
-        let (restart, relist) = restart_and_relist(stage, operator, size)?;
+        let phases = restart_and_relist(stage, operator, size)?;
 
         seed_exposures(stage, BACKLOG, backlog)?;
         let running = operator.start(&stage.plane.kubeconfig(&stage::user())?)?;
@@ -52,7 +52,7 @@ impl Aftermath {
         drop(running);
         let exposures = stage.list(&workload::exposures(BACKLOG))?;
         let still_waiting = exposures.iter().filter(|exposure| !exposure.is_ready()).count();
-        Ok(Self { restart, relist, repairs, still_waiting })
+        Ok(Self { phases, repairs, still_waiting })
     }
 
     pub(super) fn report(self, operator: Operator<'_>, memory_limit: f64, report: &mut Report) {
@@ -62,7 +62,7 @@ impl Aftermath {
         let busy = Figure::new(format!("{name}: one edit repaired, behind a backlog"), repairs).unit("ms", 1);
         report
             .add(&busy.at_most(operator.target(100.0)).note(format!("{} still waited", self.still_waiting)));
-        for (phase, Phase { writes, memory }) in [("restart", self.restart), ("relist", self.relist)] {
+        for Phase { name: phase, writes, memory } in self.phases {
             let count = Figure::new(format!("{name}: writes on a {phase}"), [writes.total()]);
             report.add(&count.at_most(operator.target(0.0)).note(writes));
             let memory = Figure::new(format!("{name}: peak memory through a {phase}"), [memory]);
@@ -71,12 +71,12 @@ impl Aftermath {
     }
 }
 
-fn restart_and_relist(stage: &Stage, operator: Operator<'_>, size: usize) -> Result<(Phase, Phase)> {
+fn restart_and_relist(stage: &Stage, operator: Operator<'_>, size: usize) -> Result<Vec<Phase>> {
     let proxy = stage.plane.proxy(&stage::user())?;
     let lists = || Requests::lists(&mut stage.server.connect()?);
     let (writes, listed) = (stage.writes()?, lists()?);
     let running = operator.start(proxy.kubeconfig())?;
-    let finish = |writes: &Requests, listed: &Requests| {
+    let finish = |name, writes: &Requests, listed: &Requests| {
         running.rest(stage)?;
         wait("the operator to list", Duration::from_secs(1), || {
             running.cpu()?;
@@ -84,14 +84,18 @@ fn restart_and_relist(stage: &Stage, operator: Operator<'_>, size: usize) -> Res
             Ok(WATCHED.iter().all(|resource| since.of(resource) > 0))
         })?;
         running.rest(stage)?;
-        anyhow::Ok(Phase { writes: stage.writes()?.since(writes), memory: running.peak_memory()? })
+        anyhow::Ok(Phase { name, writes: stage.writes()?.since(writes), memory: running.peak_memory()? })
     };
-    let restart = finish(&writes, &listed)?;
+    let restart = finish("restart", &writes, &listed)?;
     running.confirm_passes(stage, size)?;
+    // The proxy can end only a watch that is in JSON, and client-go asks for protobuf.
+    if matches!(operator, Operator::Peer { .. }) {
+        return Ok(vec![restart]);
+    }
 
     let (writes, listed) = (stage.writes()?, lists()?);
     proxy.set(Fault::ExpireWatches);
     proxy.set(Fault::Pass);
-    let relist = finish(&writes, &listed)?;
-    Ok((restart, relist))
+    let relist = finish("relist", &writes, &listed)?;
+    Ok(vec![restart, relist])
 }

@@ -12,6 +12,7 @@ use crate::{
     operator::Operator,
     repair,
     report::{Figure, Report, heading},
+    server_profile,
     stage::Stage,
     usage,
     workload::NAMESPACE,
@@ -40,13 +41,13 @@ pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()>
         // Going first or last must favour neither.
         let floor_first = pair % 2 == 0;
         if floor_first && !bench.options.no_floor {
-            floors.push(time_floor(bench, size)?);
+            floors.push(time_floor(bench, size, pair)?);
         }
         for runs in &mut all {
-            runs.add(bench, size, pair == pairs)?;
+            runs.add(bench, size, pair, pair == pairs)?;
         }
         if !floor_first && !bench.options.no_floor {
-            floors.push(time_floor(bench, size)?);
+            floors.push(time_floor(bench, size, pair)?);
         }
     }
     if !floors.is_empty() {
@@ -60,18 +61,21 @@ pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()>
     Ok(())
 }
 
-fn time_floor(bench: &Bench, size: usize) -> Result<Timing> {
+fn time_floor(bench: &Bench, size: usize, pair: usize) -> Result<Timing> {
     let stage = Stage::start(&bench.binary, &[])?;
     let floor = Floor::prepare(&seed_exposures(&stage, NAMESPACE, size)?);
     let (server, concurrency, outcome) = (&stage.server, bench.options.concurrency.get(), OnceLock::new());
-    let (clock, before) = (Clock::start(&stage)?, usage::cpu(std::process::id())?);
-    let cpu = || match outcome.get() {
-        Some(Err(error)) => bail!("the floor failed: {error:#}"),
-        _ => Ok(usage::cpu(std::process::id())? - before),
-    };
-    let timing = thread::scope(|scope| {
-        scope.spawn(|| outcome.set(floor.run(server, concurrency)));
-        clock.stop(WRITES_PER_EXPOSURE * size, cpu, || exposed(&stage, size))
+    let profile = bench.options.server_profile("floor", size, pair);
+    let timing = server_profile::during(&stage, size, profile.as_deref(), || {
+        let (clock, before) = (Clock::start(&stage)?, usage::cpu(std::process::id())?);
+        let cpu = || match outcome.get() {
+            Some(Err(error)) => bail!("the floor failed: {error:#}"),
+            _ => Ok(usage::cpu(std::process::id())? - before),
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| outcome.set(floor.run(server, concurrency)));
+            clock.stop(WRITES_PER_EXPOSURE * size, cpu, || exposed(&stage, size))
+        })
     })?;
     eprintln!("  the floor took {:.2} s", timing.seconds);
     Ok(timing)
@@ -82,11 +86,13 @@ impl<'a> Runs<'a> {
         Self { operator, timings: Vec::new(), memory: Vec::new(), repairs: Vec::new(), aftermath: None }
     }
 
-    fn add(&mut self, bench: &Bench, size: usize, is_last: bool) -> Result<()> {
+    fn add(&mut self, bench: &Bench, size: usize, pair: usize, is_last: bool) -> Result<()> {
         let stage = Stage::start(&bench.binary, &[])?;
         seed_exposures(&stage, NAMESPACE, size)?;
-        let (running, timing) =
-            self.operator.timed(&stage, WRITES_PER_EXPOSURE * size, || exposed(&stage, size))?;
+        let profile = bench.options.server_profile(self.operator.name(), size, pair);
+        let (running, timing) = server_profile::during(&stage, size, profile.as_deref(), || {
+            self.operator.timed(&stage, WRITES_PER_EXPOSURE * size, || exposed(&stage, size))
+        })?;
         running.rest(&stage)?;
         let memory = running.peak_memory()?;
         let (name, Timing { seconds, cpu_share, .. }) = (self.operator.name(), &timing);

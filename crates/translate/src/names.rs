@@ -24,6 +24,13 @@ pub fn derived_name(route: &str, role: &str, identity: &str) -> String {
     format!("{}-{suffix}", stem.trim_end_matches(['-', '.']))
 }
 
+/// [`derived_name`], and then without end the names to try while one is taken.
+pub fn derived_names(route: &str, role: &str, identity: &str) -> impl Iterator<Item = String> + use<> {
+    let (route, role) = (route.to_owned(), role.to_owned());
+    std::iter::successors(Some(identity.to_owned()), |last| Some(format!("{last}+")))
+        .map(move |identity| derived_name(&route, &role, &identity))
+}
+
 /// Whether `name` is one that the route's objects in this role may have.
 pub fn has_role(name: &str, route: &str, role: &str) -> bool {
     let stem = |name: &str| {
@@ -62,6 +69,8 @@ mod tests {
     #[test]
     fn derived_names_are_stable_valid_and_distinct() {
         assert_eq!(derived_name("shop", "redirect", "0 0 0"), "shop-redirect-048ca602");
+        let tries: Vec<_> = derived_names("shop", "", "a").take(3).collect();
+        assert_eq!(tries, ["a", "a+", "a++"].map(|identity| derived_name("shop", "", identity)));
         let long = format!("{}.{}", "a".repeat(52), "b".repeat(100));
         let [one, other] = [1, 2].map(|end| derived_name(&format!("{long}{end}"), "", ""));
         assert!(one != other && one.len() <= 63 && portico_api::is_host(&one), "{one}");

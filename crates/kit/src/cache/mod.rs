@@ -134,10 +134,7 @@ impl Cache {
     /// When the server gives neither the object nor "not found".
     pub async fn fetch(&self, key: &Key) -> Result<Option<Object>, Error> {
         let transport = &self.shared().transport;
-        let json = transport
-            .find(&self.url(key))
-            .await
-            .map_err(|error| error.about(format_args!("{} {key}", self.kind().name())))?;
+        let json = transport.find(&self.url(key)).await.map_err(|error| self.about(key, error))?;
         json.map(|json| Object::from_json(&json, &transport.manager)).transpose()
     }
 
@@ -191,6 +188,11 @@ impl Cache {
     async fn reaches(&self, wanted: impl Fn(CacheState) -> bool) {
         // The sender lives as long as `self`, so the wait cannot fail.
         let _ = self.shared().status.subscribe().wait_for(|status| wanted(status.state)).await;
+    }
+
+    /// Has `error` name the object at `key`.
+    pub(crate) fn about(&self, key: &Key, error: Error) -> Error {
+        error.about(format_args!("{} {key}", self.kind().name()))
     }
 
     pub(crate) fn was_just_deleted(&self, key: &Key) -> bool {

@@ -78,7 +78,7 @@ impl Writer {
                 Ok(Difference::None) => return Ok(Outcome::Unchanged),
                 Ok(_) => intent.check_basis(live.as_deref())?,
                 Err(error) => {
-                    let error = error.about(format_args!("{} {}", cache.kind().name(), intent.key()));
+                    let error = cache.about(intent.key(), error);
                     // A filtered cache never shows this object, so each call would try to create it.
                     if races > 0 && cache.is_filtered() {
                         self.history.refused(&subject, "", &error);

@@ -13,7 +13,7 @@ use crate::{
 impl Writer {
     async fn read(&self, cache: &Cache, seen: &Object) -> Result<Bytes, Error> {
         let read = self.transport.get(&cache.url(seen.key())).await;
-        read.map_err(|error| error.about(format_args!("{} {}", cache.kind().name(), seen.key())))
+        read.map_err(|error| cache.about(seen.key(), error))
     }
 
     /// An apply removes only what an earlier apply set, so the fields of our updates are recorded as applied.

@@ -1,6 +1,6 @@
 //! The index by which a change finds the Exposures that it concerns, and no others.
 
-use portico_api::{Condition, Exposure, Reason, RouteApi};
+use portico_api::{Condition, Reason, RouteApi};
 use portico_kit::{Key, Object};
 use portico_translate::names::route_name;
 
@@ -66,17 +66,8 @@ pub(super) fn interests(object: &Object) -> Vec<String> {
         interests.extend(
             exposure.spec.routes.iter().map(|route| reads(ChildKind::Ingress, route_name(&exposure, route))),
         );
-        let hosts = plan::asked(&exposure).map(String::as_str).chain(hosts_in_dispute(&exposure));
+        let hosts = plan::asked(&exposure).map(String::as_str).chain(plan::hosts_in_dispute(&exposure));
         interests.extend(hosts.map(|host| Interest::AwaitsHost(host).text()));
     }
     interests
-}
-
-/// The hosts of which its status says that another route is in the way. A templated host is named nowhere else.
-pub(super) fn hosts_in_dispute(exposure: &Exposure) -> impl Iterator<Item = &str> {
-    let ready = exposure.status.as_ref().and_then(|status| status.condition(Condition::READY));
-    let after = |words| ready.into_iter().flat_map(move |ready| ready.message.split(words).skip(1));
-    after("already serves ")
-        .chain(after("another route on "))
-        .filter_map(|rest| rest.split([';', ' ']).next())
 }

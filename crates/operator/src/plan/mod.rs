@@ -29,7 +29,9 @@ pub(crate) use observe::{
     LiveObject, RouteRule, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
     service_view, services_of,
 };
-pub(crate) use policy::{allowed_clusters, allows_host, asked, follow, granted, size::weight};
+pub(crate) use policy::{
+    allowed_clusters, allows_host, asked, follow, granted, hosts_in_dispute, size::weight,
+};
 pub(crate) use portico_translate::{ChildKind, Lookup, Problem};
 pub(crate) use review::{Progress, Review, api_of, events, is_migrating, published_address};
 pub(crate) use write::{Change, Recorder, Report, Sink, ca_copy_patch};

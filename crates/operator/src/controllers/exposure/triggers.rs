@@ -8,11 +8,7 @@ use portico_translate::{annotations::SHARED_ANNOTATION, names::follower_name};
 
 use super::echoes::{Echo, Echoes};
 use crate::{
-    controllers::{
-        Caches,
-        interests::{Interest, hosts_in_dispute},
-        read_exposure,
-    },
+    controllers::{Caches, interests::Interest, read_exposure},
     plan::{self, ChildKind, gateway_addresses, listeners},
 };
 
@@ -135,7 +131,7 @@ impl Waker {
         let has_routes = |own: &&Exposure| {
             own.status.iter().flat_map(|own| &own.routes).any(|own| !own.objects.is_empty())
         };
-        for host in new.iter().filter(has_routes).flat_map(hosts_in_dispute) {
+        for host in new.iter().filter(has_routes).flat_map(plan::hosts_in_dispute) {
             for key in (self.interested)(Interest::Holds(host))
                 .into_iter()
                 .filter(|key| key.namespace() != change.key.namespace())

@@ -5,9 +5,13 @@
 
 use jiff::SignedDuration;
 use portico_api::{ANY_HOST, Condition, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Reason};
+use portico_translate::emit::istio::RIVAL_ON;
 
 use super::Class;
 use crate::plan::{ChildKind, LiveObject, Problem, Support, gather::Input, owner};
+
+/// Comes before a refused host in the Ready condition. It is read back from stored statuses, so never changes.
+const SERVED_ELSEWHERE: &str = "already serves ";
 
 /// How long the restoring of one backup may take.
 const RESTORE: SignedDuration = SignedDuration::from_hours(1);
@@ -81,13 +85,23 @@ pub(in crate::plan) fn check_not_displaced(
 
 fn taken(host: &str) -> String {
     format!(
-        "another namespace already serves {host}; choose another host, or ask for it in the class's allow.sharedHosts"
+        "another namespace {SERVED_ELSEWHERE}{host}; choose another host, or ask for it in the class's allow.sharedHosts"
     )
 }
 
-fn was_refused(exposure: &Exposure, host: &str) -> bool {
+fn hosts_after<'a>(exposure: &'a Exposure, words: &'static str) -> impl Iterator<Item = &'a str> {
     let ready = exposure.status.as_ref().and_then(|status| status.condition(Condition::READY));
-    ready.is_some_and(|ready| ready.message.contains(&format!("already serves {host};")))
+    let rests = ready.into_iter().flat_map(move |ready| ready.message.split(words).skip(1));
+    rests.filter_map(|rest| rest.split([';', ' ']).next())
+}
+
+fn was_refused(exposure: &Exposure, host: &str) -> bool {
+    hosts_after(exposure, SERVED_ELSEWHERE).any(|own| own == host)
+}
+
+/// The hosts of which its status says that another route is in the way. A templated host is named nowhere else.
+pub(crate) fn hosts_in_dispute(exposure: &Exposure) -> impl Iterator<Item = &str> {
+    hosts_after(exposure, SERVED_ELSEWHERE).chain(hosts_after(exposure, RIVAL_ON))
 }
 
 fn is_free(input: &Input<'_>, class: &Class, host: &str) -> bool {

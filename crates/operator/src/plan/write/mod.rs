@@ -107,7 +107,9 @@ pub(crate) async fn removals(
     while sink.catch_up().await? {
         reviewed = review(exposure, report, snapshot, now);
     }
-    report.retry = report.retry.into_iter().chain(reviewed.awaits_ingress.then_some(RETRY_REFUSED)).min();
+    if reviewed.awaits_ingress {
+        report.retry_within(RETRY_REFUSED);
+    }
     let let_go = async {
         let removed = reviewed.removals.iter().map(|removal| &removal.live);
         let (routes, others): (Vec<_>, Vec<_>) = removed.partition(|live| live.kind.carries_traffic());
@@ -151,7 +153,7 @@ impl<'a> Report<'a> {
         }
         let awaits_an_event = matches!(error, Error::NotOurs { .. } | Error::Immutable(_));
         if !(awaits_an_event && kind.is_watched_whoever_owns_it()) {
-            self.retry = Some(RETRY_REFUSED);
+            self.retry_within(RETRY_REFUSED);
         }
         self.refusals.push((step, explain(field, kind, name, &error)));
         Ok(())

@@ -78,6 +78,10 @@ impl<'a> Report<'a> {
             .chain(route.replaced.iter().filter_map(|old| self.stale(route, old)))
     }
 
+    pub(super) fn retry_within(&mut self, delay: Duration) {
+        self.retry = Some(self.retry.map_or(delay, |earlier| earlier.min(delay)));
+    }
+
     /// Everything that keeps the Exposure from being as asked.
     pub(crate) fn all_problems(&self) -> impl Iterator<Item = &Problem> {
         let of_routes = self.plan.routes.iter().flat_map(|route| self.problems_of(route));

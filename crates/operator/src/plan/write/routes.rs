@@ -121,8 +121,9 @@ impl Report<'_> {
                 // Without a wait, its successor has just been accepted.
                 let wait = succession.wait(&live, false).unwrap_or(Wait::Unwritten(unwritten[0]));
                 self.refusals.push((step, wait.problem(field, &live)));
-                self.retry =
-                    self.retry.or((live.kind.api() == Some(RouteApi::Ingress)).then_some(RETRY_REFUSED));
+                if live.kind.api() == Some(RouteApi::Ingress) {
+                    self.retry_within(RETRY_REFUSED);
+                }
             }
         }
         Ok(())

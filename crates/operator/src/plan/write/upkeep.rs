@@ -108,7 +108,7 @@ impl Report<'_> {
                 self.patch(sink, &live, &json!({"metadata": {"annotations": {RETRIED: now}}})).await?;
                 left = pause(now);
             }
-            self.retry = self.retry.into_iter().chain([left.min(LAST_RETRY).unsigned_abs()]).min();
+            self.retry_within(left.min(LAST_RETRY).unsigned_abs());
         }
         Ok(())
     }

@@ -16,9 +16,13 @@ use types::{
 use super::{Content, Manifest, no_default_backend};
 use crate::{
     ChildKind, Problem,
-    names::{admits, derived_name},
+    names::{admits, derived_name, derived_names},
     route::{Action, Backend, Feature, Match, Protocol, Route, Rule, Site, Sourced, rooted},
 };
+
+/// Comes before the host in the problem of a route that overlaps another. It is read back from stored statuses, so never
+/// changes.
+pub const RIVAL_ON: &str = "another route on ";
 
 pub struct Target<'a> {
     pub settings: &'a IstioSettings,
@@ -111,8 +115,7 @@ fn names(route: &Route, services: &[VirtualService], existing: &[(String, Virtua
     }
     for (at, service) in services.iter().enumerate() {
         let own = (at == 0).then(|| route.name.clone());
-        let derived = (0..=services.len())
-            .map(|tries| derived_name(&route.name, "", &(service.hosts[0].clone() + &"+".repeat(tries))));
+        let derived = derived_names(&route.name, "", &service.hosts[0]);
         if names[at].is_none() {
             names[at] =
                 own.into_iter().chain(derived).find(|name| !names.iter().flatten().any(|own| own == name));
@@ -297,7 +300,7 @@ fn check_no_overlap(host: &str, rule: &Rule, routes: &[HttpRoute], taken: &[&Tex
     };
     if taken.iter().any(|theirs| uris(routes).any(|ours| overlap(ours, theirs))) {
         let message = format_args!(
-            "another route on {host} overlaps {}, and Istio does not order across VirtualServices; put both paths in one route",
+            "{RIVAL_ON}{host} overlaps {}, and Istio does not order across VirtualServices; put both paths in one route",
             rule.path
         );
         return Err(rule.field.unsupported(message));

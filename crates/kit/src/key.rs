@@ -10,11 +10,6 @@ impl Key {
         Self([namespace, name].join("/").into())
     }
 
-    /// Sorts before every key.
-    pub(crate) fn least() -> Self {
-        Self("".into())
-    }
-
     /// The namespace, or "" for a cluster-scoped object.
     pub fn namespace(&self) -> &str {
         self.0.split_once('/').map_or("", |(namespace, _)| namespace)

@@ -1,6 +1,7 @@
 //! The objects of one kind, their indexes, and the rules for which of two versions wins.
 
 use std::{
+    cmp::Ordering,
     collections::{BTreeMap, BTreeSet},
     hash::{BuildHasher, RandomState},
     sync::Arc,
@@ -26,6 +27,29 @@ struct Slot {
     source: Source,
 }
 
+/// An object in an index, where it sorts by its key.
+struct Filed(Arc<Object>);
+
+impl Ord for Filed {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.key().cmp(other.0.key())
+    }
+}
+
+impl PartialOrd for Filed {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Filed {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.key() == other.0.key()
+    }
+}
+
+impl Eq for Filed {}
+
 /// How far the watch of one namespace, or of all, has come.
 #[derive(Default)]
 struct Progress {
@@ -43,8 +67,8 @@ pub(super) struct Store {
     /// The uid of each object that we deleted, and the epoch then, until the watch confirms it.
     tombstones: BTreeMap<Key, (String, u32)>,
     indexers: Vec<(&'static str, Indexer)>,
-    /// Holds hashes of the indexed values, which are smaller than the values.
-    index: BTreeSet<(u64, Key)>,
+    /// Holds hashes of the indexed values, which are smaller than the values. `None` is only for where a search starts.
+    index: BTreeSet<(u64, Option<Filed>)>,
     hasher: RandomState,
 }
 
@@ -82,10 +106,9 @@ impl Store {
     }
 
     pub(super) fn lookup(&self, index: &str, value: &str) -> Vec<Arc<Object>> {
-        static LEAST: std::sync::LazyLock<Key> = std::sync::LazyLock::new(Key::least);
         let hash = self.hasher.hash_one((index, value));
-        let entries = self.index.range((hash, LEAST.clone())..).take_while(|(other, _)| *other == hash);
-        entries.filter_map(|(_, key)| self.get(key)).collect()
+        let entries = self.index.range((hash, None)..).take_while(|(other, _)| *other == hash);
+        entries.filter_map(|(_, filed)| Some(filed.as_ref()?.0.clone())).collect()
     }
 
     /// Stores `object`, or forgets its key if it is not `wanted`, unless something newer is known.
@@ -117,9 +140,9 @@ impl Store {
         let old = self.remove(object.key());
         let new = wanted.then(|| {
             let hashes = self.hashes(&object);
-            self.index.extend(hashes.into_iter().map(|hash| (hash, object.key().clone())));
             object.share_shape();
             let object = Arc::new(object);
+            self.index.extend(hashes.into_iter().map(|hash| (hash, Some(Filed(object.clone())))));
             self.slots.insert(object.key().clone(), Slot { object: object.clone(), epoch, source });
             object
         });
@@ -141,7 +164,7 @@ impl Store {
     fn remove(&mut self, key: &Key) -> Option<Arc<Object>> {
         let object = self.slots.remove(key)?.object;
         for hash in self.hashes(&object) {
-            self.index.remove(&(hash, key.clone()));
+            self.index.remove(&(hash, Some(Filed(object.clone()))));
         }
         Some(object)
     }
@@ -230,6 +253,27 @@ mod tests {
         assert!(store.offer(object("a", 5), true, Source::Watch).is_none());
         assert_eq!(contents(&store), ["a@5"]);
         assert_eq!((store.lookup("version", "1").len(), store.lookup("version", "5").len()), (0, 1));
+    }
+
+    #[test]
+    fn a_cached_object_is_whole_and_still_lends_its_text() {
+        let json = serde_json::json!({
+            "metadata": {
+                "name": "a", "uid": "u", "resourceVersion": "2", "finalizers": ["x/one", "x/two"],
+                "ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "p", "uid": "o", "controller": true}],
+            },
+            "spec": {"type": "ClusterIP", "selector": "shop", "port": 80},
+        });
+        let (mut store, fresh) =
+            (synced(&[], "1"), Object::from_json(json.to_string().as_bytes(), "us").unwrap());
+        let cached = store.offer(fresh.clone(), true, Source::Watch).unwrap().1.unwrap();
+        let whole = cached.to_value().unwrap();
+        for field in ["uid", "resourceVersion", "finalizers", "ownerReferences"] {
+            assert_eq!(whole["metadata"][field], json["metadata"][field]);
+        }
+        let lent = cached.body::<BTreeMap<&str, &serde_json::value::RawValue>>().unwrap();
+        assert_eq!(lent["spec"].get(), json["spec"].to_string());
+        assert!(whole["spec"] == json["spec"] && cached.same_body(&fresh));
     }
 
     #[test]

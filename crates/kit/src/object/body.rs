@@ -10,12 +10,13 @@ use super::pool::{HOLE, Pool};
 
 /// A larger body seldom has a twin, and its shape would linger in the pool.
 const LARGEST_SHAPED: usize = 16 << 10;
+const LONGEST_CONSTANT: usize = 32;
 
 static SHAPES: Pool<String> = Pool::new();
 
 #[derive(Clone, Default)]
 pub(super) struct Body {
-    /// With a hole for each number, and within the quotes of each string that is not a key.
+    /// With a hole for each number, and within the quotes of each string that is neither a key nor a constant.
     shape: Option<Arc<String>>,
     /// What goes in each hole, with a hole after it. Without a shape, the whole text.
     values: Box<str>,
@@ -82,7 +83,7 @@ fn split(json: &str) -> (String, String) {
             b'"' => {
                 value = at + 1..end_of_string(bytes, at + 1);
                 at = value.end + 1;
-                if bytes.get(at) == Some(&b':') {
+                if bytes.get(at) == Some(&b':') || is_constant(&bytes[value.clone()]) {
                     continue;
                 }
             }
@@ -103,6 +104,13 @@ fn split(json: &str) -> (String, String) {
     }
     shape.push_str(&json[copied..]);
     (shape, values)
+}
+
+/// As Kubernetes spells the values of an enumeration, such as `ClusterIP`. Names are in lower case.
+fn is_constant(text: &[u8]) -> bool {
+    text.len() <= LONGEST_CONSTANT
+        && text.first().is_some_and(u8::is_ascii_uppercase)
+        && text.iter().all(u8::is_ascii_alphabetic)
 }
 
 fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
@@ -134,10 +142,10 @@ mod tests {
 
     #[test]
     fn objects_that_differ_only_in_values_share_a_shape() {
-        let one = shaped(r#"{"spec":{"type":"ClusterIP","ports":[{"port":80}]}}"#);
-        let other = shaped(r#"{"spec":{"type":"a\":é\\","ports":[{"port":8443}]}}"#);
+        let one = shaped(r#"{"spec":{"type":"NodePort","app":"shop","ports":[{"port":80}]}}"#);
+        let other = shaped(r#"{"spec":{"type":"NodePort","app":"a\":é\\","ports":[{"port":8443}]}}"#);
         assert!(Arc::ptr_eq(one.shape.as_ref().unwrap(), other.shape.as_ref().unwrap()));
-        assert_eq!((&*one.values, one == other), ("ClusterIP\u{0}80\0", false));
+        assert_eq!((&*one.values, one == other), ("shop\u{0}80\0", false));
     }
 
     #[test]
@@ -151,7 +159,7 @@ mod tests {
     }
 
     fn any_json() -> impl Strategy<Value = Value> {
-        let text = || r#"["\\:,0-9a\x00é{} ]{0,6}"#;
+        let text = || r#"["\\:,0-9aA\x00é{} ]{0,6}"#;
         let leaf = prop_oneof![
             any::<Option<bool>>().prop_map(Value::from),
             any::<i64>().prop_map(Value::from),

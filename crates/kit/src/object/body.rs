@@ -12,7 +12,7 @@ use super::pool::{HOLE, Pool};
 const LARGEST_SHAPED: usize = 16 << 10;
 const LONGEST_CONSTANT: usize = 32;
 
-static SHAPES: Pool<String> = Pool::new();
+static SHAPES: Pool<String> = Pool::new(String::len);
 
 #[derive(Clone, Default)]
 pub(super) struct Body {
@@ -31,7 +31,7 @@ impl Body {
         Self { values: json.into(), ..Self::default() }
     }
 
-    /// Keeps only the values, where that saves anything.
+    /// Keeps only the values, unless it is large or nearly all values.
     pub(super) fn share_shape(&mut self) {
         if self.shape.is_some() || self.values.len() > LARGEST_SHAPED {
             return;

@@ -10,7 +10,7 @@ use super::{
 
 const INTENT_SUFFIX: &str = "-intent";
 
-static MANAGERS: Pool<Managers> = Pool::new();
+static MANAGERS: Pool<Managers> = Pool::new(|managers| managers.ours.0.len() + managers.theirs.0.len());
 
 /// How an intent of ours was written.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

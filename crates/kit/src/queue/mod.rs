@@ -59,7 +59,7 @@ struct State<K> {
     /// A key that moved to an earlier lane leaves an entry behind, which is skipped.
     lanes: [Lane<K>; 3],
     group_of: fn(&K) -> &str,
-    /// The group of each pass that is under way, in order.
+    /// The group of each pass that is under way, sorted.
     running: Vec<u64>,
     timers: BTreeSet<(Instant, K)>,
     waiting: usize,

@@ -314,3 +314,13 @@ async fn a_service_that_the_cache_misses_is_found_though_its_address_is_taken() 
     assert_eq!(kit.writer.converge(&only_ours, &intent).await?, Outcome::Updated);
     Ok(())
 }
+
+#[tokio::test]
+async fn objects_and_a_running_queue_can_cross_threads() -> Result<()> {
+    fn shareable<T: Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    shareable::<portico_kit::Object>();
+    let queue = Queue::<u32>::new();
+    queue.close();
+    tokio::spawn(async move { queue.run(1, |_| async { anyhow::Ok(Next::Idle) }).await }).await?;
+    Ok(())
+}

@@ -1,7 +1,7 @@
 //! Converging and pruning a kind that the kit knows nothing about.
 
 use anyhow::Result;
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::{core::v1::ConfigMap, networking::v1::Ingress};
 use portico_kit::{Error, Intent, Kind, Outcome, Owner};
 use serde_json::{Value, json};
 
@@ -101,7 +101,7 @@ async fn a_deletion_spares_a_successor_of_the_same_name() -> Result<()> {
 
 #[tokio::test]
 async fn an_intent_that_copies_from_an_object_holds_only_for_that_generation() -> Result<()> {
-    let kit = Fixture::new(Kind::of::<k8s_openapi::api::networking::v1::Ingress>()).await?;
+    let kit = Fixture::new(Kind::of::<Ingress>()).await?;
     let ingress = |host: &str| json!({"kind": "Ingress", "metadata": {"name": "a"}, "spec": {"rules": [{"host": host}]}});
     let intent = |live| anyhow::Ok(Intent::new(&kit.owner, &ingress("ours"))?.adopt(true).based_on(live));
     let first = kit.seen(&kit.them.create(ingress("first")).await?).await?;
@@ -109,5 +109,21 @@ async fn an_intent_that_copies_from_an_object_holds_only_for_that_generation() -
     let stale = kit.writer.converge(&kit.cache, &intent(&first)?).await;
     assert_eq!(stale.map_err(|error| error.code()), Err(Some(409)));
     assert_eq!(kit.writer.converge(&kit.cache, &intent(&second)?).await?, Outcome::Updated);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_field_that_we_drop_goes_in_one_write_though_the_cache_hides_it() -> Result<()> {
+    let kit = Fixture::new(Kind::of::<Ingress>()).await?;
+    let cache = kit.cluster.watch(Kind::of::<Ingress>()).metadata_only().start();
+    cache.settled().await;
+    let rules = json!([{"host": "a"}]);
+    for spec in [json!({"rules": rules, "tls": [{"secretName": "a"}]}), json!({"rules": rules})] {
+        let ingress = json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": "a"}, "spec": spec});
+        let mark = kit.mark()?;
+        kit.writer.converge(&cache, &Intent::new(&kit.owner, &ingress)?).await?;
+        assert_eq!(kit.them.get("Ingress", "a").await?["spec"], spec);
+        assert_eq!(kit.writes(mark).await?.len(), 1);
+    }
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ChildKind, Problem,
     emit::Content,
-    names::{derived_names, has_role},
+    names::{derived_name, has_role},
     route::Site,
 };
 
@@ -118,14 +118,17 @@ impl Emitter<'_> {
             vec![self.gateway(settings.http_listener.as_ref())]
         };
         for (rule_part, object) in column.objects.iter().enumerate() {
-            let identity = format!("{} {host_part} {rule_part}", draft.identity);
-            let usual = self.name(demand.kind, role, &identity);
-            let mut names =
-                [usual].into_iter().chain(derived_names(&self.route.name, role, &identity).skip(1));
-            let name = match object.home {
-                Some(home) => home.to_owned(),
-                None => names.find(|name| taken.insert((demand.kind, name.clone()))).unwrap_or_default(),
-            };
+            let mut identity = format!("{} {host_part} {rule_part}", draft.identity);
+            let mut name = self.name(demand.kind, role, &identity);
+            match object.home {
+                Some(home) => home.clone_into(&mut name),
+                None => {
+                    while !taken.insert((demand.kind, name.clone())) {
+                        identity.push('+');
+                        name = derived_name(&self.route.name, role, &identity);
+                    }
+                }
+            }
             if draft.serves && self.target.implementation == Implementation::EnvoyGateway {
                 envoy::add_policies(self, site, demand.kind, &name)?;
             }

@@ -12,7 +12,7 @@ use super::{Content, Manifest};
 use crate::{
     ChildKind, Problem,
     annotations::ROUTE_ANNOTATION,
-    names::derived_names,
+    names::{derived_name, derived_names},
     nginx::{self, Spelling, rewrite::Written},
     route::{Action, Backend, Feature, PathType, Route, Rule, Site},
 };
@@ -322,11 +322,10 @@ fn hosts_and_paths(spec: &IngressSpec) -> BTreeSet<(&Option<String>, &Option<Str
 /// Paths stay in the Ingress that has them, whatever becomes of their annotations. ingress-nginx would refuse a second
 /// one with the same host and path.
 fn names(route: &Route, drafts: &[(StringMap, Draft)], existing: &[(String, Spelling)]) -> Vec<String> {
-    let derived = |at: usize| {
-        let identity: String = drafts[at].0.iter().flat_map(|(key, value)| [key, "=", value, " "]).collect();
-        derived_names(&route.name, "", &identity)
+    let identity = |at: usize| -> String {
+        drafts[at].0.iter().flat_map(|(key, value)| [key, "=", value, " "]).collect()
     };
-    let usual = |at| if at == 0 { route.name.clone() } else { derived(at).next().unwrap_or_default() };
+    let usual = |at| if at == 0 { route.name.clone() } else { derived_name(&route.name, "", &identity(at)) };
     let existing: Vec<_> = existing.iter().map(|(name, live)| (name, hosts_and_paths(&live.spec))).collect();
     let holders = |at: usize| {
         let paths = hosts_and_paths(&drafts[at].1.spec);
@@ -343,7 +342,7 @@ fn names(route: &Route, drafts: &[(StringMap, Draft)], existing: &[(String, Spel
     give(&|at| holders(at).filter(|name| *name == usual(at)).collect());
     give(&|at| holders(at).collect());
     give(&|at| vec![usual(at)]);
-    give(&|at| derived(at).take(drafts.len() + 1).collect());
+    give(&|at| derived_names(&route.name, "", &identity(at)).take(drafts.len() + 1).collect());
     names.into_iter().flatten().collect()
 }
 

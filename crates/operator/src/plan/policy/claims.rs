@@ -89,19 +89,28 @@ fn taken(host: &str) -> String {
     )
 }
 
-fn hosts_after<'a>(exposure: &'a Exposure, words: &'static str) -> impl Iterator<Item = &'a str> {
+/// What follows each `words` in the Ready condition, up to `end`.
+fn hosts_between<'a>(
+    exposure: &'a Exposure,
+    words: &'static str,
+    end: char,
+) -> impl Iterator<Item = &'a str> {
     let ready = exposure.status.as_ref().and_then(|status| status.condition(Condition::READY));
     let rests = ready.into_iter().flat_map(move |ready| ready.message.split(words).skip(1));
-    rests.filter_map(|rest| rest.split([';', ' ']).next())
+    rests.filter_map(move |rest| Some(rest.split_once(end)?.0))
+}
+
+fn refused_hosts(exposure: &Exposure) -> impl Iterator<Item = &str> {
+    hosts_between(exposure, SERVED_ELSEWHERE, ';')
 }
 
 fn was_refused(exposure: &Exposure, host: &str) -> bool {
-    hosts_after(exposure, SERVED_ELSEWHERE).any(|own| own == host)
+    refused_hosts(exposure).any(|own| own == host)
 }
 
 /// The hosts of which its status says that another route is in the way. A templated host is named nowhere else.
 pub(crate) fn hosts_in_dispute(exposure: &Exposure) -> impl Iterator<Item = &str> {
-    hosts_after(exposure, SERVED_ELSEWHERE).chain(hosts_after(exposure, RIVAL_ON))
+    refused_hosts(exposure).chain(hosts_between(exposure, RIVAL_ON, ' '))
 }
 
 fn is_free(input: &Input<'_>, class: &Class, host: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The floor: the cheapest requests that yield what Portico makes of a new Exposure, and nothing else.
+//! The floor: the cheapest JSON requests that yield what Portico makes of a new Exposure, and nothing else.
 
 use anyhow::Result;
 use serde_json::{Value, json};

@@ -14,6 +14,7 @@ mod options;
 mod repair;
 mod report;
 mod requests;
+mod sample;
 mod scenarios;
 mod server_profile;
 mod stage;

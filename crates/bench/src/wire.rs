@@ -22,7 +22,8 @@ use serde::de::DeserializeOwned;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const MERGE: &str = "application/merge-patch+json";
 
-const PATIENCE: Duration = Duration::from_mins(2);
+/// The longest wait for an answer.
+pub(crate) const PATIENCE: Duration = Duration::from_mins(2);
 
 /// An API server and the credentials for it.
 pub(crate) struct Server {

@@ -12,6 +12,7 @@ use crate::{
     operator::Operator,
     repair,
     report::{Figure, Report, heading},
+    sample::Sample,
     server_profile,
     stage::Stage,
     usage,
@@ -30,6 +31,7 @@ struct Runs<'a> {
     memory: Vec<f64>,
     repairs: Vec<repair::Repair>,
     aftermath: Option<Aftermath>,
+    sample: Option<Sample>,
 }
 
 pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()> {
@@ -49,7 +51,13 @@ pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()>
         if !floor_first && !bench.options.no_floor {
             floors.push(time_floor(bench, size, pair)?);
         }
+        if let Some((_, floor)) = floors.last() {
+            all.iter()
+                .filter_map(|runs| runs.sample.as_ref())
+                .try_for_each(|ours| ours.check_against(floor))?;
+        }
     }
+    let floors: Vec<_> = floors.into_iter().map(|(timing, _)| timing).collect();
     if !floors.is_empty() {
         report.add(&Figure::new("Floor: time", floors.iter().map(|floor| floor.seconds)).unit("s", 2));
         let shares = floors.iter().map(|floor| floor.cpu_share);
@@ -61,7 +69,7 @@ pub(super) fn run(bench: &Bench, size: usize, report: &mut Report) -> Result<()>
     Ok(())
 }
 
-fn time_floor(bench: &Bench, size: usize, pair: usize) -> Result<Timing> {
+fn time_floor(bench: &Bench, size: usize, pair: usize) -> Result<(Timing, Sample)> {
     let stage = Stage::start(&bench.binary, &[])?;
     let floor = Floor::prepare(&seed_exposures(&stage, NAMESPACE, size)?);
     let (server, concurrency, outcome) = (&stage.server, bench.options.concurrency.get(), OnceLock::new());
@@ -78,12 +86,19 @@ fn time_floor(bench: &Bench, size: usize, pair: usize) -> Result<Timing> {
         })
     })?;
     eprintln!("  the floor took {:.2} s", timing.seconds);
-    Ok(timing)
+    Ok((timing, Sample::take(&stage)?))
 }
 
 impl<'a> Runs<'a> {
     fn new(operator: Operator<'a>) -> Self {
-        Self { operator, timings: Vec::new(), memory: Vec::new(), repairs: Vec::new(), aftermath: None }
+        Self {
+            operator,
+            timings: Vec::new(),
+            memory: Vec::new(),
+            repairs: Vec::new(),
+            aftermath: None,
+            sample: None,
+        }
     }
 
     fn add(&mut self, bench: &Bench, size: usize, pair: usize, is_last: bool) -> Result<()> {
@@ -99,6 +114,9 @@ impl<'a> Runs<'a> {
         eprintln!("  {name} took {seconds:.2} s, {cpu_share:.1}% of the server's CPU and {memory:.1} MiB");
         self.memory.push(memory);
         self.timings.push(timing);
+        if matches!(self.operator, Operator::Portico { .. }) {
+            self.sample = Some(Sample::take(&stage)?);
+        }
         self.repairs.extend(repair::latencies(&stage, size, EDITS)?);
         drop(running);
         if is_last {
@@ -109,7 +127,7 @@ impl<'a> Runs<'a> {
     }
 
     fn report(self, size: usize, floors: &[Timing], report: &mut Report) {
-        let Self { operator, timings, memory, repairs, aftermath } = self;
+        let Self { operator, timings, memory, repairs, aftermath, .. } = self;
         let label = |text: &str| format!("{}: {text}", operator.name());
         report.add(&Figure::new(label("time"), timings.iter().map(|run| run.seconds)).unit("s", 2));
         if !floors.is_empty() {

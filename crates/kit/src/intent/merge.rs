@@ -32,8 +32,8 @@ impl Intent {
         else {
             return Ok(None);
         };
-        // The patch is conditional on `live`, so what is right already need not be sent. A trimmed cache hides
-        // fields, so removals always are.
+        // The patch is conditional on `live`, so what is right already need not be sent. A cache of metadata
+        // alone shows no field to remove, so removals always are.
         spec.retain(|name, value| value.is_null() || *value != body["spec"][name]);
         for (name, value) in &mut spec {
             erase_dropped(value, &body["spec"][name]);

@@ -6,7 +6,10 @@ mod split;
 mod store;
 mod typed;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, Mutex},
+    time::Instant,
+};
 
 pub(crate) use shared::{Availability, Options, Served};
 pub use shared::{CacheState, Change};
@@ -62,6 +65,7 @@ impl Cache {
             store: Mutex::new(Store::new(std::mem::take(&mut options.indexers))),
             status: watch::Sender::new(Status { state, version, missing_fields: Vec::new() }),
             problems: Mutex::default(),
+            cut_off: Mutex::default(),
             listeners: Mutex::default(),
             left_out: Mutex::default(),
             deleted: Mutex::default(),
@@ -100,6 +104,13 @@ impl Cache {
     /// Why the watch is not running, while it is not. The cache then keeps what it last saw.
     pub fn problem(&self) -> Option<Error> {
         lock(&self.shared().problems).values().next().cloned()
+    }
+
+    /// When the watch last lost the server, or found its store gone back, if the kind has not been listed since.
+    /// The cache may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you: a server that
+    /// is starting up answers 403 or 404 for a while.
+    pub fn cut_off(&self) -> Option<Instant> {
+        lock(&self.shared().cut_off).values().max().copied()
     }
 
     /// Whether the served schema has a field that was named to [`Watch::probe`](crate::Watch::probe).

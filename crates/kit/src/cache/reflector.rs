@@ -53,6 +53,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
                         version,
                         missing_fields: Vec::new(),
                     });
+                    lock(&shared.cut_off).clear();
                     let gone = lock(&shared.store).clear();
                     shared.announce_gone(gone);
                 }
@@ -141,15 +142,16 @@ impl Reflector<'_> {
                 }
                 Ok(()) => {}
                 Err(error) => {
-                    let expired = matches!(&error, Error::Api { code, message }
-                        if *code == 410 || message.contains("Too large resource version"));
-                    // A server that was away may be back with an older store, of which a watch would never tell.
-                    if expired
-                        || matches!(
-                            error,
-                            Error::Malformed(_) | Error::Unreachable(_) | Error::Api { code: 500.., .. }
-                        )
-                    {
+                    let went_back = matches!(&error, Error::Api { message, .. }
+                        if message.contains("Too large resource version"));
+                    let expired = went_back || error.code() == Some(410);
+                    // A load balancer's answer for a lost server counts once, as one kind alone can give it for ever.
+                    let is_first_gateway_error = matches!(error.code(), Some(502..))
+                        && !lock(&self.shared.cut_off).contains_key(self.namespace);
+                    if went_back || is_first_gateway_error || matches!(error, Error::Unreachable(_)) {
+                        self.cut_off();
+                    }
+                    if expired || matches!(error, Error::Malformed(_) | Error::Api { code: 500.., .. }) {
                         self.position = None;
                     }
                     if error.code() == Some(404) {
@@ -167,6 +169,14 @@ impl Reflector<'_> {
             }
             tokio::time::sleep(backoff::delay(FIRST_RETRY, LAST_RETRY, failures)).await;
             failures += 1;
+        }
+    }
+
+    /// A server that was away may be back with an older store, of which a watch would never tell.
+    fn cut_off(&mut self) {
+        self.position = None;
+        if self.shared.status.borrow().state == CacheState::Synced {
+            lock(&self.shared.cut_off).insert(self.namespace.to_owned(), Instant::now().into_std());
         }
     }
 
@@ -210,6 +220,7 @@ impl Reflector<'_> {
             let page = serde_json::from_slice::<Page>(splitter.envelope())?.metadata;
             if page.next.is_empty() {
                 let gone = lock(store).end_list(self.namespace, &page.resource_version);
+                lock(&self.shared.cut_off).remove(self.namespace);
                 self.shared.announce_gone(gone);
                 self.position = Some(page.resource_version);
                 return Ok(());
@@ -228,7 +239,9 @@ impl Reflector<'_> {
         }
         let url = format!("{}?limit=1{}", self.url, options.query);
         let newest = serde_json::from_slice::<Page>(&transport.get_as(&url, METADATA_LIST).await?)?.metadata;
-        self.position.take_if(|ours| ordinal(&newest.resource_version) < ordinal(ours));
+        if self.position.as_ref().is_some_and(|ours| ordinal(&newest.resource_version) < ordinal(ours)) {
+            self.cut_off();
+        }
         Ok(())
     }
 

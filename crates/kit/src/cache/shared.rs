@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     sync::{Arc, Mutex},
+    time::Instant,
 };
 
 use tokio::sync::watch;
@@ -110,6 +111,8 @@ pub(crate) struct Shared {
     pub(super) status: watch::Sender<Status>,
     /// What is wrong with each namespace's watch.
     pub(super) problems: Mutex<BTreeMap<String, Error>>,
+    /// When each namespace's watch last lost the server, until its next listing.
+    pub(super) cut_off: Mutex<BTreeMap<String, Instant>>,
     pub(super) listeners: Mutex<Arc<[Listener]>>,
     pub(super) left_out: Mutex<Arc<[KeyListener]>>,
     /// The last few keys that the watch saw deleted.

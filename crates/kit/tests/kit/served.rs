@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
@@ -111,12 +111,17 @@ async fn a_server_that_cannot_be_reached_has_not_lost_the_kind() -> Result<()> {
     let cluster = cluster(proxy.kube_config())?;
     let cache = cluster.watch(widgets(GROUP)).while_served().start();
     reaches(&cache, CacheState::Synced, &["a"]).await?;
+    assert_eq!(cache.cut_off(), None);
 
+    let lost = Instant::now();
     proxy.set(Fault::Drop);
     admin.create(widget(GROUP, "v1", "b")).await?;
     stands_through_errors(&cache).await?;
+    assert!(cache.cut_off().is_some_and(|at| at > lost));
     proxy.set(Fault::Pass);
-    reaches(&cache, CacheState::Synced, &["a", "b"]).await
+    until("a new listing", || async { Ok(cache.cut_off()) }, Option::is_none).await?;
+    assert_eq!((cache.state(), cache.all().len()), (CacheState::Synced, 2));
+    Ok(())
 }
 
 /// A second control plane plays the aggregated server, so the first has the kind but no CRD for it.

@@ -1,6 +1,9 @@
 //! The caches that several controllers read, each trimmed to what they need and started on first use.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::Time};
 use portico_api::{
@@ -26,6 +29,8 @@ pub(super) const CANARIES: &str = "canaries";
 const BY_INTEREST: &str = "interest";
 pub(super) const ROUTE_CORS: &str = "spec.rules.filters.cors";
 pub(super) const ROUTE_TIMEOUTS: &str = "spec.rules.timeouts";
+/// How long an optional kind may take to be listed again: a server's start, and a few of a watch's retries.
+const FAIR_CHANCE_AFTER_OUTAGE: Duration = Duration::from_secs(30);
 
 /// The labels and annotations that some controller reads on Services and routes.
 const MARKS: &[&str] = &[
@@ -123,15 +128,30 @@ impl Caches {
     /// Fails from when the API server goes away until these have been listed again. It may be back with an older
     /// store, and a pass would then remake what that lacks.
     pub(super) fn check_current(&self) -> Result<(), Error> {
-        // An aggregated API, or a CRD's conversion webhook, can fail by itself for as long as it likes.
-        let has_lost_the_server = |(kind, cache): (ChildKind, &OnceLock<Cache>)| {
-            let is_the_servers =
-                |problem: &Error| !kind.is_optional() || matches!(problem, Error::Unreachable(_));
-            cache.get().filter(|_| kind != ChildKind::OpenShiftRoute)?.problem().filter(is_the_servers)
+        let started = |is_optional: bool| {
+            // An aggregated API can fail by itself for as long as it likes.
+            let is_wanted = move |kind: &ChildKind| {
+                kind.is_optional() == is_optional && *kind != ChildKind::OpenShiftRoute
+            };
+            ChildKind::ALL.into_iter().filter(is_wanted).filter_map(|kind| self.children[kind as usize].get())
         };
-        let own = [&self.exposures, &self.classes].into_iter().filter_map(|cache| cache.get()?.problem());
-        let of_children = ChildKind::ALL.into_iter().zip(&self.children).filter_map(has_lost_the_server);
-        own.chain(of_children).find(Error::is_transient).map_or(Ok(()), Err)
+        let not_listed = |cache: &Cache| Error::NotSynced(cache.kind().to_string());
+        let required =
+            [&self.exposures, &self.classes, &self.namespaces].into_iter().filter_map(OnceLock::get);
+        let of_required = required.chain(started(false)).filter_map(|cache| {
+            cache.problem().filter(Error::is_transient).or_else(|| cache.cut_off().map(|_| not_listed(cache)))
+        });
+        // So can a CRD's conversion webhook, and that must not hold up the other kinds.
+        let of_optional = started(true).chain(self.gateway_classes.get()).filter_map(|cache| {
+            let outage = cache.problem().filter(|problem| matches!(problem, Error::Unreachable(_)));
+            outage.or_else(|| {
+                cache
+                    .cut_off()
+                    .filter(|at| at.elapsed() < FAIR_CHANCE_AFTER_OUTAGE)
+                    .map(|_| not_listed(cache))
+            })
+        });
+        of_required.chain(of_optional).next().map_or(Ok(()), Err)
     }
 
     pub(super) fn is_terminating(&self, namespace: &str) -> bool {
@@ -195,7 +215,7 @@ impl Caches {
         async move {
             futures::future::join_all(required.into_iter().map(Cache::settled)).await;
             let optional = futures::future::join_all(optional.into_iter().map(Cache::settled));
-            let _ = tokio::time::timeout(std::time::Duration::from_secs(10), optional).await;
+            let _ = tokio::time::timeout(Duration::from_secs(10), optional).await;
         }
     }
 }

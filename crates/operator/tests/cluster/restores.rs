@@ -1,7 +1,8 @@
 //! Backups that come back.
 
 use anyhow::Result;
-use serde_json::json;
+use portico_testbed::{ControlPlane, Crds, Request, until};
+use serde_json::{Value, json};
 
 use crate::support::{Operator, expose, names, own_plane, shared, wait_quiet};
 
@@ -11,7 +12,7 @@ fn on(host: &str) -> String {
 
 #[tokio::test]
 async fn after_etcd_is_restored_it_lists_again_by_itself() -> Result<()> {
-    let plane = own_plane(&[]).await?;
+    let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let (client, _operator) = (plane.admin()?.fresh_namespace().await?, Operator::start(&plane, &[]).await?);
     expose(&client, "a", &on("old.test"), "True").await?;
     plane.back_up().await?;
@@ -27,6 +28,71 @@ async fn after_etcd_is_restored_it_lists_again_by_itself() -> Result<()> {
     assert_eq!(client.wait_exists("Ingress", "a").await?["spec"]["rules"][0]["host"], "old.test");
     assert_eq!(names(&client, "Service").await?, ["a", "b"]);
     Ok(())
+}
+
+/// Takes a backup in which the operator may not list `resource`, as it may not while a server starts. Gives the
+/// rules that it has otherwise.
+async fn back_up_without_listing(plane: &ControlPlane, resource: &str) -> Result<Value> {
+    let admin = plane.admin()?;
+    let whole = json!({"rules": admin.get("ClusterRole", "portico").await?["rules"]});
+    let mut rules = whole["rules"].as_array().unwrap().clone();
+    for rule in rules.clone() {
+        if rule["resources"].as_array().unwrap().contains(&json!(resource)) {
+            let mut rest = rule.clone();
+            rest["verbs"].as_array_mut().unwrap().retain(|verb| verb != "list");
+            let mut others = rule.clone();
+            others["resources"].as_array_mut().unwrap().retain(|other| other != resource);
+            rules.retain(|other| *other != rule);
+            rules.push(rest);
+            rules.extend((others["resources"] != json!([])).then_some(others));
+        }
+    }
+    admin.patch("ClusterRole", "portico", json!({"rules": rules})).await?;
+    plane.back_up().await?;
+    admin.patch("ClusterRole", "portico", whole.clone()).await?;
+    Ok(whole)
+}
+
+async fn wait_only_refused(operator: &Operator, resource: &str) -> Result<()> {
+    let is_refusal = |line: &str| line.contains(resource) && line.contains("forbidden");
+    let readiness = Request::get(operator.address(), "/readyz");
+    readiness.wait_for(|response| response.body.lines().all(is_refusal)).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_refused_listing_after_a_restore_holds_every_write() -> Result<()> {
+    let plane = own_plane(&[]).await?;
+    let (client, operator) = (plane.admin()?.fresh_namespace().await?, Operator::start(&plane, &[]).await?);
+    expose(&client, "a", &on("old.test"), "True").await?;
+    for resource in ["exposures", "namespaces"] {
+        let rules = back_up_without_listing(&plane, resource).await?;
+        expose(&client, "later", &on("later.test"), "True").await?;
+        expose(&client, "a", &on("new.test"), "True").await?;
+        plane.rewind().await?;
+        wait_only_refused(&operator, resource).await?;
+
+        let held = || operator.metric(r#"portico_reconciles_total{controller="exposure",outcome="error"}"#);
+        let before = held().await?;
+        client.delete("Service", "a").await?;
+        until("a pass that is held", held, |now| *now > before).await?;
+        assert_eq!(names(&client, "Service").await?, [""; 0], "{resource}");
+        assert_eq!(client.get("Ingress", "a").await?["spec"]["rules"][0]["host"], "old.test");
+
+        client.patch("ClusterRole", "portico", rules).await?;
+        client.wait_exists("Service", "a").await?;
+        assert_eq!(names(&client, "Service").await?, ["a"]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_optional_kind_that_stays_refused_after_a_restore_holds_up_no_other() -> Result<()> {
+    let plane = own_plane(&[Crds::Istio]).await?;
+    let (client, operator) = (plane.admin()?.fresh_namespace().await?, Operator::start(&plane, &[]).await?);
+    back_up_without_listing(&plane, "virtualservices").await?;
+    plane.rewind().await?;
+    wait_only_refused(&operator, "virtualservices").await?;
+    expose(&client, "a", "service: {ports: [{port: 80}]}", "True").await.map(drop)
 }
 
 #[tokio::test]

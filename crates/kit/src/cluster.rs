@@ -1,4 +1,9 @@
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::{
+    sync::{Arc, Mutex, OnceLock, Weak},
+    time::Duration,
+};
+
+use tokio::time::Instant;
 
 use crate::{
     Cache, CacheState, Error, Key, Kind, Object,
@@ -8,6 +13,8 @@ use crate::{
     owner::{OWNER_NAMESPACE, home},
     transport::{Transport, escape},
 };
+
+const RECOVERY_POLL: Duration = Duration::from_millis(50);
 
 /// One cluster, as one operator sees it. It starts the caches; keep it for as long as they are in use.
 #[derive(Clone)]
@@ -67,6 +74,20 @@ impl Cluster {
         let started: Vec<_> = lock(&self.caches).iter().filter_map(Cache::upgrade).collect();
         let registries = self.discovery.get().map_or(&[][..], Discovery::registries);
         started.into_iter().chain(registries.iter().cloned()).collect()
+    }
+
+    /// After an outage, waits until every cache has been listed again; otherwise returns at once. Call it before each
+    /// pass: the server may be back with an older store, and a pass that mixed old caches with new ones would remake
+    /// what the restore undid.
+    ///
+    /// One kind that cannot be listed must not stop all work, so the wait ends 30 seconds after the server answers for
+    /// another. Ask [`Cache::is_cut_off`] of those that you cannot do without.
+    pub async fn recovered(&self) {
+        while self.transport.contact.is_recovering(Instant::now())
+            && self.caches().iter().any(Cache::is_cut_off)
+        {
+            tokio::time::sleep(RECOVERY_POLL).await;
+        }
     }
 
     /// What is wrong with the watches, a line for each. Empty means ready.

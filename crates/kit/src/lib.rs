@@ -40,6 +40,7 @@ mod backoff;
 mod cache;
 mod cluster;
 mod condition;
+mod contact;
 mod discovery;
 mod error;
 mod ingress;

@@ -23,7 +23,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 use tower::{BoxError, ServiceBuilder};
 
-use crate::{Error, lock};
+use crate::{Error, contact::Contact, lock};
 
 /// Longer than one admission webhook may take by default.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(15);
@@ -67,13 +67,14 @@ pub(crate) struct Transport {
     client: Client,
     /// The field manager, which is also the user agent.
     pub(crate) manager: Arc<str>,
+    pub(crate) contact: Arc<Contact>,
     /// Until when the server has asked, with `Retry-After`, to be spared each [`flow`].
     pauses: Arc<Mutex<HashMap<String, Instant>>>,
 }
 
 impl Transport {
     pub(crate) fn new(client: Client, manager: &str) -> Self {
-        Self { client, manager: manager.into(), pauses: Arc::default() }
+        Self { client, manager: manager.into(), contact: Arc::default(), pauses: Arc::default() }
     }
 
     pub(crate) async fn get(&self, url: &str) -> Result<Bytes, Error> {

@@ -6,10 +6,7 @@ mod split;
 mod store;
 mod typed;
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::sync::{Arc, Mutex};
 
 pub(crate) use shared::{Availability, Options, Served};
 pub use shared::{CacheState, Change};
@@ -106,11 +103,11 @@ impl Cache {
         lock(&self.shared().problems).values().next().cloned()
     }
 
-    /// When the watch last lost the server, or found its store gone back, if the kind has not been listed since.
-    /// The cache may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you: a server that
-    /// is starting up answers 403 or 404 for a while.
-    pub fn cut_off(&self) -> Option<Instant> {
-        lock(&self.shared().cut_off).values().max().copied()
+    /// Whether the watch has lost the server, or found its store gone back, since the kind was last listed. The cache
+    /// may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you: a server that is starting
+    /// up answers 403 or 404 for a while.
+    pub fn is_cut_off(&self) -> bool {
+        !lock(&self.shared().cut_off).is_empty()
     }
 
     /// Whether the served schema has a field that was named to [`Watch::probe`](crate::Watch::probe).

@@ -17,7 +17,9 @@ use super::{
     store::{Source, ordinal},
 };
 use crate::{
-    Error, Object, backoff, lock,
+    Error, Object, backoff,
+    contact::Contact,
+    lock,
     object::{Wire, text},
     transport::{self, JSON, escape, next_chunk},
 };
@@ -38,7 +40,7 @@ const METADATA_LIST: &str =
 pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>) {
     let kind = &shared.options.kind;
     let Some(Availability { mut served, doubt }) = availability else {
-        return reflect(&shared, kind.best_version(), &[], &|| {}).await;
+        return reflect(&shared, kind.best_version(), &[], None).await;
     };
     loop {
         let current = served.borrow_and_update().clone();
@@ -58,7 +60,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
                     shared.announce_gone(gone);
                 }
                 Served::At { version, missing_fields } => {
-                    reflect(&shared, version, missing_fields, &*doubt).await;
+                    reflect(&shared, version, missing_fields, Some(&*doubt)).await;
                 }
             }
             std::future::pending::<()>().await;
@@ -70,7 +72,10 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
     }
 }
 
-async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: &(dyn Fn() + Sync)) {
+/// Asks discovery to look again. Only an optional kind has one.
+type Doubt<'a> = Option<&'a (dyn Fn() + Sync)>;
+
+async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: Doubt<'_>) {
     let status =
         |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
     // Across a change of version the objects stay believable, and a new kind counts once it is listed.
@@ -85,13 +90,15 @@ async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str]
     };
     let reflectors = shared.options.namespaces.iter().map(|namespace| {
         let url = shared.options.kind.collection_url(version, namespace);
-        Reflector { shared, namespace, url, position: None }.run(&listed, doubt)
+        let contact = doubt.is_none().then_some(&*shared.transport.contact);
+        Reflector { shared, contact, namespace, url, position: None }.run(&listed, doubt)
     });
     futures::future::join_all(reflectors).await;
 }
 
 struct Reflector<'a> {
     shared: &'a Shared,
+    contact: Option<&'a Contact>,
     namespace: &'a str,
     url: String,
     /// The resource version to watch from; without one, a listing comes first.
@@ -130,7 +137,7 @@ enum EventType {
 }
 
 impl Reflector<'_> {
-    async fn run(mut self, listed: &(dyn Fn() + Sync), doubt: &(dyn Fn() + Sync)) {
+    async fn run(mut self, listed: &(dyn Fn() + Sync), doubt: Doubt<'_>) {
         let (mut first_listing, mut failures) = (Some(listed), 0);
         loop {
             let started = Instant::now();
@@ -145,19 +152,16 @@ impl Reflector<'_> {
                     let went_back = matches!(&error, Error::Api { message, .. }
                         if message.contains("Too large resource version"));
                     let expired = went_back || error.code() == Some(410);
-                    // A load balancer's answer for a lost server counts once, as one kind alone can give it for ever.
-                    let is_first_gateway_error = matches!(error.code(), Some(502..))
-                        && !lock(&self.shared.cut_off).contains_key(self.namespace);
-                    if went_back || is_first_gateway_error || matches!(error, Error::Unreachable(_)) {
+                    if went_back || matches!(error, Error::Unreachable(_) | Error::Api { code: 500.., .. }) {
                         self.cut_off();
                     }
-                    if expired || matches!(error, Error::Malformed(_) | Error::Api { code: 500.., .. }) {
+                    if expired || matches!(error, Error::Malformed(_)) {
                         self.position = None;
                     }
                     if error.code() == Some(404) {
                         // A kind that comes back is a new one, with none of the old one's history.
                         self.position = None;
-                        doubt();
+                        doubt.inspect(|doubt| doubt());
                     }
                     if !expired || failures > 1 {
                         self.report(if listing { "list" } else { "watch" }, error);
@@ -175,9 +179,13 @@ impl Reflector<'_> {
     /// A server that was away may be back with an older store, of which a watch would never tell.
     fn cut_off(&mut self) {
         self.position = None;
-        if self.shared.status.borrow().state == CacheState::Synced {
-            lock(&self.shared.cut_off).insert(self.namespace.to_owned(), Instant::now().into_std());
-        }
+        let is_news = self.shared.status.borrow().state == CacheState::Synced
+            && lock(&self.shared.cut_off).insert(self.namespace.to_owned());
+        self.contact.filter(|_| is_news).inspect(|contact| contact.lose());
+    }
+
+    fn answered(&self) {
+        self.contact.inspect(|contact| contact.regain(Instant::now()));
     }
 
     fn report(&self, verb: &str, error: Error) {
@@ -207,6 +215,7 @@ impl Reflector<'_> {
         loop {
             let url = format!("{}?limit={PAGE_SIZE}{next}{}", self.url, options.query);
             let mut body = transport.stream(&url, accept, LIST_PATIENCE).await?;
+            self.answered();
             let mut splitter = Splitter::list_items();
             while let Some(chunk) = next_chunk(&mut body, LIST_PATIENCE).await? {
                 splitter.feed(&chunk, |item| {
@@ -238,7 +247,12 @@ impl Reflector<'_> {
             return Ok(());
         }
         let url = format!("{}?limit=1{}", self.url, options.query);
-        let newest = serde_json::from_slice::<Page>(&transport.get_as(&url, METADATA_LIST).await?)?.metadata;
+        let answer = transport.get_as(&url, METADATA_LIST).await;
+        // Behind a load balancer, this refusal may be all that shows of a server's restart.
+        if let Err(Error::Api { code: 401 | 403, .. }) = answer {
+            self.cut_off();
+        }
+        let newest = serde_json::from_slice::<Page>(&answer?)?.metadata;
         if self.position.as_ref().is_some_and(|ours| ordinal(&newest.resource_version) < ordinal(ours)) {
             self.cut_off();
         }
@@ -265,6 +279,7 @@ impl Reflector<'_> {
             has_spoken = true;
             splitter.feed(&chunk, |event| self.apply(event))?;
         }
+        self.answered();
         self.clear_problem();
         while let Some(chunk) = next_chunk(&mut body, patience).await? {
             has_spoken = true;

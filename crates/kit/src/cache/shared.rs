@@ -1,9 +1,8 @@
 //! What a cache's handle and its watch share.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::{Arc, Mutex},
-    time::Instant,
 };
 
 use tokio::sync::watch;
@@ -111,8 +110,8 @@ pub(crate) struct Shared {
     pub(super) status: watch::Sender<Status>,
     /// What is wrong with each namespace's watch.
     pub(super) problems: Mutex<BTreeMap<String, Error>>,
-    /// When each namespace's watch last lost the server, until its next listing.
-    pub(super) cut_off: Mutex<BTreeMap<String, Instant>>,
+    /// The namespaces whose watch has lost the server, until their next listing.
+    pub(super) cut_off: Mutex<BTreeSet<String>>,
     pub(super) listeners: Mutex<Arc<[Listener]>>,
     pub(super) left_out: Mutex<Arc<[KeyListener]>>,
     /// The last few keys that the watch saw deleted.

@@ -7,6 +7,7 @@ mod election;
 mod example;
 mod finalizers;
 mod managed_fields;
+mod outages;
 mod served;
 mod service_edits;
 mod support;

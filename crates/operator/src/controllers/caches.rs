@@ -1,9 +1,6 @@
 //! The caches that several controllers read, each trimmed to what they need and started on first use.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
 
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::Time};
 use portico_api::{
@@ -29,8 +26,6 @@ pub(super) const CANARIES: &str = "canaries";
 const BY_INTEREST: &str = "interest";
 pub(super) const ROUTE_CORS: &str = "spec.rules.filters.cors";
 pub(super) const ROUTE_TIMEOUTS: &str = "spec.rules.timeouts";
-/// How long an optional kind may take to be listed again: a server's start, and a few of a watch's retries.
-const FAIR_CHANCE_AFTER_OUTAGE: Duration = Duration::from_secs(30);
 
 /// The labels and annotations that some controller reads on Services and routes.
 const MARKS: &[&str] = &[
@@ -125,33 +120,13 @@ impl Caches {
         self.scope.is_empty().then(|| self.namespaces.get_or_init(start))
     }
 
-    /// Fails from when the API server goes away until these have been listed again. It may be back with an older
-    /// store, and a pass would then remake what that lacks.
+    /// Fails from when the API server goes away until all that a route cannot do without has been listed again, however
+    /// long that takes. The server may be back with an older store, and a pass would then remake what that lacks.
     pub(super) fn check_current(&self) -> Result<(), Error> {
-        let started = |is_optional: bool| {
-            // An aggregated API can fail by itself for as long as it likes.
-            let is_wanted = move |kind: &ChildKind| {
-                kind.is_optional() == is_optional && *kind != ChildKind::OpenShiftRoute
-            };
-            ChildKind::ALL.into_iter().filter(is_wanted).filter_map(|kind| self.children[kind as usize].get())
-        };
-        let not_listed = |cache: &Cache| Error::NotSynced(cache.kind().to_string());
-        let required =
-            [&self.exposures, &self.classes, &self.namespaces].into_iter().filter_map(OnceLock::get);
-        let of_required = required.chain(started(false)).filter_map(|cache| {
-            cache.problem().filter(Error::is_transient).or_else(|| cache.cut_off().map(|_| not_listed(cache)))
-        });
-        // So can a CRD's conversion webhook, and that must not hold up the other kinds.
-        let of_optional = started(true).chain(self.gateway_classes.get()).filter_map(|cache| {
-            let outage = cache.problem().filter(|problem| matches!(problem, Error::Unreachable(_)));
-            outage.or_else(|| {
-                cache
-                    .cut_off()
-                    .filter(|at| at.elapsed() < FAIR_CHANCE_AFTER_OUTAGE)
-                    .map(|_| not_listed(cache))
-            })
-        });
-        of_required.chain(of_optional).next().map_or(Ok(()), Err)
+        let required = ChildKind::ALL.into_iter().filter(|kind| !kind.is_optional());
+        let children = required.map(|kind| &self.children[kind as usize]);
+        let all = [&self.exposures, &self.classes, &self.namespaces].into_iter().chain(children);
+        all.filter_map(OnceLock::get).try_for_each(check_current)
     }
 
     pub(super) fn is_terminating(&self, namespace: &str) -> bool {
@@ -215,8 +190,17 @@ impl Caches {
         async move {
             futures::future::join_all(required.into_iter().map(Cache::settled)).await;
             let optional = futures::future::join_all(optional.into_iter().map(Cache::settled));
-            let _ = tokio::time::timeout(Duration::from_secs(10), optional).await;
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(10), optional).await;
         }
+    }
+}
+
+/// Fails while the cache is out of touch with the server.
+pub(super) fn check_current(cache: &Cache) -> Result<(), Error> {
+    match cache.problem().filter(Error::is_transient) {
+        Some(problem) => Err(problem),
+        None if cache.is_cut_off() => Err(Error::NotSynced(cache.kind().to_string())),
+        None => Ok(()),
     }
 }
 

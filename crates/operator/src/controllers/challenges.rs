@@ -46,6 +46,7 @@ fn connect(caches: &Caches, queue: &Queue) {
 
 async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
     let Context { caches, writer, settings, .. } = context;
+    caches.check_current()?;
     let cache = caches.of(ChildKind::HttpRoute);
     if cache.state() == CacheState::NotServed || caches.is_terminating(key.namespace()) {
         return Ok(Next::Idle);

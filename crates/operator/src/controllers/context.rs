@@ -1,9 +1,8 @@
 //! What the controllers share.
 
-use std::{fmt::Display, hash::Hash, time::Duration};
+use std::{fmt::Display, hash::Hash, sync::Arc, time::Duration};
 
 use clap::ValueEnum;
-use futures::FutureExt;
 use portico_kit::{Cluster, Leadership, Next, Object, Queue, Writer};
 use tokio::{sync::watch, time::Instant};
 
@@ -67,6 +66,8 @@ pub(crate) struct Context {
     pub(super) metrics: Metrics,
     leadership: Option<Leadership>,
     stopping: watch::Sender<bool>,
+    /// Each pass that waits out an outage holds a clone.
+    parked: Arc<()>,
 }
 
 impl Context {
@@ -77,7 +78,16 @@ impl Context {
             writer = writer.fenced(leadership.clone());
         }
         let caches = Caches::new(&cluster, settings.namespaces.clone());
-        Self { settings, cluster, caches, writer, metrics, leadership, stopping: watch::Sender::new(false) }
+        Self {
+            settings,
+            cluster,
+            caches,
+            writer,
+            metrics,
+            leadership,
+            stopping: watch::Sender::new(false),
+            parked: Arc::default(),
+        }
     }
 
     pub(super) fn is_leader(&self) -> bool {
@@ -87,6 +97,11 @@ impl Context {
     /// Whether neither the object nor its namespace is being deleted. In such a namespace nothing can be made.
     pub(super) fn is_staying(&self, object: &Object) -> bool {
         object.deleted().is_none() && !self.caches.is_terminating(object.namespace())
+    }
+
+    /// Whether work waits out an outage. No queue's depth shows it.
+    pub(super) fn has_parked_passes(&self) -> bool {
+        Arc::strong_count(&self.parked) > 1
     }
 
     pub(super) fn stop(&self) {
@@ -100,7 +115,7 @@ impl Context {
     }
 
     /// Once `ready` has ended, runs `pass` over the queue whenever this replica leads, and counts the
-    /// passes. A standby's keys wait. Ends when the operator has been asked to stop and the passes under
+    /// passes. A standby's keys wait, as all do after an outage. Ends when the operator has been asked to stop and the passes under
     /// way have ended.
     pub(crate) async fn work<K, F, E>(
         &self,
@@ -115,9 +130,19 @@ impl Context {
     {
         let watched = queue.clone();
         let meter = &self.metrics.controller(controller, move || watched.depth());
-        let measured = |key| {
+        let pass = &pass;
+        let measured = |key| async move {
+            let parked = self.parked.clone();
+            tokio::select! {
+                biased;
+                () = self.cluster.recovered() => {}
+                () = self.stopping() => return Ok(Next::Idle),
+            }
+            drop(parked);
             let started = Instant::now();
-            pass(key).inspect(move |outcome| meter.record(outcome.is_ok(), started.elapsed()))
+            let outcome = pass(key).await;
+            meter.record(outcome.is_ok(), started.elapsed());
+            outcome
         };
         tokio::select! {
             () = ready => {}

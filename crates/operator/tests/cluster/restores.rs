@@ -1,5 +1,7 @@
 //! Backups that come back.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use portico_testbed::{ControlPlane, Crds, Request, until};
 use serde_json::{Value, json};
@@ -60,7 +62,7 @@ async fn wait_only_refused(operator: &Operator, resource: &str) -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_refused_listing_after_a_restore_holds_every_write() -> Result<()> {
+async fn a_refused_listing_after_a_restore_holds_services_and_routes() -> Result<()> {
     let plane = own_plane(&[]).await?;
     let (client, operator) = (plane.admin()?.fresh_namespace().await?, Operator::start(&plane, &[]).await?);
     expose(&client, "a", &on("old.test"), "True").await?;
@@ -86,13 +88,16 @@ async fn a_refused_listing_after_a_restore_holds_every_write() -> Result<()> {
 }
 
 #[tokio::test]
-async fn an_optional_kind_that_stays_refused_after_a_restore_holds_up_no_other() -> Result<()> {
+async fn an_optional_kind_that_is_refused_after_a_restore_is_waited_for_but_not_for_ever() -> Result<()> {
     let plane = own_plane(&[Crds::Istio]).await?;
     let (client, operator) = (plane.admin()?.fresh_namespace().await?, Operator::start(&plane, &[]).await?);
     back_up_without_listing(&plane, "virtualservices").await?;
+    let lost = Instant::now();
     plane.rewind().await?;
     wait_only_refused(&operator, "virtualservices").await?;
-    expose(&client, "a", "service: {ports: [{port: 80}]}", "True").await.map(drop)
+    expose(&client, "a", "service: {ports: [{port: 80}]}", "True").await?;
+    assert!(lost.elapsed() >= Duration::from_secs(30), "it waited {:?}", lost.elapsed());
+    Ok(())
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ use super::{
     shared::{is_served, reference, written_for},
 };
 use crate::{
+    controllers::caches::check_current,
     pki::{
         Purpose, RETRY_REFUSED,
         openshift::{self, Report},
@@ -58,8 +59,8 @@ impl Certificates<'_> {
 
 async fn pass(certificates: &Certificates<'_>, requester: Requester) -> Result<Next, Error> {
     let Certificates { context, ledger, .. } = certificates;
-    context.caches.check_current()?;
     let services = context.caches.of(ChildKind::Service);
+    check_current(services)?;
     // The garbage collector sees to the Secret of a deleted Service.
     let Some(service) = services.get(&requester.key).filter(|service| context.is_staying(service)) else {
         ledger.forget(&requester);

@@ -156,7 +156,10 @@ impl Upkeep<'_> {
         spreading.insert(purpose, (version, since));
         let Certificates { context, ledger, .. } = self.certificates;
         now > since + SPREAD_PATIENCE
-            || (ledger.is_idle() && context.cluster.problems().is_empty() && !self.has_stale_copies(purpose))
+            || (ledger.is_idle()
+                && !context.has_parked_passes()
+                && context.cluster.problems().is_empty()
+                && !self.has_stale_copies(purpose))
     }
 
     /// Whether a route of ours still trusts an earlier bundle.

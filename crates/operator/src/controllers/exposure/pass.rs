@@ -60,8 +60,8 @@ impl<'a> Reconciler<'a> {
             exposure: &key,
             secrets: self.certificates.readable_secrets(),
         };
-        caches.check_current()?;
         let (object, exposure, plan, _held) = loop {
+            caches.check_current()?;
             // The garbage collector sees to the children of a deleted Exposure.
             let Some(object) = caches.exposures().get(&key).filter(|object| self.context.is_staying(object))
             else {

@@ -52,6 +52,7 @@ struct Copier<'a> {
 impl Copier<'_> {
     async fn pass(&self, key: &Key) -> anyhow::Result<Next> {
         let Self { placement, member } = self;
+        placement.context.cluster.recovered().await;
         // A change to either brings every key back.
         let Some(roster) = placement.roster().filter(|_| member.health() == Health::Ready) else {
             return Ok(Next::Idle);

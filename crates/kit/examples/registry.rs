@@ -135,8 +135,8 @@ pub(crate) async fn run(client: Client, stop: impl Future<Output = ()>) {
     operator.ingresses.on_change(move |change| feed.push(change.key.clone(), change.priority()));
     tokio::join!(operator.services.settled(), operator.ingresses.settled());
     let pass = async |key: Key| {
-        cluster.recovered().await;
         leadership.acquired().await;
+        cluster.recovered().await;
         operator.reconcile(&key).await.map(|()| Next::Idle)
     };
     tokio::select! {

@@ -76,15 +76,15 @@ impl Cluster {
         started.into_iter().chain(registries.iter().cloned()).collect()
     }
 
-    /// After an outage, waits until every cache has been listed again; otherwise returns at once. Call it before each
-    /// pass: the server may be back with an older store, and a pass that mixed old caches with new ones would remake
-    /// what the restore undid.
+    /// After an outage, which is when most watches lose the server together, waits until every cache has been listed
+    /// again. Otherwise it returns at once. Call it before each pass: the server may be back with an older store, and a
+    /// pass that mixed old caches with new ones would remake what the restore undid.
     ///
-    /// One kind that cannot be listed must not stop all work, so the wait ends 30 seconds after the server answers for
-    /// another. Ask [`Cache::is_cut_off`] of those that you cannot do without.
+    /// One kind that cannot be listed must not stop all work, so the wait ends 30 seconds after the first listing or
+    /// watch succeeds. Ask [`Cache::is_cut_off`] of those that you cannot do without.
     pub async fn recovered(&self) {
         while self.transport.contact.is_recovering(Instant::now())
-            && self.caches().iter().any(Cache::is_cut_off)
+            && self.caches().iter().any(|cache| cache.is_cut_off(""))
         {
             tokio::time::sleep(RECOVERY_POLL).await;
         }

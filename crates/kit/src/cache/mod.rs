@@ -103,11 +103,13 @@ impl Cache {
         lock(&self.shared().problems).values().next().cloned()
     }
 
-    /// Whether the watch has lost the server, or found its store gone back, since the kind was last listed. The cache
-    /// may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you: a server that is starting
-    /// up answers 403 or 404 for a while.
-    pub fn is_cut_off(&self) -> bool {
-        !lock(&self.shared().cut_off).is_empty()
+    /// Whether the watch of `namespace`, or of any if it is "", has lost the server or found its store gone back since
+    /// its last listing. The cache may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you:
+    /// a server that is starting up answers 403 or 404 for a while.
+    pub fn is_cut_off(&self, namespace: &str) -> bool {
+        lock(&self.shared().cut_off)
+            .iter()
+            .any(|own| own == namespace || own.is_empty() || namespace.is_empty())
     }
 
     /// Whether the served schema has a field that was named to [`Watch::probe`](crate::Watch::probe).

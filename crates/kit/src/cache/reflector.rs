@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Error, Object, backoff,
-    contact::Contact,
+    contact::Touch,
     lock,
     object::{Wire, text},
     transport::{self, JSON, escape, next_chunk},
@@ -40,7 +40,7 @@ const METADATA_LIST: &str =
 pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>) {
     let kind = &shared.options.kind;
     let Some(Availability { mut served, doubt }) = availability else {
-        return reflect(&shared, kind.best_version(), &[], None).await;
+        return reflect(&shared, kind.best_version(), &[], &|| {}).await;
     };
     loop {
         let current = served.borrow_and_update().clone();
@@ -60,7 +60,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
                     shared.announce_gone(gone);
                 }
                 Served::At { version, missing_fields } => {
-                    reflect(&shared, version, missing_fields, Some(&*doubt)).await;
+                    reflect(&shared, version, missing_fields, &*doubt).await;
                 }
             }
             std::future::pending::<()>().await;
@@ -72,10 +72,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
     }
 }
 
-/// Asks discovery to look again. Only an optional kind has one.
-type Doubt<'a> = Option<&'a (dyn Fn() + Sync)>;
-
-async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: Doubt<'_>) {
+async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: &(dyn Fn() + Sync)) {
     let status =
         |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
     // Across a change of version the objects stay believable, and a new kind counts once it is listed.
@@ -90,19 +87,18 @@ async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str]
     };
     let reflectors = shared.options.namespaces.iter().map(|namespace| {
         let url = shared.options.kind.collection_url(version, namespace);
-        let contact = doubt.is_none().then_some(&*shared.transport.contact);
-        Reflector { shared, contact, namespace, url, position: None }.run(&listed, doubt)
+        Reflector { shared, namespace, url, position: None, touch: None }.run(&listed, doubt)
     });
     futures::future::join_all(reflectors).await;
 }
 
 struct Reflector<'a> {
     shared: &'a Shared,
-    contact: Option<&'a Contact>,
     namespace: &'a str,
     url: String,
     /// The resource version to watch from; without one, a listing comes first.
     position: Option<String>,
+    touch: Option<Touch>,
 }
 
 #[derive(Deserialize)]
@@ -137,7 +133,7 @@ enum EventType {
 }
 
 impl Reflector<'_> {
-    async fn run(mut self, listed: &(dyn Fn() + Sync), doubt: Doubt<'_>) {
+    async fn run(mut self, listed: &(dyn Fn() + Sync), doubt: &(dyn Fn() + Sync)) {
         let (mut first_listing, mut failures) = (Some(listed), 0);
         loop {
             let started = Instant::now();
@@ -161,7 +157,7 @@ impl Reflector<'_> {
                     if error.code() == Some(404) {
                         // A kind that comes back is a new one, with none of the old one's history.
                         self.position = None;
-                        doubt.inspect(|doubt| doubt());
+                        doubt();
                     }
                     if !expired || failures > 1 {
                         self.report(if listing { "list" } else { "watch" }, error);
@@ -179,13 +175,10 @@ impl Reflector<'_> {
     /// A server that was away may be back with an older store, of which a watch would never tell.
     fn cut_off(&mut self) {
         self.position = None;
-        let is_news = self.shared.status.borrow().state == CacheState::Synced
-            && lock(&self.shared.cut_off).insert(self.namespace.to_owned());
-        self.contact.filter(|_| is_news).inspect(|contact| contact.lose());
-    }
-
-    fn answered(&self) {
-        self.contact.inspect(|contact| contact.regain(Instant::now()));
+        if let Some(touch) = self.touch.take() {
+            lock(&self.shared.cut_off).insert(self.namespace.to_owned());
+            self.shared.transport.contact.lose(touch);
+        }
     }
 
     fn report(&self, verb: &str, error: Error) {
@@ -215,7 +208,7 @@ impl Reflector<'_> {
         loop {
             let url = format!("{}?limit={PAGE_SIZE}{next}{}", self.url, options.query);
             let mut body = transport.stream(&url, accept, LIST_PATIENCE).await?;
-            self.answered();
+            transport.contact.answered(Instant::now());
             let mut splitter = Splitter::list_items();
             while let Some(chunk) = next_chunk(&mut body, LIST_PATIENCE).await? {
                 splitter.feed(&chunk, |item| {
@@ -230,6 +223,7 @@ impl Reflector<'_> {
             if page.next.is_empty() {
                 let gone = lock(store).end_list(self.namespace, &page.resource_version);
                 lock(&self.shared.cut_off).remove(self.namespace);
+                self.touch = Some(transport.contact.touch());
                 self.shared.announce_gone(gone);
                 self.position = Some(page.resource_version);
                 return Ok(());
@@ -279,7 +273,7 @@ impl Reflector<'_> {
             has_spoken = true;
             splitter.feed(&chunk, |event| self.apply(event))?;
         }
-        self.answered();
+        transport.contact.answered(Instant::now());
         self.clear_problem();
         while let Some(chunk) = next_chunk(&mut body, patience).await? {
             has_spoken = true;

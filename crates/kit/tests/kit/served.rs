@@ -112,14 +112,14 @@ async fn a_server_that_cannot_be_reached_has_not_lost_the_kind() -> Result<()> {
     let cluster = cluster(proxy.kube_config())?;
     let cache = cluster.watch(widgets(GROUP)).while_served().start();
     reaches(&cache, CacheState::Synced, &["a"]).await?;
-    assert!(!cache.is_cut_off());
+    assert!(!cache.is_cut_off(""));
 
     proxy.set(Fault::Drop);
     admin.create(widget(GROUP, "v1", "b")).await?;
     stands_through_errors(&cache).await?;
-    assert!(cache.is_cut_off());
+    assert!(cache.is_cut_off(""));
     proxy.set(Fault::Pass);
-    until("a new listing", || async { Ok(cache.is_cut_off()) }, |is_cut_off| !is_cut_off).await?;
+    until("a new listing", || async { Ok(cache.is_cut_off("")) }, |is_cut_off| !is_cut_off).await?;
     assert_eq!((cache.state(), cache.all().len()), (CacheState::Synced, 2));
     Ok(())
 }
@@ -163,8 +163,8 @@ async fn an_aggregated_api_is_followed_and_its_outage_is_not_its_end() -> Result
     // A change to the APIService has discovery ask again, and get an error.
     admin.patch("APIService", &format!("v1.{GROUP}"), "metadata: {labels: {changed: 'yes'}}").await?;
     stands_through_errors(&cache).await?;
-    assert!(cache.is_cut_off() && cluster.recovered().now_or_never().is_some(), "it fails by itself");
+    assert!(cache.is_cut_off("") && cluster.recovered().now_or_never().is_some(), "it fails by itself");
     admin.delete("APIService", &format!("v1.{GROUP}")).await?;
     reaches(&cache, CacheState::NotServed, &[]).await?;
-    until("the end of it", || async { Ok(cache.is_cut_off()) }, |is_cut_off| !is_cut_off).await.map(drop)
+    until("the end of it", || async { Ok(cache.is_cut_off("")) }, |is_cut_off| !is_cut_off).await.map(drop)
 }

@@ -122,11 +122,11 @@ impl Caches {
 
     /// Fails from when the API server goes away until all that a route cannot do without has been listed again, however
     /// long that takes. The server may be back with an older store, and a pass would then remake what that lacks.
-    pub(super) fn check_current(&self) -> Result<(), Error> {
+    pub(super) fn check_current(&self, namespace: &str) -> Result<(), Error> {
         let required = ChildKind::ALL.into_iter().filter(|kind| !kind.is_optional());
         let children = required.map(|kind| &self.children[kind as usize]);
         let all = [&self.exposures, &self.classes, &self.namespaces].into_iter().chain(children);
-        all.filter_map(OnceLock::get).try_for_each(check_current)
+        all.filter_map(OnceLock::get).try_for_each(|cache| check_current(cache, namespace))
     }
 
     pub(super) fn is_terminating(&self, namespace: &str) -> bool {
@@ -195,11 +195,11 @@ impl Caches {
     }
 }
 
-/// Fails while the cache is out of touch with the server.
-pub(super) fn check_current(cache: &Cache) -> Result<(), Error> {
+/// Fails while the cache is out of touch with the server. Under `--namespace`, one that is refused holds no other.
+pub(super) fn check_current(cache: &Cache, namespace: &str) -> Result<(), Error> {
     match cache.problem().filter(Error::is_transient) {
         Some(problem) => Err(problem),
-        None if cache.is_cut_off() => Err(Error::NotSynced(cache.kind().to_string())),
+        None if cache.is_cut_off(namespace) => Err(Error::NotSynced(cache.kind().to_string())),
         None => Ok(()),
     }
 }

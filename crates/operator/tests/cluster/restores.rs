@@ -6,7 +6,7 @@ use anyhow::Result;
 use portico_testbed::{ControlPlane, Crds, Request, until};
 use serde_json::{Value, json};
 
-use crate::support::{Operator, expose, names, own_plane, shared, wait_quiet};
+use crate::support::{Operator, expose, install, names, own_plane, shared, wait_quiet};
 
 fn on(host: &str) -> String {
     format!("{{service: {{ports: [{{port: 80}}]}}, routes: [{{hosts: [{host}]}}]}}")
@@ -98,6 +98,19 @@ async fn an_optional_kind_that_is_refused_after_a_restore_is_waited_for_but_not_
     expose(&client, "a", "service: {ports: [{port: 80}]}", "True").await?;
     assert!(lost.elapsed() >= Duration::from_secs(30), "it waited {:?}", lost.elapsed());
     Ok(())
+}
+
+#[tokio::test]
+async fn a_namespace_that_is_refused_after_an_outage_holds_no_other() -> Result<()> {
+    let plane = ControlPlane::start().await?;
+    let admin = plane.admin()?;
+    let (kept, lost) = (admin.create_namespace("kept").await?, admin.create_namespace("lost").await?);
+    install(&plane, "namespaces={kept,lost}").await?;
+    let operator = Operator::start(&plane, &["--namespace=kept", "--namespace=lost"]).await?;
+    assert!(lost.delete("RoleBinding", "portico").await?);
+    plane.start_api_server().await?;
+    wait_only_refused(&operator, "lost").await?;
+    expose(&kept, "a", &on("kept.test"), "True").await.map(drop)
 }
 
 #[tokio::test]

@@ -60,7 +60,7 @@ impl Certificates<'_> {
 async fn pass(certificates: &Certificates<'_>, requester: Requester) -> Result<Next, Error> {
     let Certificates { context, ledger, .. } = certificates;
     let services = context.caches.of(ChildKind::Service);
-    check_current(services)?;
+    check_current(services, requester.key.namespace())?;
     // The garbage collector sees to the Secret of a deleted Service.
     let Some(service) = services.get(&requester.key).filter(|service| context.is_staying(service)) else {
         ledger.forget(&requester);

@@ -12,7 +12,7 @@ use super::{
     shared::{is_served, written_for},
 };
 use crate::{
-    controllers::{Live, caches::check_current},
+    controllers::Live,
     pki::{
         RESYNC,
         delegate::{Delegate, Provider},
@@ -105,8 +105,8 @@ impl Sources<'_> {
 
     async fn pass(&self, requester: Requester) -> Result<Next, Error> {
         let Certificates { context, ledger, .. } = self.certificates;
+        context.caches.check_current(requester.key.namespace())?;
         let cache = self.cache(requester.role);
-        check_current(cache)?;
         // A kind that is not served says nothing of its objects, so nothing is deleted.
         let is_known = is_served(cache).await?;
         let object = cache.get(&requester.key);

@@ -61,7 +61,7 @@ impl<'a> Reconciler<'a> {
             secrets: self.certificates.readable_secrets(),
         };
         let (object, exposure, plan, _held) = loop {
-            caches.check_current()?;
+            caches.check_current(key.namespace())?;
             // The garbage collector sees to the children of a deleted Exposure.
             let Some(object) = caches.exposures().get(&key).filter(|object| self.context.is_staying(object))
             else {

@@ -12,10 +12,13 @@ use super::{
     member::{Health, Member},
     placement::{Placement, is_held},
 };
-use crate::fleet::{
-    copy::{self, WithdrawStep},
-    placement::{Action, Desired, Roster},
-    report::{CopyState, Outage},
+use crate::{
+    controllers::caches::check_current,
+    fleet::{
+        copy::{self, WithdrawStep},
+        placement::{Action, Desired, Roster},
+        report::{CopyState, Outage},
+    },
 };
 
 const CONCURRENCY: usize = 4;
@@ -61,7 +64,9 @@ impl Copier<'_> {
         if member.copies.problem().is_some() || !placement.context.is_leader() {
             return Ok(Next::After(FIRST_RECHECK));
         }
-        let original = placement.context.caches.exposures().get(key);
+        let originals = placement.context.caches.exposures();
+        check_current(originals, key.namespace())?;
+        let original = originals.get(key);
         let read = original.as_deref().map(|original| (original, placement.read(original)));
         let desired = read.as_ref().map_or(&Desired::Nowhere, |(_, (_, desired))| desired);
         match (desired.action(member_labels), &read) {

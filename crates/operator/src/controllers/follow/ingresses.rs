@@ -128,7 +128,7 @@ fn connect(caches: &Caches, queue: &Queue) {
 
 async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
     let Context { caches, writer, settings, .. } = context;
-    caches.check_current()?;
+    caches.check_current(key.namespace())?;
     if caches.is_terminating(key.namespace()) {
         return Ok(Next::Idle);
     }

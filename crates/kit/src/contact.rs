@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::lock;
 
-/// How long the other kinds may take to be listed once the server answers for one: a few of a watch's retries.
+/// How long the other kinds may take to be listed once one has been: a few retries after a refusal.
 const FAIR_CHANCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Default)]

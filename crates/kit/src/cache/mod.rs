@@ -103,9 +103,9 @@ impl Cache {
         lock(&self.shared().problems).values().next().cloned()
     }
 
-    /// Whether the watch of `namespace`, or of any if it is "", has lost the server or found its store gone back since
-    /// its last listing. The cache may then hold what a restore has undone. [`problem`](Self::problem) cannot tell you:
-    /// a server that is starting up answers 403 or 404 for a while.
+    /// Whether the watch of `namespace`, or of any if it is "", has lost the server since its last listing, or could
+    /// not confirm that the store has not gone back. The cache may then hold what a restore has undone.
+    /// [`problem`](Self::problem) cannot tell you: a server that is starting up answers 403 or 404 for a while.
     pub fn is_cut_off(&self, namespace: &str) -> bool {
         lock(&self.shared().cut_off)
             .iter()

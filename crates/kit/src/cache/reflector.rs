@@ -208,7 +208,6 @@ impl Reflector<'_> {
         loop {
             let url = format!("{}?limit={PAGE_SIZE}{next}{}", self.url, options.query);
             let mut body = transport.stream(&url, accept, LIST_PATIENCE).await?;
-            transport.contact.answered(Instant::now());
             let mut splitter = Splitter::list_items();
             while let Some(chunk) = next_chunk(&mut body, LIST_PATIENCE).await? {
                 splitter.feed(&chunk, |item| {
@@ -224,6 +223,7 @@ impl Reflector<'_> {
                 let gone = lock(store).end_list(self.namespace, &page.resource_version);
                 lock(&self.shared.cut_off).remove(self.namespace);
                 self.touch = Some(transport.contact.touch());
+                transport.contact.answered(Instant::now());
                 self.shared.announce_gone(gone);
                 self.position = Some(page.resource_version);
                 return Ok(());

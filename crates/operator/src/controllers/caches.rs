@@ -126,7 +126,13 @@ impl Caches {
         let required = ChildKind::ALL.into_iter().filter(|kind| !kind.is_optional());
         let children = required.map(|kind| &self.children[kind as usize]);
         let all = [&self.exposures, &self.classes, &self.namespaces].into_iter().chain(children);
-        all.filter_map(OnceLock::get).try_for_each(|cache| check_current(cache, namespace))
+        all.filter_map(OnceLock::get).try_for_each(|cache| check_current(cache, namespace))?;
+        // An aggregated API, or a CRD's conversion webhook, can fail by itself for as long as it likes.
+        let of_crds = ChildKind::ALL
+            .into_iter()
+            .filter(|kind| kind.is_optional() && *kind != ChildKind::OpenShiftRoute);
+        let mut problems = of_crds.filter_map(|kind| self.children[kind as usize].get()?.problem());
+        problems.find(|problem| matches!(problem, Error::Unreachable(_))).map_or(Ok(()), Err)
     }
 
     pub(super) fn is_terminating(&self, namespace: &str) -> bool {

@@ -121,7 +121,7 @@ async fn a_server_that_cannot_be_reached_has_not_lost_the_kind() -> Result<()> {
     proxy.set(Fault::Pass);
     until("a new listing", || async { Ok(cache.is_cut_off("")) }, |is_cut_off| !is_cut_off).await?;
     assert_eq!((cache.state(), cache.all().len()), (CacheState::Synced, 2));
-    Ok(())
+    reaches(&cache, CacheState::Synced, &["a", "b"]).await
 }
 
 /// A second control plane plays the aggregated server, so the first has the kind but no CRD for it.

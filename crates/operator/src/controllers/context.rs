@@ -115,8 +115,8 @@ impl Context {
     }
 
     /// Once `ready` has ended, runs `pass` over the queue whenever this replica leads, and counts the
-    /// passes. A standby's keys wait, as all do after an outage. Ends when the operator has been asked to stop and the passes under
-    /// way have ended.
+    /// passes. A standby's keys wait, as all do after an outage. Ends when the operator has been asked to
+    /// stop and the passes under way have ended.
     pub(crate) async fn work<K, F, E>(
         &self,
         controller: &'static str,

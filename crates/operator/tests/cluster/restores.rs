@@ -37,16 +37,13 @@ async fn after_etcd_is_restored_it_lists_again_by_itself() -> Result<()> {
 async fn back_up_without_listing(plane: &ControlPlane, resource: &str) -> Result<Value> {
     let admin = plane.admin()?;
     let whole = json!({"rules": admin.get("ClusterRole", "portico").await?["rules"]});
-    let mut rules = whole["rules"].as_array().unwrap().clone();
-    for rule in rules.clone() {
-        if rule["resources"].as_array().unwrap().contains(&json!(resource)) {
-            let mut rest = rule.clone();
-            rest["verbs"].as_array_mut().unwrap().retain(|verb| verb != "list");
-            let mut others = rule.clone();
-            others["resources"].as_array_mut().unwrap().retain(|other| other != resource);
-            rules.retain(|other| *other != rule);
-            rules.push(rest);
-            rules.extend((others["resources"] != json!([])).then_some(others));
+    let mut rules = Vec::new();
+    for rule in whole["rules"].as_array().unwrap() {
+        for name in rule["resources"].as_array().unwrap() {
+            let mut own = rule.clone();
+            own["resources"] = json!([name]);
+            own["verbs"].as_array_mut().unwrap().retain(|verb| name != resource || verb != "list");
+            rules.push(own);
         }
     }
     admin.patch("ClusterRole", "portico", json!({"rules": rules})).await?;

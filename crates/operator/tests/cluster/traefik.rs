@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result};
 use portico_testbed::{
-    Authority, Backend, Client, ControlPlane, Crds, Provider, Request, Traefik, eventually,
+    Authority, Backend, Client, ControlPlane, Crds, Provider, Request, Signal, Traefik, eventually, until,
 };
 use serde_json::{Value, json};
 
@@ -334,4 +334,23 @@ async fn what_is_live_stays_as_the_gateway_comes_and_goes() -> Result<()> {
         Ok(())
     })
     .await
+}
+
+#[tokio::test]
+async fn a_replaced_middleware_stays_until_traefik_has_the_edited_route() -> Result<()> {
+    let edge = Edge::start().await?;
+    let (client, _operator) = (&edge.client, Operator::start(&edge.plane, &[]).await?);
+    let guarded = |guard| format!("{{hosts: [a.test], access: {{{guard}: [127.0.0.0/8]}}}}");
+    edge.open().await?;
+    edge.serve("a", &guarded("allowFrom")).await?;
+    let old = names(client, "Middleware").await?;
+
+    edge.traefik.process().signal(Signal::STOP)?;
+    expose(client, "a", &spec(&guarded("denyFrom")), "True").await?;
+    let mut both = names(client, "Middleware").await?;
+    assert_eq!((old.len(), both.len()), (1, 2));
+    edge.traefik.process().signal(Signal::CONT)?;
+    edge.get("a.test", "/").wait_status(403).await?;
+    both.retain(|name| !old.contains(name));
+    until("the old guard to go", || names(client, "Middleware"), |now| *now == both).await.map(drop)
 }

@@ -261,6 +261,15 @@ impl<'a> Reviewer<'a> {
         objects
     }
 
+    /// Whether it is a route that was edited, and its controller has not yet judged the edit.
+    fn serves_an_earlier_version(&self, live: &LiveObject) -> bool {
+        let snapshot = self.input.snapshot;
+        !self.report.is_forecast
+            && live.kind.carries_traffic()
+            && live.is_serving(snapshot)
+            && live.acceptance(snapshot).accepted == ConditionStatus::Unknown
+    }
+
     /// Removes the route's objects in this API that it no longer has, and returns the others.
     fn prune(&mut self, route: &RoutePlan, objects: &'a ApiObjects) -> Vec<LiveObject> {
         let up_to_date = self.report.stale(route, objects).is_none() && objects.is_current;
@@ -271,10 +280,16 @@ impl<'a> Reviewer<'a> {
                     .iter()
                     .any(|child| child.kind == live.kind && child.name() == live.object.name())
         };
+        let is_middleware = |live: &LiveObject| live.kind == ChildKind::Middleware;
         let live = self.live_of(&route.name).into_iter().filter(|live| live.kind.api() == Some(objects.api));
         let (mut kept, mut unwanted): (Vec<_>, Vec<_>) = live.partition(wanted);
         if self.must_stay(&route.field, &unwanted) {
             kept.append(&mut unwanted);
+        }
+        // Traefik reads Middlewares and routes apart, and refuses the requests of a rule whose Middleware went first.
+        if unwanted.iter().any(is_middleware) && kept.iter().any(|live| self.serves_an_earlier_version(live))
+        {
+            unwanted.retain(|live| !is_middleware(live));
         }
         self.remove(unwanted, None);
         kept

@@ -175,8 +175,11 @@ impl Reflector<'_> {
     /// A server that was away may be back with an older store, of which a watch would never tell.
     fn cut_off(&mut self) {
         self.position = None;
-        if let Some(touch) = self.touch.take() {
+        // After a change of version, the cache holds objects before this reflector has listed any.
+        if self.touch.is_some() || self.shared.status.borrow().state == CacheState::Synced {
             lock(&self.shared.cut_off).insert(self.namespace.to_owned());
+        }
+        if let Some(touch) = self.touch.take() {
             self.shared.transport.contact.lose(touch);
         }
     }
@@ -242,15 +245,15 @@ impl Reflector<'_> {
         }
         let url = format!("{}?limit=1{}", self.url, options.query);
         let answer = transport.get_as(&url, METADATA_LIST).await;
-        // Behind a load balancer, this refusal may be all that shows of a server's restart.
-        if let Err(Error::Api { code: 401 | 403, .. }) = answer {
+        let page = answer.and_then(|body| Ok(serde_json::from_slice::<Page>(&body)?));
+        // Behind a load balancer, a refusal may be all that shows of a server's restart.
+        let is_confirmed = page.as_ref().is_ok_and(|Page { metadata: newest }| {
+            self.position.as_ref().is_none_or(|ours| ordinal(&newest.resource_version) >= ordinal(ours))
+        });
+        if !is_confirmed {
             self.cut_off();
         }
-        let newest = serde_json::from_slice::<Page>(&answer?)?.metadata;
-        if self.position.as_ref().is_some_and(|ours| ordinal(&newest.resource_version) < ordinal(ours)) {
-            self.cut_off();
-        }
-        Ok(())
+        page.map(drop)
     }
 
     /// Says whether there was any event, if only a bookmark.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use futures::FutureExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use portico_kit::Kind;
+use portico_kit::{Key, Kind};
 use portico_testbed::{ControlPlane, Fault, User, until};
 use serde_json::json;
 
@@ -49,5 +49,28 @@ async fn a_refusal_after_an_outage_leaves_the_cache_cut_off() -> Result<()> {
     grant(json!(["configmaps", "secrets"])).await?;
     until("both listings", look, |now| *now == [(false, None); 2]).await?;
     assert!(cluster.recovered().now_or_never().is_some());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_watch_that_ends_early_is_cut_off_by_any_refusal_to_confirm_its_store() -> Result<()> {
+    let plane = ControlPlane::shared().await?;
+    let admin = plane.admin()?.fresh_namespace().await?;
+    let proxy = plane.proxy(&User::admin(admin.namespace()))?;
+    for status in [401, 403, 404, 429] {
+        let cluster = cluster(proxy.kube_config())?.in_namespaces([admin.namespace().to_owned()]);
+        let cache = cluster.watch(Kind::of::<ConfigMap>()).start();
+        cache.settled().await;
+        let name = format!("seen-by-watch-{status}");
+        admin.create(json!({"kind": "ConfigMap", "metadata": {"name": name}})).await?;
+        let key = Key::new(admin.namespace(), &name);
+        until("a running watch", || async { Ok(cache.get(&key).is_some()) }, |is_seen| *is_seen).await?;
+
+        let is_cut_off = || async { Ok(cache.is_cut_off("")) };
+        proxy.set(Fault::Refuse(status));
+        until(&format!("a cut after {status}"), is_cut_off, |now| *now).await?;
+        proxy.set(Fault::Pass);
+        until("a new listing", is_cut_off, |now| !now).await?;
+    }
     Ok(())
 }

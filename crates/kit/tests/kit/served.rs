@@ -124,6 +124,44 @@ async fn a_server_that_cannot_be_reached_has_not_lost_the_kind() -> Result<()> {
     reaches(&cache, CacheState::Synced, &["a", "b"]).await
 }
 
+#[tokio::test]
+async fn an_outage_between_a_change_of_version_and_its_listing_cuts_the_cache_off() -> Result<()> {
+    const GROUP: &str = "interrupted.example.com";
+    let plane = ControlPlane::shared().await?;
+    let (admin, user) = (plane.admin()?, User::named(GROUP));
+    let grant = |verbs| {
+        let registries = ["customresourcedefinitions", "apiservices"];
+        let rules = json!([
+            {"apiGroups": [GROUP], "resources": ["widgets"], "verbs": verbs},
+            {"apiGroups": ["*"], "resources": registries, "verbs": ["list", "watch"]},
+        ]);
+        admin.apply(json!({"kind": "ClusterRole", "metadata": {"name": GROUP}, "rules": rules}))
+    };
+    grant(json!(["list", "watch"])).await?;
+    let (subjects, role) =
+        (json!([{"kind": "User", "name": GROUP}]), json!({"kind": "ClusterRole", "name": GROUP}));
+    admin.apply(json!({"kind": "ClusterRoleBinding", "metadata": {"name": GROUP}, "subjects": subjects, "roleRef": role})).await?;
+    admin.apply(crd(GROUP, &["v1beta1"])).await?;
+    admin.create(widget(GROUP, "v1beta1", "a")).await?;
+    let (reader, proxy) = (plane.client(&user)?, plane.proxy(&user)?);
+    let cluster = cluster(proxy.kube_config())?;
+    let cache = cluster.watch(widgets(GROUP)).while_served().start();
+    reaches(&cache, CacheState::Synced, &["a"]).await?;
+
+    grant(json!(["watch"])).await?;
+    until(
+        "the narrower role",
+        || async { Ok(reader.list("Widget").await.is_err()) },
+        |is_refused| *is_refused,
+    )
+    .await?;
+    admin.apply(crd(GROUP, &["v1beta1", "v1"])).await?;
+    let look = || async { Ok((cache.api_version(), cache.problem().and_then(|own| own.code()))) };
+    until("a refused listing", look, |now| now.0.ends_with("/v1") && now.1 == Some(403)).await?;
+    proxy.set(Fault::Drop);
+    until("the cut", || async { Ok(cache.is_cut_off("")) }, |is_cut_off| *is_cut_off).await.map(drop)
+}
+
 /// A second control plane plays the aggregated server, so the first has the kind but no CRD for it.
 #[tokio::test]
 async fn an_aggregated_api_is_followed_and_its_outage_is_not_its_end() -> Result<()> {

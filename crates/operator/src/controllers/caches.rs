@@ -127,7 +127,8 @@ impl Caches {
         let children = required.map(|kind| &self.children[kind as usize]);
         let all = [&self.exposures, &self.classes, &self.namespaces].into_iter().chain(children);
         all.filter_map(OnceLock::get).try_for_each(|cache| check_current(cache, namespace))?;
-        // An aggregated API, or a CRD's conversion webhook, can fail by itself for as long as it likes.
+        // An aggregated API or a conversion webhook can answer with errors for as long as it likes, so only silence
+        // about a CRD's kind counts.
         let of_crds = ChildKind::ALL
             .into_iter()
             .filter(|kind| kind.is_optional() && *kind != ChildKind::OpenShiftRoute);

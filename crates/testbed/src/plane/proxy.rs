@@ -52,6 +52,9 @@ pub enum Fault {
     ExpireWatches,
     /// Answers every write with 429, and asks for a pause of this many seconds.
     Throttle(u32),
+    /// Ends every watch cleanly and answers every request with this status, as a server that restarts behind a load
+    /// balancer may.
+    Refuse(u16),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -182,6 +185,10 @@ impl Link {
             let body = Full::from(GONE).map_err(anyhow::Error::from).boxed_unsync();
             return Ok(http::Response::builder().header("content-type", "application/json").body(body)?);
         }
+        if let Fault::Refuse(status) = began.fault {
+            request.into_body().collect().await?;
+            return Ok(http::Response::builder().status(status).body(Body::default())?);
+        }
         if let Fault::Throttle(seconds) = began.fault
             && request.method() != http::Method::GET
         {
@@ -205,9 +212,12 @@ impl Link {
             let mut between_events = true;
             loop {
                 let expired = link.when(|now| expires_after.is_some_and(|count| now.expiries > count));
+                let refused =
+                    link.when(|now| expires_after.is_some() && matches!(now.fault, Fault::Refuse(_)));
                 let piece = tokio::select! {
                     biased;
                     () = pieces.closed() => return,
+                    () = refused, if between_events => return,
                     () = expired, if between_events => {
                         let _ = pieces.send((Instant::now(), Ok(Frame::data(GONE.into()))));
                         return;

@@ -1,6 +1,6 @@
 //! A real Kubernetes control plane on loopback, for tests, demos and benchmarks.
 //!
-//! A [`ControlPlane`] is etcd and kube-apiserver. Around it stand [`Traefik`] and echoing
+//! A [`ControlPlane`] is etcd and kube-apiserver. Around it stand [`Nginx`], [`Traefik`] and echoing
 //! [`Backend`]s for real traffic, an [`Audit`] log that counts requests exactly, third-party
 //! [`Crds`], and a [`Proxy`] that injects faults. Everything stops when it is dropped, or when this
 //! process dies.
@@ -30,6 +30,7 @@
 
 mod api;
 mod host;
+mod nginx;
 mod plane;
 mod traffic;
 
@@ -42,6 +43,7 @@ pub use host::process::{Output, Process, Signal};
 pub use host::program::Program;
 pub use host::scratch::Scratch;
 pub use host::wait::{eventually, holds, until};
+pub use nginx::{Nginx, NginxBuilder};
 pub use plane::audit::{ApiRequest, Audit, Mark};
 pub use plane::control_plane::{ControlPlane, ControlPlaneBuilder};
 pub use plane::proxy::{Fault, Proxy};

@@ -32,6 +32,8 @@ pub enum Program {
     Helm,
     /// `traefik`
     Traefik,
+    /// `nginx`. It is never looked for on `PATH`, where it may lack modules.
+    Nginx,
     /// `openssl`
     OpenSsl,
     /// `lua`
@@ -49,6 +51,7 @@ impl Program {
             Self::Kubectl => ("kubectl", "kubernetes-client", "=1.34"),
             Self::Helm => ("helm", "kubernetes-helm", ""),
             Self::Traefik => ("traefik", "traefik", "=3.7"),
+            Self::Nginx => ("nginx", "nginx", "=1.31"),
             Self::OpenSsl => ("openssl", "openssl", ""),
             Self::Lua => ("lua", "lua", ""),
         }
@@ -97,7 +100,9 @@ impl Places {
 
     async fn locate(&self, program: Program) -> Result<PathBuf> {
         let (file, package, versions) = program.source();
-        if let Some(found) = self.find(file).filter(|_| program != Program::OldestApiServer) {
+        if !matches!(program, Program::OldestApiServer | Program::Nginx)
+            && let Some(found) = self.find(file)
+        {
             return Ok(found);
         }
         let cache = self.cache.as_ref().context("there is no cache folder: set HOME or XDG_CACHE_HOME")?;

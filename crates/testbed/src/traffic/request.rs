@@ -1,8 +1,8 @@
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::TokioIo;
@@ -14,10 +14,13 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use super::backend::{Echo, Stream};
-use crate::host::pki;
 use crate::host::wait::until;
+use crate::host::{lock, pki};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Why a server's answers cannot be trusted, while they cannot.
+pub(crate) type Alarm = Arc<Mutex<Option<String>>>;
 
 /// A request, by default a GET, on a new connection to a given address, whatever the host's name resolves to. Redirects
 /// are not followed.
@@ -32,6 +35,7 @@ pub struct Request {
     headers: Vec<(String, String)>,
     security: Security,
     server_name: Option<String>,
+    alarm: Alarm,
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +71,7 @@ impl Request {
             headers: Vec::new(),
             security: Security::Plain,
             server_name: None,
+            alarm: Alarm::default(),
         }
     }
 
@@ -106,9 +111,16 @@ impl Request {
         Self { security: Security::Unverified, ..self }
     }
 
+    pub(crate) fn failing_on(self, alarm: Alarm) -> Self {
+        Self { alarm, ..self }
+    }
+
     /// Sends it once.
     pub async fn send(&self) -> Result<Response> {
         let response = tokio::time::timeout(TIMEOUT, self.exchange()).await;
+        if let Some(fault) = &*lock(&self.alarm) {
+            bail!("{}: {fault}", self.summary());
+        }
         response.unwrap_or_else(|_| Err(anyhow!("no answer"))).with_context(|| self.summary())
     }
 

@@ -2,6 +2,7 @@
 
 mod control_plane;
 mod crds;
+mod nginx;
 mod processes;
 mod proxy;
 mod traffic;

@@ -112,7 +112,7 @@ impl NginxBuilder {
         tasks.push(background::spawn(async move {
             // A client belongs to the runtime that makes it.
             if let Ok(client) = config.try_into() {
-                controller.run(client, receiver).await;
+                Box::pin(controller.run(client, receiver)).await;
             }
         })?);
         Ok(Nginx { process, addresses, requests, dropped, alarm, _tasks: tasks, _ports: ports, folder })

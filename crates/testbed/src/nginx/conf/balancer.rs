@@ -127,9 +127,9 @@ fn by_rules(canary: &Canary, shared: &mut Shared) -> String {
         weight if weight >= canary.total => CANARY.into(),
         weight => {
             let hundredths = (i128::from(weight) * 10_000 / i128::from(canary.total)).max(1);
-            let mut shares = Block::of(&format!("{}.{:02}%", hundredths / 100, hundredths % 100), &[CANARY]);
-            shares.add("*", &[MAIN]);
-            shared.variable("split_clients", "$request_id", shares)
+            let mut split = Block::of(&format!("{}.{:02}%", hundredths / 100, hundredths % 100), &[CANARY]);
+            split.add("*", &[MAIN]);
+            shared.variable("split_clients", "$request_id", split)
         }
     };
     if let Some(name) = &canary.cookie {

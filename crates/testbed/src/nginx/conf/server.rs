@@ -5,6 +5,7 @@ use anyhow::{Context as _, Result};
 use super::shared::Shared;
 use super::syntax::Block;
 use super::{Context, error_pages, location, login, lua, snippet, tls};
+use crate::nginx::layout::locations::Location;
 use crate::nginx::layout::servers::{CATCH_ALL, Server};
 
 pub(super) fn write(host: &str, server: &Server, context: &Context, shared: &mut Shared) -> Result<Block> {
@@ -76,7 +77,7 @@ fn locations(
     shared: &mut Shared,
 ) -> Result<()> {
     // One pattern makes patterns of all, even of the exact paths. The first to match wins, and none has an end.
-    let are_patterns = server.locations.iter().any(|location| location.is_pattern());
+    let are_patterns = server.locations.iter().any(Location::is_pattern);
     for location in &server.locations {
         if let Some(root) = &location.annotations.rewrite.app_root {
             // It is the host's, so it comes before everything in any location.

@@ -17,6 +17,7 @@ pub mod feature;
 pub mod from_exposure;
 pub mod from_ingress;
 pub mod guards;
+pub mod host;
 pub mod kinds;
 pub mod names;
 pub mod nginx;

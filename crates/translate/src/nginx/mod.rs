@@ -27,6 +27,7 @@ pub(crate) mod snippet;
 pub mod sorts;
 mod spelling;
 mod sticky;
+mod table;
 mod timeout;
 
 pub use hosts::aliases;
@@ -35,6 +36,7 @@ use portico_api::StringMap;
 pub use rewrite::{is_plain_path, makes_patterns};
 pub use server::{Caveat, Neighbours, Servers};
 pub use spelling::Spelling;
+pub use table::{Controller, DropCause, Dropped};
 
 use crate::{
     Problem,

@@ -2,10 +2,13 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod compare;
 mod envoy;
 mod fields;
 mod golden;
+mod hosts;
 mod merging;
 mod nginx;
 mod support;
 mod table;
+mod tables;

@@ -3,6 +3,7 @@
 //! Each implementation has a module that takes or refuses every feature, and falls back on [`standard`] where it
 //! has no way of its own. Whatever a route depends on comes before that route in the output.
 
+mod address;
 mod addresses;
 mod backend_tls;
 mod envoy;
@@ -14,15 +15,18 @@ mod placement;
 mod redirects;
 mod routes;
 mod standard;
+mod stored;
 mod target;
 mod traefik;
 mod types;
 
 use std::collections::BTreeSet;
 
+pub use address::{Address, Surroundings};
 pub use listeners::{SharedListener, shared_listener_name};
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
+pub use stored::Stored;
 pub use target::{Capability, ClientAddress, Implementation, InUse, OwnListeners, Target};
 pub use traefik::{UPSTREAM_ANNOTATION, USUAL_CLASS as USUAL_TRAEFIK_CLASS, plain_match};
 pub use types::ParentRef;

@@ -53,6 +53,11 @@ impl Implementation {
         }
     }
 
+    /// Whether all Gateways of a class answer at one address. Else a Gateway has its own, with its ListenerSets.
+    pub(super) fn shares_its_address(self) -> bool {
+        self == Self::Traefik
+    }
+
     pub fn from_name(name: &str) -> Option<Self> {
         [Self::Standard, Self::Traefik, Self::EnvoyGateway].into_iter().find(|known| known.name() == name)
     }

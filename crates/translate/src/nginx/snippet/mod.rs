@@ -1,6 +1,6 @@
 //! Snippets that only set headers, redirect or deny. One is understood wholly, or not at all.
 
-mod syntax;
+pub(super) mod syntax;
 
 use std::net::IpAddr;
 

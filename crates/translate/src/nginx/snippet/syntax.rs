@@ -3,17 +3,17 @@
 use std::{iter::Peekable, str::Chars};
 
 /// Deeper blocks are never understood, so they need not be read.
-const MAX_DEPTH: usize = 2;
+const MAX_DEPTH: usize = 3;
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Directive {
+pub(in crate::nginx) struct Directive {
     /// Its name and arguments, without their quotes.
-    pub(super) words: Vec<String>,
-    pub(super) block: Option<Vec<Directive>>,
+    pub(in crate::nginx) words: Vec<String>,
+    pub(in crate::nginx) block: Option<Vec<Directive>>,
 }
 
 /// Nothing, unless the text is whole directives.
-pub(super) fn parse(text: &str) -> Option<Vec<Directive>> {
+pub(in crate::nginx) fn parse(text: &str) -> Option<Vec<Directive>> {
     block(&mut text.chars().peekable(), 0)
 }
 
@@ -58,7 +58,10 @@ fn word(first: char, chars: &mut Peekable<Chars<'_>>) -> Option<String> {
     let ends = |next: char| is_space(next) || next == ';' || next == '{';
     loop {
         match c {
-            _ if Some(c) == quote => return ends(*chars.peek()?).then_some(word),
+            // The condition of an `if` may end right behind a quote.
+            _ if Some(c) == quote => {
+                return chars.peek().is_some_and(|next| ends(*next) || *next == ')').then_some(word);
+            }
             '\\' => match chars.next()? {
                 escaped @ ('"' | '\'' | '\\') => word.push(escaped),
                 't' => word.push('\t'),
@@ -91,7 +94,7 @@ mod tests {
             let words = expected.iter().map(ToString::to_string).collect();
             assert_eq!(parse(text), Some(vec![Directive { words, block: None }]), "{text}");
         }
-        for text in ["a", "a 'b;", "a 'b'c;", ";", "a; }", "a { b;", "} a {", "a { b { c { d; } } }"] {
+        for text in ["a", "a 'b;", "a 'b'c;", ";", "a; }", "a { b;", "} a {", "a { b { c { d { e; } } } }"] {
             assert_eq!(parse(text), None, "{text}");
         }
     }

@@ -11,7 +11,9 @@ use crate::{
 };
 
 /// No connection comes from the broadcast address, and a list may not be empty.
-const NO_ONE: &str = "255.255.255.255/32";
+pub(super) const NO_ONE: &str = "255.255.255.255/32";
+/// It captures the scheme, the host, and the path with its query.
+pub(super) const ANY_URL: &str = "^(https?)://([^/]*)(.*)$";
 
 fn admit(ranges: &[IpNet], reject_status_code: Option<u16>) -> Middleware {
     let mut source_range: Vec<_> = ranges.iter().map(IpNet::to_string).collect();
@@ -108,7 +110,7 @@ pub(super) fn redirect(field: &Field, redirect: &Redirect) -> Result<Option<Midd
         authority.map_or_else(|| "${2}".into(), literal),
         if redirect.keep_path { literal(base) + "${3}" } else { literal(path) },
     );
-    Ok(Some(Middleware::RedirectRegex { regex: "^(https?)://([^/]*)(.*)$", replacement, permanent }))
+    Ok(Some(Middleware::RedirectRegex { regex: ANY_URL, replacement, permanent }))
 }
 
 pub(super) fn rewrite(matched: Match<'_>, new: &str) -> Middleware {

@@ -3,6 +3,8 @@
 mod middlewares;
 mod priority;
 mod services;
+mod steps;
+mod table;
 mod types;
 
 pub(super) use priority::matches;
@@ -10,6 +12,7 @@ pub use priority::plain_match;
 use serde::Serialize;
 pub use services::UPSTREAM_ANNOTATION;
 pub(super) use services::needs_own_services;
+pub(super) use table::table;
 use types::Middleware;
 
 use super::{

@@ -1,8 +1,11 @@
 //! A rule in Gateway API's standard channel.
 
+mod table;
+
 use std::time::Duration;
 
 use portico_api::is_host;
+pub(super) use table::table;
 
 use super::{
     Capability, Target, matches, redirects,

@@ -1,0 +1,156 @@
+//! Which entry gets a request, and what comes of it.
+
+use std::{fmt, sync::Arc};
+
+use super::{
+    Action, Backend, Entry, Guard, Request, Source, Table,
+    rewrite::{self, Values},
+    spelling::Read,
+};
+
+/// What a proxy does with one request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// The place of the entry that took it, if one did.
+    pub entry: Option<usize>,
+    pub source: Option<Arc<Source>>,
+    /// What it has to pass first.
+    pub guards: Vec<Guard>,
+    pub outcome: Outcome,
+    /// Whether no rule names its path.
+    pub is_unrouted: bool,
+    /// Why another entry may get it instead.
+    pub doubt: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Forward { backends: Vec<(Backend, u32)>, path: String, is_passed_through: bool },
+    Redirect { code: u16, location: String },
+    Respond(u16),
+}
+
+impl Answer {
+    fn of_the_proxy(code: u16) -> Self {
+        let outcome = Outcome::Respond(code);
+        Self { entry: None, source: None, guards: Vec::new(), outcome, is_unrouted: code == 404, doubt: None }
+    }
+
+    pub(super) fn to_a_malformed_path() -> Self {
+        Self::of_the_proxy(400)
+    }
+
+    pub fn is_forwarded(&self) -> bool {
+        matches!(self.outcome, Outcome::Forward { .. })
+    }
+}
+
+impl Table {
+    pub fn answer(&self, request: &Request) -> Answer {
+        let Some(read) = self.reading.read(&request.path) else { return Answer::to_a_malformed_path() };
+        let values = Values { request, read: &read };
+        let mut taking = self
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.paths.contains(&read.matched) && entry.takes(values));
+        let Some((place, entry)) = taking.next() else { return Answer::of_the_proxy(404) };
+        let mut answer = entry.answer(place, values);
+        if let Some((_, Entry { source: Some(rival), .. })) = taking.find(|(_, other)| other.ties_with(entry))
+        {
+            answer.doubt =
+                Some(format!("{rival} in namespace {} ranks the same, and either may win", rival.namespace));
+        }
+        answer
+    }
+
+    /// Every answer that a request like this one may get. `places` are those of the entries that have its path.
+    pub(super) fn possible_answers(&self, places: &[usize], request: &Request, read: &Read) -> Vec<Answer> {
+        let values = Values { request, read };
+        let mut answers = Vec::new();
+        let mut certain: Option<&Entry> = None;
+        for (place, entry) in places.iter().map(|place| (*place, &self.entries[*place])) {
+            match certain {
+                Some(Entry { rank: None, .. }) => break,
+                Some(winner) if !entry.ties_with(winner) => continue,
+                _ if !entry.takes(values) => continue,
+                _ => answers.push(entry.answer(place, values)),
+            }
+            if certain.is_none() && entry.is_certain() {
+                certain = Some(entry);
+            }
+        }
+        if certain.is_none() {
+            answers.push(Answer::of_the_proxy(404));
+        }
+        answers
+    }
+}
+
+impl Entry {
+    /// Whether it takes a request that has one of its paths.
+    fn takes(&self, Values { request, read }: Values<'_>) -> bool {
+        self.scheme.is_none_or(|scheme| scheme == request.scheme)
+            && self.conditions.iter().all(|condition| condition.holds(request, &read.matched))
+    }
+
+    /// Whether it takes all requests that a comparison tells from none that it takes.
+    pub(super) fn is_certain(&self) -> bool {
+        self.doubt.is_none() && self.conditions.iter().all(|condition| condition.subject.is_enumerated())
+    }
+
+    fn ties_with(&self, other: &Self) -> bool {
+        self.rank.is_some() && self.rank == other.rank && self.source != other.source
+    }
+
+    fn answer(&self, place: usize, values: Values<'_>) -> Answer {
+        let outcome = match &self.action {
+            Action::Forward(forward) if forward.is_passed_through => Outcome::Forward {
+                backends: forward.backends.clone(),
+                path: values.request.path.clone(),
+                is_passed_through: true,
+            },
+            Action::Forward(forward) => match rewrite::apply(&forward.rewrites, values) {
+                path if path.is_empty() => Outcome::Respond(500),
+                path => {
+                    Outcome::Forward { backends: forward.backends.clone(), path, is_passed_through: false }
+                }
+            },
+            Action::Redirect(redirect) => Outcome::Redirect {
+                code: if values.request.method == "GET" { redirect.code } else { redirect.other_code },
+                location: redirect.location.url(values),
+            },
+            Action::Respond(code) => Outcome::Respond(*code),
+        };
+        Answer {
+            entry: Some(place),
+            source: self.source.clone(),
+            guards: self.guards.clone(),
+            outcome,
+            is_unrouted: self.is_unrouted,
+            doubt: self.doubt.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Forward { backends, path, is_passed_through } => {
+                let total: u64 = backends.iter().map(|(_, weight)| u64::from(*weight)).sum();
+                let name = |(backend, weight): &(Backend, u32)| match backends.len() {
+                    1 => backend.to_string(),
+                    _ => format!("{backend} ({weight} in {total})"),
+                };
+                let names = backends.iter().map(name).collect::<Vec<_>>().join(" or ");
+                if *is_passed_through {
+                    write!(f, "passes TLS through to {names}")
+                } else {
+                    write!(f, "forwards to {names} as {path}")
+                }
+            }
+            Self::Redirect { code, location } => write!(f, "redirects with {code} to {location}"),
+            Self::Respond(code) => write!(f, "answers {code}"),
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Every way in which two tables of one host differ.
+//!
+//! Which entries get a request is compared exactly, over all paths, their spellings, methods and headers. What two
+//! rewrites or redirects make of a path is compared on several paths of each region.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    Action, Answer, Change, Difference, Entry, Guard, Harmless, Kind, Opening, Outcome, Request, Scheme,
+    Table, TooComplex,
+    difference::{Following, judge},
+    regions::{self, Side},
+    spelling::{Read, escape},
+    variants::Variants,
+};
+
+/// Added to a region's path, they show how a rewrite treats the rest, a final slash and an escape.
+const TAILS: [&str; 6] = ["/", "x", "/x/y", "/x/", "/x%2Fy%20z", "%0A"];
+const MAX_REDIRECTS: usize = 4;
+/// Sets of guards to climb to. A further one could matter only to a rule that has the guards of all these.
+const MAX_WAYS: usize = 8;
+/// More requests than this are too many to try.
+const MAX_REQUESTS: usize = 2_000_000;
+
+/// One difference for each kind and each pair of entries, with the plainest request that shows it.
+pub fn compare(old: &Table, new: &Table) -> Result<Vec<Difference>, TooComplex> {
+    let (mut old, mut new) = (Side::new(old)?, Side::new(new)?);
+    let regions = regions::find(&mut old, &mut new)?;
+    let mut comparison = Comparison::new(old, new);
+    let mut transformed = Vec::new();
+    for path in &regions.paths {
+        if comparison.try_path(path)? == Treatment::Transformed {
+            transformed.push(path);
+        }
+    }
+    for path in transformed {
+        for tail in TAILS {
+            comparison.try_path(&format!(
+                "{path}{}",
+                tail.strip_prefix('/').filter(|_| path.ends_with('/')).unwrap_or(tail)
+            ))?;
+        }
+    }
+    for path in comparison.examples_of_rewrites() {
+        comparison.try_path(&path)?;
+    }
+    let targets = comparison.worth_climbing_to(&regions.paths)?;
+    for path in regions.climbing.iter().flat_map(|path| climbs(path, &targets)) {
+        comparison.try_path(&path)?;
+    }
+    Ok(comparison.differences)
+}
+
+/// `path`, and the same with as many `..` as lead the old side to each of `targets`.
+fn climbs(path: &str, targets: &[&String]) -> Vec<String> {
+    let mut paths = vec![path.to_owned()];
+    // Dots come after the start that the new side matches by, and before any end that it does.
+    let (start, end) = path.rsplit_once("..").unwrap_or((path, ""));
+    let depth =
+        super::spelling::meaning(start).split(|byte| *byte == b'/').filter(|name| !name.is_empty()).count();
+    for target in targets {
+        let climbed = format!("{start}{}.%2F{}", "..%2F".repeat(depth), target.trim_start_matches('/'));
+        paths.push(format!("{climbed}{end}"));
+        paths.push(climbed);
+    }
+    paths
+}
+
+#[derive(PartialEq)]
+enum Treatment {
+    AsItIs,
+    /// An entry makes a new path or URL of it.
+    Transformed,
+}
+
+/// What tells one difference from another of the same two entries.
+#[derive(PartialEq, Eq, Hash)]
+enum Sort {
+    LosesGuard,
+    Unserved,
+    Changes(Change),
+    Harmless(Harmless),
+}
+
+type Pair = (Option<usize>, Option<usize>);
+
+struct Comparison<'a> {
+    old: Side<'a>,
+    new: Side<'a>,
+    variants: Variants<'a>,
+    differences: Vec<Difference>,
+    reported: HashSet<(Pair, Sort)>,
+    /// The guard that the first entry has and the second lacks, for the old side's and for the new side's.
+    lost: [HashMap<Pair, Option<Guard>>; 2],
+    requests: usize,
+}
+
+/// The entries that have a path.
+struct Candidates {
+    read: Option<Read>,
+    places: Vec<usize>,
+}
+
+impl Candidates {
+    fn of(side: &mut Side<'_>, path: &str) -> Result<Self, TooComplex> {
+        let read = side.table.reading.read(path);
+        let places = read.as_ref().map(|read| side.entries_with(&read.matched)).transpose()?;
+        Ok(Self { read, places: places.unwrap_or_default() })
+    }
+
+    /// Those that a request over `scheme` may come to.
+    fn reachable<'a>(&self, table: &'a Table, scheme: Scheme) -> Vec<&'a Entry> {
+        let mut entries: Vec<&Entry> = Vec::new();
+        for entry in self.places.iter().map(|place| &table.entries[*place]) {
+            let takes_all = |earlier: &&Entry| earlier.conditions.is_empty() && earlier.is_certain();
+            let winner = entries.iter().copied().find(takes_all);
+            if winner.is_some_and(|winner| winner.rank.is_none() || winner.rank != entry.rank) {
+                break;
+            }
+            if entry.scheme.is_none_or(|only| only == scheme) {
+                entries.push(entry);
+            }
+        }
+        entries
+    }
+
+    fn answers(&self, table: &Table, request: &Request) -> Vec<Answer> {
+        match &self.read {
+            Some(read) => table.possible_answers(&self.places, request, read),
+            None => vec![Answer::to_a_malformed_path()],
+        }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    fn new(old: Side<'a>, new: Side<'a>) -> Self {
+        Self {
+            old,
+            new,
+            variants: Variants::default(),
+            differences: Vec::new(),
+            reported: HashSet::new(),
+            lost: [HashMap::new(), HashMap::new()],
+            requests: 0,
+        }
+    }
+
+    /// Tries every kind of request for `path`.
+    fn try_path(&mut self, path: &str) -> Result<Treatment, TooComplex> {
+        let (old_table, new_table) = (self.old.table, self.new.table);
+        let (old, new) = (Candidates::of(&mut self.old, path)?, Candidates::of(&mut self.new, path)?);
+        let mut treatment = Treatment::AsItIs;
+        for scheme in [Scheme::Https, Scheme::Http] {
+            let entries = [old.reachable(old_table, scheme), new.reachable(new_table, scheme)].concat();
+            let plain = Request::get(scheme, &old_table.host, path);
+            let mut requests = Vec::new();
+            if entries.iter().any(|entry| matches!(entry.action, Action::Redirect(_))) {
+                requests.push(Request { query: Some("a=b".into()), ..plain.clone() });
+                requests.push(Request { method: "POST".into(), ..plain.clone() });
+            }
+            if entries.iter().any(|entry| transforms(entry)) {
+                treatment = Treatment::Transformed;
+            }
+            let variants = self.variants.of(plain, entries.iter().flat_map(|entry| &entry.conditions))?;
+            for request in variants.into_iter().chain(requests) {
+                self.requests += 1;
+                let new_answers = new.answers(new_table, &request);
+                for old_answer in old.answers(old_table, &request) {
+                    new_answers.iter().for_each(|new_answer| self.judge(&request, &old_answer, new_answer));
+                }
+            }
+        }
+        if self.requests > MAX_REQUESTS { Err(TooComplex) } else { Ok(treatment) }
+    }
+
+    fn judge(&mut self, request: &Request, old: &Answer, new: &Answer) {
+        let Some(kind) = judge(request, old, new, &mut Trial { comparison: self, request, old, new }) else {
+            return;
+        };
+        let sort = match &kind {
+            Kind::Opens(Opening::Guard(_)) => Sort::LosesGuard,
+            Kind::Opens(Opening::Unserved) => Sort::Unserved,
+            Kind::Changes(change) => Sort::Changes(*change),
+            Kind::Harmless(harmless) => Sort::Harmless(*harmless),
+        };
+        if self.reported.insert(((old.entry, new.entry), sort)) {
+            self.differences.push(Difference {
+                kind,
+                request: request.clone(),
+                old: old.clone(),
+                new: new.clone(),
+            });
+        }
+    }
+
+    /// The shortest path of a region leaves captures empty, so these fill them.
+    fn examples_of_rewrites(&self) -> Vec<String> {
+        let entries = self.old.table.entries.iter().chain(&self.new.table.entries);
+        let forwards = entries.filter_map(|entry| match &entry.action {
+            Action::Forward(forward) => Some(forward),
+            Action::Redirect(_) | Action::Respond(_) => None,
+        });
+        let patterns = forwards.flat_map(|forward| &forward.rewrites).filter_map(|rewrite| rewrite.pattern());
+        let examples = patterns.flat_map(|pattern| crate::pattern::examples(pattern.text()));
+        examples.filter(|path| path.starts_with('/')).map(|path| escape(path.as_bytes())).collect()
+    }
+
+    /// A path for each way in which the old side keeps a request from its backends.
+    fn worth_climbing_to<'p>(&mut self, paths: &'p [String]) -> Result<Vec<&'p String>, TooComplex> {
+        let (table, mut ways, mut targets) = (self.old.table, Vec::new(), Vec::new());
+        for path in paths {
+            for entry in Candidates::of(&mut self.old, path)?.reachable(table, Scheme::Https) {
+                let way = matches!(entry.action, Action::Forward(_)).then_some(&entry.guards);
+                if way.is_none_or(|guards| !guards.is_empty())
+                    && !ways.contains(&way)
+                    && ways.len() < MAX_WAYS
+                {
+                    ways.push(way);
+                    targets.push(path);
+                }
+            }
+        }
+        Ok(targets)
+    }
+}
+
+fn transforms(entry: &Entry) -> bool {
+    match &entry.action {
+        Action::Forward(forward) => !forward.rewrites.is_empty(),
+        Action::Redirect(redirect) => !redirect.location.keeps_path(),
+        Action::Respond(_) => false,
+    }
+}
+
+/// One request, and an answer of each side.
+struct Trial<'c, 'a> {
+    comparison: &'c mut Comparison<'a>,
+    request: &'c Request,
+    old: &'c Answer,
+    new: &'c Answer,
+}
+
+impl Following for Trial<'_, '_> {
+    fn old_end(&mut self) -> Answer {
+        follow(&mut self.comparison.old, self.request, self.old)
+    }
+
+    fn new_end(&mut self) -> Answer {
+        follow(&mut self.comparison.new, self.request, self.new)
+    }
+
+    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
+        if guards.guards.is_empty() {
+            return None;
+        }
+        let known = &mut self.comparison.lost[usize::from(std::ptr::eq(guards, self.new))];
+        let first = || guards.guards.iter().find(|guard| !guard.is_kept_by(&others.guards)).cloned();
+        known.entry((guards.entry, others.entry)).or_insert_with(first).clone()
+    }
+}
+
+fn follow(side: &mut Side<'_>, request: &Request, answer: &Answer) -> Answer {
+    let (mut request, mut answer) = (request.clone(), answer.clone());
+    for _ in 0..MAX_REDIRECTS {
+        let Outcome::Redirect { location, .. } = &answer.outcome else { break };
+        let Some(next) = request.redirected(location) else { break };
+        let Ok(candidates) = Candidates::of(side, &next.path) else { break };
+        let Some(first) = candidates.answers(side.table, &next).into_iter().next() else { break };
+        (request, answer) = (next, first);
+    }
+    answer
+}

@@ -1,0 +1,216 @@
+//! How two answers to one request differ, and how much that matters.
+
+use std::fmt;
+
+use super::{Answer, Backend, Guard, Outcome, Request, spelling};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    pub kind: Kind,
+    /// It shows the difference.
+    pub request: Request,
+    pub old: Answer,
+    pub new: Answer,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    /// The new side serves what the old side did not. It must never be written.
+    Opens(Opening),
+    /// A request that was served gets something else.
+    Changes(Change),
+    Harmless(Harmless),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opening {
+    /// It lacks this guard.
+    Guard(Guard),
+    /// The old side passed the request to no backend.
+    Unserved,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Change {
+    Fails,
+    Backend,
+    Path,
+    Redirect,
+    /// The proxy answers by itself, and otherwise than it did.
+    Response,
+    /// It has a guard that the old side lacks.
+    Guard,
+}
+
+/// A closed list: whatever is not here matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Harmless {
+    RedirectCode,
+    RedirectOrder,
+    FinalSlash,
+    Unrouted,
+    StatusCode,
+    ProxyPage,
+    Options,
+    Spelling,
+    Malformed,
+}
+
+/// What a side does in the end with a request, once the redirects that stay on its host are followed.
+pub(super) trait Following {
+    fn old_end(&mut self) -> Answer;
+    fn new_end(&mut self) -> Answer;
+    /// The first of `guards` that `others` do not keep.
+    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard>;
+}
+
+/// Nothing if they are the same.
+pub(super) fn judge(
+    request: &Request,
+    old: &Answer,
+    new: &Answer,
+    sides: &mut dyn Following,
+) -> Option<Kind> {
+    use Outcome::{Forward, Redirect, Respond};
+    let is_options = request.method == "OPTIONS" && old.outcome == Respond(204);
+    let kind = match (&old.outcome, &new.outcome) {
+        (Forward { .. }, Forward { .. }) => return between_forwards(old, new, sides),
+        (Respond(_), Forward { path, .. }) => match old.outcome {
+            _ if is_options => Kind::Harmless(Harmless::Options),
+            Respond(200) if old.source.is_none() => Kind::Harmless(Harmless::ProxyPage),
+            Respond(400) if old.entry.is_none() && *path == request.path => {
+                Kind::Harmless(Harmless::Malformed)
+            }
+            _ => Kind::Opens(Opening::Unserved),
+        },
+        (Redirect { .. }, Forward { .. }) => match sides.old_end() {
+            end if !end.is_forwarded() => Kind::Opens(Opening::Unserved),
+            end => sides
+                .lost(&end, new)
+                .map_or(Kind::Changes(Change::Redirect), |guard| Kind::Opens(Opening::Guard(guard))),
+        },
+        // From here on, the new side passes it to no backend.
+        _ if old.outcome == new.outcome => {
+            let is_guarded_now = !matches!(old.outcome, Respond(400..)) && sides.lost(new, old).is_some();
+            return is_guarded_now.then_some(Kind::Changes(Change::Guard));
+        }
+        _ if old.is_unrouted && new.is_unrouted => Kind::Harmless(Harmless::Unrouted),
+        (_, Redirect { .. }) if new.source.is_none() => Kind::Harmless(Harmless::Spelling),
+        (Redirect { code, location }, Redirect { code: new_code, location: new_location }) => {
+            between_redirects(request, (*code, location), (*new_code, new_location), sides)
+        }
+        (Respond(200), Respond(_)) if old.source.is_none() => Kind::Harmless(Harmless::ProxyPage),
+        (Respond(400..), Respond(400..)) | (Respond(200..300), Respond(200..300)) => {
+            Kind::Harmless(Harmless::StatusCode)
+        }
+        (Respond(_), Redirect { .. }) | (Redirect { .. }, Respond(400..)) if end_alike(sides) => {
+            Kind::Harmless(Harmless::RedirectOrder)
+        }
+        (Respond(_), Redirect { .. }) if is_options => Kind::Harmless(Harmless::Options),
+        (_, Redirect { .. }) => Kind::Changes(Change::Redirect),
+        (Forward { .. } | Redirect { .. }, Respond(400..)) => Kind::Changes(Change::Fails),
+        (_, Respond(_)) => Kind::Changes(Change::Response),
+    };
+    Some(kind)
+}
+
+fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Following) -> Option<Kind> {
+    let (
+        Outcome::Forward { backends, path, is_passed_through },
+        Outcome::Forward {
+            backends: new_backends,
+            path: new_path,
+            is_passed_through: is_still_passed_through,
+        },
+    ) = (&old.outcome, &new.outcome)
+    else {
+        return None;
+    };
+    Some(if let Some(guard) = sides.lost(old, new) {
+        Kind::Opens(Opening::Guard(guard))
+    } else if !share_alike(backends, new_backends) || is_passed_through != is_still_passed_through {
+        Kind::Changes(Change::Backend)
+    } else if !mean_the_same(path, new_path) {
+        Kind::Changes(Change::Path)
+    } else if sides.lost(new, old).is_some() {
+        Kind::Changes(Change::Guard)
+    } else if path != new_path {
+        Kind::Harmless(Harmless::Spelling)
+    } else {
+        return None;
+    })
+}
+
+fn between_redirects(
+    request: &Request,
+    old: (u16, &str),
+    new: (u16, &str),
+    sides: &mut dyn Following,
+) -> Kind {
+    let is_permanent = |code| matches!(code, 301 | 308);
+    let keeps_method = |code| matches!(code, 307 | 308);
+    let loses_method = request.method != "GET" && keeps_method(old.0) && !keeps_method(new.0);
+    let is_like_code = is_permanent(old.0) == is_permanent(new.0) && !loses_method;
+    let [from, to] = [old.1, new.1].map(spelling::meaning);
+    if from == to && is_like_code {
+        Kind::Harmless(if old.0 == new.0 { Harmless::Spelling } else { Harmless::RedirectCode })
+    } else if to.strip_suffix(b"/") == Some(&from) && is_like_code {
+        Kind::Harmless(Harmless::FinalSlash)
+    } else if from != to && end_alike(sides) {
+        Kind::Harmless(Harmless::RedirectOrder)
+    } else {
+        Kind::Changes(Change::Redirect)
+    }
+}
+
+fn end_alike(sides: &mut dyn Following) -> bool {
+    match (sides.old_end().outcome, sides.new_end().outcome) {
+        (Outcome::Respond(400..), Outcome::Respond(400..)) => true,
+        (Outcome::Redirect { location, .. }, Outcome::Redirect { location: other, .. }) => location == other,
+        (old, new) => old == new,
+    }
+}
+
+fn mean_the_same(path: &str, other: &str) -> bool {
+    path.starts_with('/') == other.starts_with('/') && spelling::meaning(path) == spelling::meaning(other)
+}
+
+/// Whether each backend gets the same part of the requests.
+fn share_alike(one: &[(Backend, u32)], other: &[(Backend, u32)]) -> bool {
+    let weight = |all: &[(Backend, u32)], wanted: Option<&Backend>| -> u128 {
+        let chosen = all.iter().filter(|(backend, _)| wanted.is_none_or(|wanted| wanted == backend));
+        chosen.map(|(_, weight)| u128::from(*weight)).sum()
+    };
+    one.iter().chain(other).all(|(backend, _)| {
+        weight(one, Some(backend)) * weight(other, None) == weight(other, Some(backend)) * weight(one, None)
+    })
+}
+
+impl fmt::Display for Harmless {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::RedirectCode => "a redirect has another code of the same meaning, as 301 for 308 on a GET",
+            Self::RedirectOrder => "redirects come in another order, and end in the same place",
+            Self::FinalSlash => "a redirect keeps a final slash that was dropped",
+            Self::Unrouted => "a path that no rule names gets 404, with no redirect or refusal first",
+            Self::StatusCode => "the proxy's own answer has another code of the same class",
+            Self::ProxyPage => "the old proxy's own pages, such as /healthz, are gone",
+            Self::Options => "an OPTIONS request that is no CORS preflight is treated like any other",
+            Self::Spelling => "an oddly spelt path is cleaned, escaped or decoded in another way",
+            Self::Malformed => "a path that climbs above the root is passed on as it is, and not refused",
+        })
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, request, old, new } = self;
+        match kind {
+            Kind::Opens(Opening::Guard(guard)) => write!(f, "{request} loses its guard ({guard})"),
+            Kind::Changes(Change::Guard) => write!(f, "{request} gains a guard"),
+            Kind::Opens(Opening::Unserved) | Kind::Changes(_) | Kind::Harmless(_) => {
+                write!(f, "{request}: the old address {}, and the new {}", old.outcome, new.outcome)
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The guards of a location: those of its Ingress, its server and the controller.
+
+use std::time::Duration;
+
+use super::{Settings, admitted::Admitted};
+use crate::{
+    host::{Addresses, Guard},
+    nginx::{PREFIX, parse_size},
+};
+
+/// Settings that may refuse any request, in ways that a table cannot tell.
+const OPAQUE_SETTINGS: [&str; 5] =
+    ["block-referers", "block-user-agents", "http-snippet", "main-snippet", "plugins"];
+
+/// `allow` and `deny` rules, in order: whether each allows, and whom.
+pub(super) type AccessRules = Vec<(bool, Addresses)>;
+
+/// Whether an annotation is so wrong that ingress-nginx answers 503 on all the Ingress's paths.
+pub(super) fn is_denied(ingress: &Admitted<'_>) -> bool {
+    let is_unusable = |name| ingress.raw(name).is_some() && ingress.text(name).is_none();
+    let has_bad_list = is_unusable("denylist-source-range")
+        || (allowed_ranges(ingress).is_none()
+            && (is_unusable("allowlist-source-range") || ingress.is_invalid("whitelist-source-range")));
+    let has_bad_password = ingress.text("auth-type").is_some() && secret(ingress, "auth-secret").is_none();
+    let has_bad_login = ingress.text("auth-url").is_some_and(|url| {
+        !url.contains("://")
+            || ingress.is_invalid("auth-method")
+            || ingress.is_invalid("auth-response-headers")
+    });
+    has_bad_list || has_bad_password || has_bad_login
+}
+
+fn allowed_ranges<'a>(ingress: &Admitted<'a>) -> Option<&'a str> {
+    match ingress.raw("allowlist-source-range") {
+        Some("") | None => ingress.text("whitelist-source-range"),
+        Some(_) => ingress.text("allowlist-source-range"),
+    }
+}
+
+/// As `namespace/name`.
+pub(super) fn secret(ingress: &Admitted<'_>, annotation: &str) -> Option<String> {
+    let name = ingress.text(annotation)?;
+    Some(if name.contains('/') { name.to_owned() } else { format!("{}/{name}", ingress.source.namespace) })
+}
+
+/// An Ingress's list takes the place of the controller's.
+pub(super) fn address_rules(ingress: &Admitted<'_>, settings: Settings<'_>) -> AccessRules {
+    let list = |given: Option<&str>, key| Addresses::parse(given.or(settings.text(key))?.split(','));
+    let mut rules = AccessRules::new();
+    rules.extend(
+        list(ingress.text("denylist-source-range"), "denylist-source-range").map(|denied| (false, denied)),
+    );
+    if let Some(allowed) = list(allowed_ranges(ingress), "whitelist-source-range") {
+        rules.extend([(true, allowed), (false, Addresses::everyone())]);
+    }
+    rules
+}
+
+pub(super) fn blocked(settings: Settings<'_>) -> AccessRules {
+    let blocked = settings.text("block-cidrs").and_then(|ranges| Addresses::parse(ranges.split(',')));
+    blocked.map(|blocked| (false, blocked)).into_iter().collect()
+}
+
+/// The first rule that has an address decides, and an address that none has is admitted.
+pub(super) fn admitted_by(rules: &[(bool, Addresses)]) -> Option<Guard> {
+    let refused = rules.iter().rev().fold(Addresses::default(), |refused, (allows, addresses)| {
+        if *allows { refused.without(addresses) } else { refused.union(addresses) }
+    });
+    (!refused.is_empty()).then(|| Guard::Addresses(refused.others()))
+}
+
+/// The guards of the location at `path`, with `addresses` as its list.
+pub(super) fn of_location(
+    ingress: &Admitted<'_>,
+    settings: Settings<'_>,
+    path: &str,
+    addresses: Option<Guard>,
+) -> Vec<Guard> {
+    let mut access = Vec::from_iter(addresses);
+    if !settings.exempts("no-auth-locations", path) {
+        access.extend(
+            ingress
+                .text("auth-type")
+                .and(secret(ingress, "auth-secret"))
+                .map(|secret| Guard::Password { secret }),
+        );
+        let global = if ingress.flag("enable-global-auth") == Some(false) {
+            None
+        } else {
+            settings.text("global-auth-url")
+        };
+        access.extend(ingress.text("auth-url").or(global).map(|url| Guard::Login { url: url.to_owned() }));
+    }
+    if access.len() > 1 && ingress.text("satisfy") == Some("any") {
+        access = vec![Guard::AnyOf(access)];
+    }
+    let limit = |name| ingress.number::<u32>(name).filter(|count| *count > 0);
+    let rate = |name, seconds| {
+        limit(name).map(|requests| Guard::Rate { requests, per: Duration::from_secs(seconds) })
+    };
+    let size = ingress.text("proxy-body-size").or(settings.text("proxy-body-size")).and_then(parse_size);
+    let limits = [
+        rate("limit-rps", 1),
+        rate("limit-rpm", 60),
+        limit("limit-connections").map(Guard::Connections),
+        size.filter(|bytes| *bytes > 0).map(Guard::BodySize),
+    ];
+    access.into_iter().chain(limits.into_iter().flatten()).chain(firewall(ingress, settings)).collect()
+}
+
+fn firewall(ingress: &Admitted<'_>, settings: Settings<'_>) -> Option<Guard> {
+    match ingress.flag("enable-modsecurity") {
+        Some(true) => Some(opaque_annotation("enable-modsecurity")),
+        None if settings.flag("enable-modsecurity", false) => Some(opaque_setting("enable-modsecurity")),
+        Some(false) | None => None,
+    }
+}
+
+pub(super) fn of_controller(settings: Settings<'_>) -> impl Iterator<Item = Guard> {
+    OPAQUE_SETTINGS.into_iter().filter(move |key| settings.text(key).is_some()).map(opaque_setting)
+}
+
+pub(super) fn opaque_annotation(name: &str) -> Guard {
+    Guard::Opaque { name: [PREFIX, name].concat() }
+}
+
+pub(super) fn opaque_setting(key: &str) -> Guard {
+    Guard::Opaque { name: format!("the controller's {key}") }
+}

@@ -1,0 +1,93 @@
+//! What ingress-nginx 1.15 does with each request for a host.
+//!
+//! It goes the controller's own way: Ingresses are [`admitted`], sorted into [`servers`] and their locations, and
+//! each location becomes a few [`entries`].
+
+mod access;
+mod admitted;
+mod canary;
+mod entries;
+mod order;
+mod script;
+mod servers;
+mod validation;
+mod variables;
+
+use std::collections::BTreeSet;
+
+use admitted::Admitted;
+pub use admitted::{DropCause, Dropped};
+use k8s_openapi::api::networking::v1::Ingress;
+use portico_api::StringMap;
+use servers::Servers;
+
+use super::{is_off, is_on};
+use crate::host::{Reading, Services, Table};
+
+/// One ingress-nginx, with the Ingresses that it watches.
+pub struct Controller<'a> {
+    settings: Settings<'a>,
+    services: Services<'a>,
+    servers: Servers<'a>,
+    dropped: Vec<Dropped>,
+}
+
+impl<'a> Controller<'a> {
+    /// `settings` are its ConfigMap's. An Ingress that has not been created yet counts as the youngest.
+    pub fn new(
+        ingresses: impl IntoIterator<Item = &'a Ingress>,
+        settings: &'a StringMap,
+        services: Services<'a>,
+    ) -> Self {
+        let settings = Settings(settings);
+        let (mut admitted, mut dropped) = (Vec::new(), Vec::new());
+        for ingress in ingresses {
+            match Admitted::new(ingress, settings) {
+                Ok(ingress) => admitted.push(ingress),
+                Err(refusal) => dropped.push(refusal),
+            }
+        }
+        admitted.sort_by_cached_key(Admitted::seniority);
+        Self { settings, services, servers: Servers::new(admitted), dropped }
+    }
+
+    /// The hosts and wildcards that it has rules for, aliases among them.
+    pub fn hosts(&self) -> BTreeSet<&str> {
+        self.servers.names()
+    }
+
+    /// The Ingresses that it serves nothing of.
+    pub fn dropped(&self) -> &[Dropped] {
+        &self.dropped
+    }
+
+    pub fn table(&self, host: &str) -> Table {
+        Table { host: host.to_owned(), reading: Reading::Decoded, entries: entries::of_host(self, host) }
+    }
+}
+
+/// The controller's ConfigMap.
+#[derive(Clone, Copy)]
+struct Settings<'a>(&'a StringMap);
+
+impl<'a> Settings<'a> {
+    fn text(self, key: &str) -> Option<&'a str> {
+        self.0.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    fn flag(self, key: &str, default: bool) -> bool {
+        self.text(key).map_or(default, |value| is_on(value) || (default && !is_off(value)))
+    }
+
+    /// Whether a location's path starts with one in the list under `key`.
+    fn exempts(self, key: &str, path: &str) -> bool {
+        let list = self.0.get(key).map_or("/.well-known/acme-challenge", String::as_str);
+        list.split(',').map(str::trim).any(|start| !start.is_empty() && path.starts_with(start))
+    }
+
+    /// The code of the redirects to HTTPS, and to and from www.
+    fn redirect_code(self) -> u16 {
+        let given = self.text("http-redirect-code").and_then(|code| code.parse().ok());
+        given.filter(|code| [301, 302, 307, 308].contains(code)).unwrap_or(308)
+    }
+}

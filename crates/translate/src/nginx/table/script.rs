@@ -1,0 +1,226 @@
+//! What a snippet does to the choice of an answer. A directive that is not understood may refuse anything.
+
+use super::variables;
+use crate::{
+    host::{Action, Addresses, Condition, Pattern, Rewrite, Scheme, Subject},
+    nginx::snippet::syntax::{self, Directive},
+};
+
+/// The starts of the directives that neither refuse a request nor choose its answer.
+#[rustfmt::skip]
+const INERT: &[&str] = &[
+    "access_log", "add_header", "auth_request_set", "brotli", "charset", "chunked_transfer_encoding",
+    "client_body_buffer_size", "client_body_timeout", "client_header_", "default_type", "error_log", "etag",
+    "expires", "grpc_", "gzip", "keepalive_", "large_client_header_buffers", "log_", "more_", "proxy_",
+    "rewrite_log", "send_timeout", "server_tokens", "sub_filter", "tcp_no",
+];
+
+/// One level of nginx's configuration.
+#[derive(Default)]
+pub(super) struct Script {
+    /// In the order in which they run.
+    pub(super) steps: Vec<Step>,
+    /// Its `allow` and `deny` rules: whether each allows, and whom.
+    pub(super) access: Vec<(bool, Addresses)>,
+    pub(super) blocks: Vec<Block>,
+    /// What its `proxy_pass` names.
+    pub(super) passes_to: Option<String>,
+    /// It has a directive that is not understood.
+    pub(super) is_opaque: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct When {
+    pub(super) scheme: Option<Scheme>,
+    pub(super) conditions: Vec<Condition>,
+    pub(super) doubt: Option<String>,
+    /// The last pattern that the path matched.
+    pub(super) captures: Option<Pattern>,
+}
+
+pub(super) struct Step {
+    pub(super) when: When,
+    pub(super) effect: Effect,
+}
+
+pub(super) enum Effect {
+    Answer(Action),
+    /// No later step runs, and the request goes on with a new path.
+    Break(Rewrite),
+}
+
+/// A `location`.
+pub(super) struct Block {
+    pub(super) place: Place,
+    pub(super) script: Script,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Place {
+    Exact(String),
+    Prefix(String),
+    /// Where it is the longest prefix, no pattern is tried.
+    FinalPrefix(String),
+    Pattern(String),
+}
+
+impl Script {
+    /// As it is for requests to `host`.
+    pub(super) fn read(text: &str, host: &str, captures: Option<&Pattern>) -> Self {
+        let mut script = Self::default();
+        match syntax::parse(text) {
+            Some(directives) => {
+                script.add(&directives, host, &When { captures: captures.cloned(), ..When::default() });
+            }
+            None => script.is_opaque = true,
+        }
+        script
+    }
+
+    fn add(&mut self, directives: &[Directive], host: &str, when: &When) {
+        for Directive { words, block } in directives {
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
+            let is_understood = match (&*words, block) {
+                (["if", test @ ..], Some(block)) => {
+                    if let Some(when) = when.and(test, host) {
+                        self.add(block, host, &when);
+                    }
+                    true
+                }
+                (["location", place @ ..], Some(block)) => self.add_block(place, block, host).is_some(),
+                (_, Some(_)) => false,
+                (words, None) => self.add_directive(words, when).is_some(),
+            };
+            self.is_opaque |= !is_understood;
+        }
+    }
+
+    fn add_block(&mut self, place: &[&str], block: &[Directive], host: &str) -> Option<()> {
+        let place = match *place {
+            ["=", path] => Place::Exact(path.into()),
+            ["^~", start] => Place::FinalPrefix(start.into()),
+            ["~", pattern] => Place::Pattern(pattern.into()),
+            ["~*", pattern] => Place::Pattern(format!("(?i){pattern}")),
+            // No request names it.
+            [name] if name.starts_with('@') => return Some(()),
+            [start] if start.starts_with('/') => Place::Prefix(start.into()),
+            _ => return None,
+        };
+        let captures = if let Place::Pattern(text) = &place { Pattern::pcre(text).ok() } else { None };
+        let mut script = Self::default();
+        script.add(block, host, &When { captures, ..When::default() });
+        script.is_opaque |= !script.blocks.is_empty();
+        self.blocks.push(Block { place, script });
+        Some(())
+    }
+
+    fn add_directive(&mut self, words: &[&str], when: &When) -> Option<()> {
+        let mut answer =
+            |action| self.steps.push(Step { when: when.clone(), effect: Effect::Answer(action) });
+        match *words {
+            ["return", url] if variables::is_url(url) => {
+                answer(variables::redirect(302, url, when.captures.as_ref()));
+            }
+            ["return", code @ ("301" | "302" | "303" | "307" | "308"), url] => {
+                answer(variables::redirect(code.parse().ok()?, url, when.captures.as_ref()));
+            }
+            ["return", code] | ["return", code, _] => answer(Action::Respond(code.parse().ok()?)),
+            ["internal"] => answer(Action::Respond(404)),
+            ["rewrite", pattern, replacement] => self.add_rewrite(pattern, replacement, "", when)?,
+            ["rewrite", pattern, replacement, flag] => self.add_rewrite(pattern, replacement, flag, when)?,
+            [verb @ ("allow" | "deny"), "all"] => self.access.push((verb == "allow", Addresses::everyone())),
+            [verb @ ("allow" | "deny"), range] => {
+                self.access.push((verb == "allow", Addresses::parse([range])?));
+            }
+            ["proxy_pass" | "grpc_pass", target] if when.conditions.is_empty() && when.doubt.is_none() => {
+                self.passes_to = Some(target.to_owned());
+            }
+            ["proxy_pass" | "grpc_pass", ..] | ["set", "$proxy_upstream_name", _] => return None,
+            ["set", ..] => {}
+            [name, ..] if INERT.iter().any(|start| name.starts_with(start)) => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Without a flag, or with `last`, nginx would look for a location anew.
+    fn add_rewrite(&mut self, pattern: &str, replacement: &str, flag: &str, when: &When) -> Option<()> {
+        let pattern = Pattern::pcre(pattern).ok()?;
+        let effect = match flag {
+            "permanent" => Effect::Answer(variables::rewrite_redirect(301, &pattern, replacement)),
+            _ if flag == "redirect" || variables::is_url(replacement) => {
+                Effect::Answer(variables::rewrite_redirect(302, &pattern, replacement))
+            }
+            "break" => Effect::Break(variables::rewrite(&pattern, replacement)),
+            _ => return None,
+        };
+        let mut when = when.clone();
+        when.conditions.push(Condition::new(Subject::Path, pattern));
+        self.steps.push(Step { when, effect });
+        Some(())
+    }
+}
+
+impl When {
+    /// With the test of an `if` too. Nothing if no request for `host` passes it.
+    fn and(&self, test: &[&str], host: &str) -> Option<Self> {
+        let mut when = self.clone();
+        let Some((variable, pattern, is_negated)) = comparison(test) else {
+            when.doubt = Some(format!("a snippet's test {} is not understood", test.join(" ")));
+            return Some(when);
+        };
+        let passes = |value: &str| pattern.is_match(value.as_bytes()) != is_negated;
+        let subject = match variable {
+            "$host" | "$server_name" => {
+                return passes(&host.trim_end_matches('.').to_ascii_lowercase()).then_some(when);
+            }
+            "$http_host" | "$best_http_host" => return passes(host).then_some(when),
+            "$scheme" => {
+                let mut schemes = Scheme::ALL.into_iter().filter(|scheme| passes(scheme.name()));
+                let first = schemes.next()?;
+                when.scheme = if schemes.next().is_none() { Some(first) } else { None };
+                return Some(when);
+            }
+            "$request_method" => Subject::Method,
+            "$uri" | "$document_uri" => Subject::Path,
+            "$request_uri" => Subject::Target,
+            "$args" | "$query_string" => Subject::Query,
+            _ if variable.starts_with("$http_") => {
+                Subject::header(&variable["$http_".len()..].replace('_', "-"))
+            }
+            _ => {
+                when.doubt =
+                    Some(format!("a snippet tests {variable}, which is not known before the request"));
+                return Some(when);
+            }
+        };
+        if matches!(subject, Subject::Path | Subject::Target) {
+            when.captures = Some(pattern.clone());
+        }
+        when.conditions.push(Condition { subject, pattern, is_negated, absent_is_empty: true });
+        Some(when)
+    }
+}
+
+/// The variable, what it must match, and whether it must not.
+fn comparison<'a>(test: &[&'a str]) -> Option<(&'a str, Pattern, bool)> {
+    let mut words = test.to_vec();
+    *words.first_mut()? = words.first()?.strip_prefix('(')?;
+    *words.last_mut()? = words.last()?.strip_suffix(')')?;
+    // A bracket may stand apart.
+    let words = words.strip_prefix(&[""]).unwrap_or(&words);
+    let words = if words.len().is_multiple_of(2) { words.strip_suffix(&[""])? } else { words };
+    match *words {
+        [variable] => Some((variable, Pattern::pcre("^0?$").ok()?, true)),
+        [variable, operator @ ("=" | "!="), value] if !value.contains('$') => {
+            Some((variable, Pattern::exactly(value), operator == "!="))
+        }
+        [variable, operator @ ("~" | "!~"), pattern] => {
+            Some((variable, Pattern::pcre(pattern).ok()?, operator == "!~"))
+        }
+        [variable, operator @ ("~*" | "!~*"), pattern] => {
+            Some((variable, Pattern::pcre(&format!("(?i){pattern}")).ok()?, operator == "!~*"))
+        }
+        _ => None,
+    }
+}

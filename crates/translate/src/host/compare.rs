@@ -16,7 +16,7 @@ use super::{
 
 /// Added to a region's path, they show how a rewrite treats the rest, a final slash and an escape.
 const TAILS: [&str; 6] = ["/", "x", "/x/y", "/x/", "/x%2Fy%20z", "%0A"];
-const MAX_REDIRECTS: usize = 4;
+pub(super) const MAX_REDIRECTS: usize = 4;
 /// Sets of guards to climb to. A further one could matter only to a rule that has the guards of all these.
 const MAX_WAYS: usize = 8;
 /// More requests than this are too many to try.
@@ -166,7 +166,9 @@ impl<'a> Comparison<'a> {
                 self.requests += 1;
                 let new_answers = new.answers(new_table, &request);
                 for old_answer in old.answers(old_table, &request) {
-                    new_answers.iter().for_each(|new_answer| self.judge(&request, &old_answer, new_answer));
+                    for new_answer in &new_answers {
+                        self.judge(&request, &old_answer, new_answer);
+                    }
                 }
             }
         }

@@ -17,6 +17,8 @@ pub enum Subject {
     Method,
     /// By its name in lower case.
     Header(String),
+    /// The name of any header. A comparison tries only the names that other conditions have.
+    HeaderName,
     /// The path, as the proxy reads it.
     Path,
     Query,
@@ -64,6 +66,7 @@ impl Condition {
             Subject::Method => matches(&request.method),
             Subject::Header(name) if request.header_values(name).next().is_none() => matches_nothing(),
             Subject::Header(name) => request.header_values(name).any(matches),
+            Subject::HeaderName => request.headers.iter().any(|(name, _)| matches(name)),
             Subject::Path => self.pattern.is_match(path),
             Subject::Query => request.query.as_deref().map_or_else(matches_nothing, matches),
             Subject::Target => matches(&request.target()),

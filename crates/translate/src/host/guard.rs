@@ -61,6 +61,7 @@ impl Guard {
             }
             (Self::Connections(count), Self::Connections(most)) => count <= most,
             (Self::BodySize(bytes), Self::BodySize(most)) => bytes <= most,
+            (Self::Login { url }, Self::Login { url: other }) => plainly_spelt(url) == plainly_spelt(other),
             _ => self == other,
         }
     }
@@ -83,6 +84,18 @@ impl fmt::Display for Guard {
             Self::Opaque { name } => f.write_str(name),
         }
     }
+}
+
+/// One spelling for the URLs that reach the same Service and path.
+fn plainly_spelt(url: &str) -> String {
+    let Some(rest) = url.strip_prefix("http://") else { return url.to_owned() };
+    let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    let (host, port) = authority.rsplit_once(':').unwrap_or((authority, "80"));
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    let Some(service) = host.strip_suffix(".svc.cluster.local").or_else(|| host.strip_suffix(".svc")) else {
+        return url.to_owned();
+    };
+    format!("http://{service}.svc:{port}/{}", target.strip_prefix('/').unwrap_or(target))
 }
 
 /// A URL's user and query may hold a token.
@@ -108,7 +121,11 @@ mod tests {
     #[test]
     fn a_guard_is_kept_by_one_that_refuses_as_much() {
         let login = Guard::Login { url: "http://sso/check".into() };
+        let at = |url: &str| Guard::Login { url: url.into() };
         for (guard, others, expected) in [
+            (at("http://SSO.ns.svc.cluster.local?a"), vec![at("http://sso.ns.svc:80/?a")], true),
+            (at("http://sso.ns.svc/a"), vec![at("http://sso.ns.svc:81/a"), at("http://sso.ns.svc/A")], false),
+            (at("http://sso.ns.svc.example.com/"), vec![at("http://sso.ns.svc/")], false),
             (only("10.0.0.0/8"), vec![only("10.1.0.0/16")], true),
             (only("10.0.0.0/8"), vec![only("10.0.0.0/7")], false),
             (only("10.0.0.0/8"), vec![only("10.0.0.0/7"), only("8.0.0.0/7,10.0.0.0/8")], true),

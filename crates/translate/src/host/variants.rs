@@ -53,7 +53,7 @@ fn with(request: &Request, subject: &Subject, value: &str) -> Request {
         Subject::Method => value.clone_into(&mut request.method),
         Subject::Header(name) => request.headers.push((name.clone(), value.to_owned())),
         Subject::Query => request.query = Some(value.to_owned()),
-        Subject::Path | Subject::Target | Subject::Url => {}
+        Subject::HeaderName | Subject::Path | Subject::Target | Subject::Url => {}
     }
     request
 }

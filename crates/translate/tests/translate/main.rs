@@ -4,6 +4,7 @@
 
 mod compare;
 mod envoy;
+mod envoy_table;
 mod fields;
 mod golden;
 mod hosts;

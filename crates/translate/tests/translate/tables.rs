@@ -53,3 +53,8 @@ fn traefik() {
 fn standard() {
     check(include_str!("tables/standard.yaml"), Some(Implementation::Standard));
 }
+
+#[test]
+fn envoy_gateway() {
+    check(include_str!("tables/envoy.yaml"), Some(Implementation::EnvoyGateway));
+}

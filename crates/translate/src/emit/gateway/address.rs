@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::{ANY_HOST, GatewaySettings, StringMap};
 
 use super::{
-    Implementation, standard,
+    Implementation, envoy, standard,
     stored::{BackendRef, Listener, Listeners, Parent, RouteSpec, Stored},
     traefik,
 };
@@ -27,6 +27,8 @@ pub struct Address<'a> {
     implementation: Implementation,
     surroundings: Surroundings<'a>,
     objects: BTreeMap<(ChildKind, &'a str, &'a str), &'a Stored>,
+    /// Its namespace and name.
+    pub(super) gateway: (&'a str, &'a str),
     pub(super) listeners: Vec<Bound<'a>>,
     /// The oldest first.
     routes: Vec<(&'a Stored, RouteSpec)>,
@@ -68,7 +70,9 @@ impl<'a> Address<'a> {
         });
         let mut routes: Vec<_> = routes.filter_map(|route| Some((*route, route.read()?))).collect();
         routes.sort_by_key(|(route, _)| route.seniority());
-        let mut address = Self { implementation, surroundings, objects, listeners: Vec::new(), routes };
+        let gateway = (namespace, &*settings.name);
+        let mut address =
+            Self { implementation, surroundings, objects, gateway, listeners: Vec::new(), routes };
         address.bind(namespace, settings);
         address
     }
@@ -76,7 +80,8 @@ impl<'a> Address<'a> {
     pub fn table(&self, host: &str) -> Table {
         match self.implementation {
             Implementation::Traefik => traefik::table(self, host),
-            Implementation::Standard | Implementation::EnvoyGateway => standard::table(self, host),
+            Implementation::EnvoyGateway => envoy::table(self, host),
+            Implementation::Standard => standard::table(self, host),
         }
     }
 
@@ -169,6 +174,14 @@ impl<'a> Address<'a> {
 
     pub(super) fn object(&self, kind: ChildKind, namespace: &str, name: &str) -> Option<&'a Stored> {
         self.objects.get(&(kind, namespace, name)).copied()
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = &'a Stored> {
+        self.objects.values().copied()
+    }
+
+    pub(super) fn services(&self) -> Services<'a> {
+        self.surroundings.services
     }
 
     /// The Service that a route in `namespace` names. Nothing if that is known to be missing.

@@ -28,7 +28,7 @@ impl Stored {
     pub fn planned(namespace: &str, manifest: &Manifest) -> Self {
         let (Content::Spec(spec) | Content::Data(spec)) = &manifest.content;
         let (namespace, name) = (namespace.to_owned(), manifest.metadata.name.clone());
-        Self { kind: manifest.kind, namespace, name, created: None, spec: spec.clone() }
+        Self { kind: manifest.kind, namespace, name, created: None, spec: without_nulls(spec) }
     }
 
     /// Nothing if it is not what its kind's schema asks for.
@@ -47,6 +47,18 @@ impl Stored {
     /// How Gateway API settles a tie: the oldest, and then the first by name.
     pub(super) fn seniority(&self) -> (i64, &str, &str) {
         (self.created.unwrap_or(i64::MAX), &self.namespace, &self.name)
+    }
+}
+
+/// As the API server would store it.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let given = fields.iter().filter(|(_, field)| !field.is_null());
+            given.map(|(name, field)| (name, without_nulls(field))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_) => value.clone(),
     }
 }
 
@@ -121,7 +133,7 @@ pub(super) struct Match {
 pub(super) struct Compared {
     #[serde(rename = "type")]
     type_: Option<String>,
-    name: String,
+    pub(super) name: String,
     value: Option<String>,
 }
 
@@ -260,11 +272,11 @@ impl Compared {
         self.name.len() + self.value().len()
     }
 
-    fn is_pattern(&self) -> bool {
+    pub(super) fn is_pattern(&self) -> bool {
         self.type_.as_deref() == Some("RegularExpression")
     }
 
-    fn value(&self) -> &str {
+    pub(super) fn value(&self) -> &str {
         self.value.as_deref().unwrap_or_default()
     }
 }

@@ -1,9 +1,14 @@
 //! Envoy Gateway: policies that name the route, HTTPRouteFilters by ExtensionRef, and Backends.
 
+mod actions;
 mod backends;
+mod effect;
 mod headers;
 mod paths;
+mod policies;
 mod security;
+mod selection;
+mod table;
 mod traffic;
 mod types;
 
@@ -11,6 +16,7 @@ pub(super) use paths::matches;
 use portico_api::StringMap;
 pub(super) use security::refusal_of_forgeries;
 use serde::Serialize;
+pub(super) use table::table;
 use types::{Policy, Reference, RouteFilter};
 
 use super::{

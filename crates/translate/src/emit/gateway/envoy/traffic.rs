@@ -13,7 +13,7 @@ use crate::{
     route::{Feature, Field, Protocol, Site, Sourced},
 };
 
-const UNITS: [(&str, Duration); 4] = [
+pub(super) const UNITS: [(&str, Duration); 4] = [
     ("Second", Duration::from_secs(1)),
     ("Minute", Duration::from_mins(1)),
     ("Hour", Duration::from_hours(1)),

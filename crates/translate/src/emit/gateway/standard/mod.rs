@@ -5,7 +5,7 @@ mod table;
 use std::time::Duration;
 
 use portico_api::is_host;
-pub(super) use table::table;
+pub(super) use table::{preflight, table};
 
 use super::{
     Capability, Target, matches, redirects,

@@ -113,7 +113,7 @@ fn rewrite(matched: &Match, path: &NewPath) -> Option<Rewrite> {
 }
 
 /// The entry that answers a browser's CORS preflight to `entry`, ahead of its guards.
-fn preflight(entry: &Entry) -> Entry {
+pub(in crate::emit::gateway) fn preflight(entry: &Entry) -> Entry {
     let mut preflight = Entry { action: Action::Respond(200), guards: Vec::new(), ..entry.clone() };
     preflight.conditions.extend(Condition::preflight());
     preflight

@@ -16,8 +16,20 @@ pub struct Row {
     /// Absent for a kind that answers for no host.
     pub hosts: Option<Hosts>,
     pub accepted_by: AcceptedBy,
+    pub tie: Tie,
     /// The fields of its spec that decide where requests go, and so are wholly ours.
     pub exclusive: &'static [&'static str],
+}
+
+/// How a route comes to depend on an object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tie {
+    /// In neither of these ways.
+    Loose,
+    /// The route, or something that it names, names the object. Unnamed, the object has no effect.
+    NamedByRoute,
+    /// The object names one route, and guards whatever that has.
+    GuardsRoute,
 }
 
 /// Where an object names the hosts that it answers for.
@@ -73,6 +85,7 @@ const CORE: Row = Row {
     api: None,
     hosts: None,
     accepted_by: AcceptedBy::BeingStored,
+    tie: Tie::Loose,
     exclusive: &[],
 };
 const GATEWAY: Row = Row { group: GATEWAY_GROUP, api: Some(RouteApi::Gateway), ..CORE };
@@ -82,9 +95,10 @@ const GATEWAY_ROUTE: Row = Row {
     exclusive: &["hostnames"],
     ..GATEWAY
 };
-const TRAEFIK: Row = Row { group: "traefik.io", versions: &["v1alpha1"], ..GATEWAY };
-const ENVOY: Row = Row { group: "gateway.envoyproxy.io", versions: &["v1alpha1"], ..GATEWAY };
-const ENVOY_POLICY: Row = Row { accepted_by: AcceptedBy::Ancestors, ..ENVOY };
+const TRAEFIK: Row = Row { group: "traefik.io", versions: &["v1alpha1"], tie: Tie::NamedByRoute, ..GATEWAY };
+const ENVOY: Row =
+    Row { group: "gateway.envoyproxy.io", versions: &["v1alpha1"], tie: Tie::NamedByRoute, ..GATEWAY };
+const ENVOY_POLICY: Row = Row { accepted_by: AcceptedBy::Ancestors, tie: Tie::GuardsRoute, ..ENVOY };
 const ISTIO: Row = Row {
     group: "networking.istio.io",
     versions: &["v1", "v1beta1", "v1alpha3"],
@@ -111,7 +125,9 @@ kinds! {
         accepted_by: AcceptedBy::Ancestors, ..GATEWAY
     },
     // It holds the CA that a BackendTLSPolicy trusts.
-    ConfigMap => Row { name: "ConfigMap", plural: "configmaps", api: Some(RouteApi::Gateway), ..CORE },
+    ConfigMap => Row {
+        name: "ConfigMap", plural: "configmaps", api: Some(RouteApi::Gateway), tie: Tie::NamedByRoute, ..CORE
+    },
     Middleware => Row { name: "Middleware", plural: "middlewares", ..TRAEFIK },
     TraefikService => Row { name: "TraefikService", plural: "traefikservices", ..TRAEFIK },
     ServersTransport => Row { name: "ServersTransport", plural: "serverstransports", ..TRAEFIK },
@@ -163,6 +179,10 @@ impl ChildKind {
 
     pub fn carries_traffic(self) -> bool {
         self.row().hosts.is_some()
+    }
+
+    pub fn is_named_by_routes(self) -> bool {
+        self.row().tie == Tie::NamedByRoute
     }
 
     /// Whether we see everyone's objects of this kind, and so can adopt one, and not only our own.

@@ -245,6 +245,12 @@ impl Site {
         self.features.iter().any(|sourced| sourced.feature.is_guard())
     }
 
+    /// Whether it is guarded, or keeps some path from the backends.
+    pub fn refuses_requests(&self) -> bool {
+        let is_closed = |rule: &Rule| matches!(rule.action, Action::Refuse | Action::Respond(_));
+        self.is_guarded() || self.rules.iter().any(is_closed)
+    }
+
     pub fn is_passed_through(&self) -> bool {
         self.features.iter().any(|sourced| sourced.feature == Feature::Passthrough)
     }

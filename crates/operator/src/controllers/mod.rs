@@ -7,6 +7,7 @@ mod context;
 mod exposure;
 mod fleet;
 mod follow;
+mod grace;
 mod interests;
 mod metrics;
 mod probes;
@@ -81,6 +82,7 @@ fn controllers<'a>(
         running.push(exposure::start(context, certificates, exposures, placement).boxed_local());
         running.push(follow::start(context).boxed_local());
         running.push(challenges::start(context).boxed_local());
+        running.push(grace::start(context).boxed_local());
     }
     running
 }

@@ -12,7 +12,7 @@ use portico_translate::{
 };
 
 use super::{
-    Child, LiveObject, Plan,
+    Child, LiveObject, Plan, Snapshot,
     desired::{ApiObjects, RoutePlan},
     gather::Input,
     observe::Served,
@@ -23,12 +23,12 @@ use super::{
 const INGRESS_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
 /// A planned object that carries traffic.
-struct Heir<'a> {
+pub(super) struct Heir<'a> {
     route: &'a RoutePlan,
     objects: &'a ApiObjects,
     child: &'a Child,
-    planned: LiveObject,
-    served: BTreeSet<Served>,
+    pub(super) planned: LiveObject,
+    pub(super) served: BTreeSet<Served>,
 }
 
 /// Why an object must go on serving what it would lose.
@@ -76,6 +76,22 @@ impl<'a> Succession<'a> {
             };
             children.filter(|(.., child)| child.kind.carries_traffic()).filter_map(heir).collect()
         })
+    }
+
+    pub(super) fn heir(&self, child: &Child) -> Option<&Heir<'a>> {
+        self.heirs().iter().find(|heir| std::ptr::eq(heir.child, child))
+    }
+
+    pub(super) fn snapshot(&self) -> &'a dyn Snapshot {
+        self.input.snapshot
+    }
+
+    pub(super) fn now(&self) -> Option<Timestamp> {
+        self.now
+    }
+
+    pub(super) fn is_ours(&self, live: &LiveObject) -> bool {
+        self.input.owns(&live.object)
     }
 
     /// The live object that writing `child` would change, if it is one that could lose a path.
@@ -133,7 +149,7 @@ impl<'a> Succession<'a> {
     }
 
     /// Then the path must close, even if that leaves it unserved.
-    fn adds_a_guard(&self, heir: &Heir<'_>, live: &LiveObject) -> bool {
+    pub(super) fn adds_a_guard(&self, heir: &Heir<'_>, live: &LiveObject) -> bool {
         if live.kind == ChildKind::Ingress {
             let mut annotations = heir.planned.object.annotations().iter();
             return annotations.any(|(key, value)| {

@@ -79,7 +79,7 @@ async fn https_passes_through_traefik_and_a_restart_beside_big_strangers_costs_n
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let client = plane.admin()?.fresh_namespace().await?;
     let operator = Operator::start(&plane, &[]).await?;
-    let traefik = Traefik::start(&plane, &[Provider::Ingress]).await?;
+    let traefik = Traefik::builder(&[Provider::Ingress]).short_throttle().start(&plane).await?;
     let spec = "{service: {ports: [{port: 8080}]}, routes: [{hosts: [shop.test], tls: {issue: true}}]}";
     expose(&client, "shop", spec, "True").await?;
     let _backend = Backend::for_service(&client, "shop").await?;

@@ -42,8 +42,8 @@ async fn challenges_are_answered_at_both_addresses_and_claim_nothing() -> Result
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let (shop, other) = (plane.admin()?.fresh_namespace().await?, plane.admin()?.fresh_namespace().await?);
     let operator = Operator::start(&plane, &[]).await?;
-    let old = Traefik::start(&plane, &[Provider::Ingress]).await?;
-    let new = Traefik::start(&plane, &[Provider::Gateway]).await?;
+    let old = Traefik::builder(&[Provider::Ingress]).short_throttle().start(&plane).await?;
+    let new = Traefik::builder(&[Provider::Gateway]).short_throttle().start(&plane).await?;
     new.create_gateway(&shop, "edge", None).await?;
     let _solvers =
         [answer(&shop, "edited").await?, answer(&shop, "own").await?, answer(&other, "far").await?];

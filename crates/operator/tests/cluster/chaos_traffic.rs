@@ -157,7 +157,7 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
         cluster.new.http(&own.host, &path).wait_backend("app").await?;
     }
     for load in loads {
-        let tally = load.tally();
+        let tally = load.wait_past_throttle().await?;
         println!("{} requests were answered, and {} refused", tally.answered, refused.get());
         assert!(tally.answered > 100 && refused.get() > 100 && tally.failures.is_empty(), "{tally:?}");
     }

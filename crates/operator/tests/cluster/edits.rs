@@ -69,7 +69,7 @@ async fn paths_come_go_and_are_renamed_under_load_and_no_other_request_fails() -
     assert_eq!(names(client, "HTTPRoute").await?, ["b"]);
     cluster.new.http(&tenant.host, "/p9").wait_status(404).await?;
     for load in loads {
-        assert_eq!(load.wait_more(50).await?.failures, [""; 0]);
+        assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
     }
     wait_quiet(&cluster.plane, client).await
 }

@@ -107,11 +107,14 @@ async fn every_feature_is_taken_and_a_guard_outlasts_its_route() -> Result<()> {
     assert_eq!((targets.len(), &targets), (6, &names(&client, "HTTPRoute").await?));
 
     expose(&client, "a", &spec(EVERY_FEATURE), "True").await?;
-    let mut counts = Vec::new();
-    for kind in KINDS {
-        counts.push(names(&client, kind).await?.len());
-    }
-    assert_eq!(counts, [2, 2, 6, 2]);
+    let counts = || async {
+        let mut counts = Vec::new();
+        for kind in KINDS {
+            counts.push(names(&client, kind).await?.len());
+        }
+        Ok(counts)
+    };
+    until("the grace period to end", counts, |counts| *counts == [2, 2, 6, 2]).await?;
     assert_no_writes(&plane, &client, plane.audit().mark()?).await?;
 
     expose(&client, "a", &spec("{hosts: [plain.test]}"), "True").await?;

@@ -23,16 +23,22 @@ async fn wait_none(tenant: &Tenant, kind: &str) -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_twin_comes_changes_and_goes_with_its_ingress() -> Result<()> {
+async fn no_request_fails_while_ingresses_are_held_renamed_and_taken_over() -> Result<()> {
     let mut site = Move::start().await?;
+    site.old = None;
+    a_held_twin_closes_no_more_than_it_must(&site).await?;
+    a_guarded_ingress_is_renamed(&site).await?;
+    a_team_takes_over(&site).await
+}
+
+#[tokio::test]
+async fn a_twin_comes_changes_and_goes_with_its_ingress() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
     site.old = None;
     in_step_and_never_writing_the_ingress(&site).await?;
     what_cannot_be_carried(&site).await?;
     canaries_and_shared_hosts(&site).await?;
     unfollowing_freezes(&site).await?;
-    a_held_twin_closes_no_more_than_it_must(&site).await?;
-    a_guarded_ingress_is_renamed(&site).await?;
-    a_team_takes_over(&site).await?;
     challenges_are_answered_before_there_is_a_certificate(&site).await?;
     the_address_is_published(&site).await?;
 
@@ -195,7 +201,7 @@ async fn a_held_twin_closes_no_more_than_it_must(site: &Move) -> Result<()> {
     admin.wait_for(|answer| answer.status >= 500).await?;
     shop.client.delete("Ingress", "admin").await?;
     admin.wait_backend("app").await?;
-    assert_eq!(load.wait_more(10).await?.failures, Vec::<String>::new());
+    assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     Ok(())
 }
 
@@ -212,7 +218,7 @@ async fn a_guarded_ingress_is_renamed(site: &Move) -> Result<()> {
     shop.client.wait_condition("Exposure", &new, "Accepted", "True").await?;
     shop.client.delete("Ingress", "old").await?;
     shop.client.wait_gone("Exposure", &old).await?;
-    assert_eq!(load.wait_more(50).await?.failures, Vec::<String>::new());
+    assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     Ok(())
 }
 
@@ -240,7 +246,7 @@ async fn a_team_takes_over(site: &Move) -> Result<()> {
     shop.client.wait_condition("Exposure", "shop", "Accepted", "True").await?;
     shop.client.delete("Ingress", "shop").await?;
     shop.client.wait_gone("Exposure", &name).await?;
-    assert_eq!(load.wait_more(50).await?.failures, Vec::<String>::new());
+    assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     Ok(())
 }
 
@@ -300,7 +306,7 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
 
 #[tokio::test]
 async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
-    let mut site = Move::start().await?;
+    let mut site = Move::with_short_throttle().await?;
     site.old = None;
     let (shop, infra) = (site.tenant().await?, &site.infra);
     let class = shop.client.namespace();

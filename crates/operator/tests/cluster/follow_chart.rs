@@ -28,7 +28,7 @@ async fn it_is_upgraded_and_rolled_back_with_no_failed_request() -> Result<()> {
     api.wait_backend("next").await?;
     shop.client.helm(&["rollback", "shop"]).await?;
     api.wait_backend("app").await?;
-    assert_eq!(load.wait_more(50).await?.failures, Vec::<String>::new());
+    assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     let written = writes(&site.plane, &shop.client, mark).await?;
     assert!(!written.is_empty() && written.iter().all(|write| !write.contains("ingresses")), "{written:?}");
 

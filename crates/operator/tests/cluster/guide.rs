@@ -61,7 +61,7 @@ async fn every_command_works_and_no_request_fails() -> Result<()> {
     let twin = blog.get("HTTPRoute", "blog").await?;
     assert_eq!((twin["metadata"].get("ownerReferences"), twin["metadata"].get("labels")), (None, None));
     for load in loads {
-        assert_eq!(load.wait_more(10).await?.failures, Vec::<String>::new());
+        assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::{
 
 #[tokio::test]
 async fn a_move_never_opens_what_was_closed() -> Result<()> {
-    let site = Move::start().await?;
+    let site = Move::with_short_throttle().await?;
     a_carried_guard_is_in_force_beside_an_open_path(&site).await?;
     a_guard_that_cannot_be_carried_holds_its_host(&site).await?;
     a_guard_that_arrives_later_closes_only_its_paths(&site).await?;
@@ -150,7 +150,7 @@ async fn the_controllers_guard_is_carried_but_for_those_exempt(site: &Move) -> R
 
 #[tokio::test]
 async fn a_move_never_retires_what_still_serves() -> Result<()> {
-    let site = Move::start().await?;
+    let site = Move::with_short_throttle().await?;
     half_a_host_and_a_missing_gateway(&site).await?;
     https_is_kept_or_the_verdict_is_no(&site).await?;
     one_certificate_outlives_either_route(&site).await?;

@@ -49,6 +49,7 @@ mod service;
 mod status_command;
 mod support;
 mod tenants;
+mod throttle;
 mod traefik;
 mod upgrade;
 mod upgrade_keys;

@@ -130,7 +130,7 @@ async fn adopting_under_a_gateway_class_keeps_the_ingress_serving() -> Result<()
 async fn no_request_fails_while_a_route_moves_and_moves_back_across_a_crash() -> Result<()> {
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let client = plane.admin()?.fresh_namespace().await?;
-    let traefik = Traefik::start(&plane, &[Provider::Ingress, Provider::Gateway]).await?;
+    let traefik = Traefik::as_its_chart_installs_it().start(&plane).await?;
     traefik.create_gateway(&client, "edge", None).await?;
     let mut operator = Operator::start(&plane, &[]).await?;
     let class = |via: &str, retire: &str| {
@@ -154,7 +154,7 @@ async fn no_request_fails_while_a_route_moves_and_moves_back_across_a_crash() ->
         apply_class(&client, "NS", &class(to, &format!("{{from: [{from}], after: 3s}}"))).await?;
         client.wait_gone(old, "a").await?;
         client.wait_condition("Exposure", "a", "Accepted", "True").await?;
-        load.wait_more(200).await?;
+        load.wait_past_throttle().await?;
     }
     assert_eq!(load.tally().failures, Vec::<String>::new());
     Ok(())
@@ -165,7 +165,8 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let client = plane.admin()?.fresh_namespace().await?;
     client.apply(Authority::new()?.server(&["*.test"])?.secret("edge")).await?;
-    let traefik = Traefik::start(&plane, &[Provider::IngressNginx, Provider::Gateway]).await?;
+    let traefik =
+        Traefik::builder(&[Provider::IngressNginx, Provider::Gateway]).short_throttle().start(&plane).await?;
     traefik.create_gateway(&client, "edge", Some("edge")).await?;
     let _operator = Operator::start(&plane, &[]).await?;
     let class = "{sharedCertificate: true, gateway: {name: edge, httpListener: web, httpsListener: websecure, annotations: {}}, \

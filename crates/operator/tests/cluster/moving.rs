@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use portico_testbed::{
-    Authority, Backend, Client, ControlPlane, Crds, Manifest, Output, Provider, Traefik, until,
+    Authority, Backend, Client, ControlPlane, Crds, Manifest, Output, Provider, Traefik, TraefikBuilder,
+    until,
 };
 use serde_json::{Value, json};
 
@@ -35,18 +36,24 @@ pub(crate) struct Tenant {
 }
 
 impl Move {
-    /// The Gateway's certificate is for `*.test`.
+    /// With Traefik as its chart installs it. The Gateway's certificate is for `*.test`.
     pub(crate) async fn start() -> Result<Self> {
+        Self::start_with(Traefik::as_its_chart_installs_it()).await
+    }
+
+    /// Only for a test that compares settled answers.
+    pub(crate) async fn with_short_throttle() -> Result<Self> {
+        Self::start_with(Traefik::builder(&[Provider::Gateway]).short_throttle()).await
+    }
+
+    async fn start_with(new: TraefikBuilder) -> Result<Self> {
         let plane = own_plane(&[Crds::GatewayApi1_5, Crds::Traefik]).await?;
         let (infra, authority) = (plane.admin()?.create_namespace("infra").await?, Authority::new()?);
         let old = Traefik::builder(&[Provider::IngressNginx])
+            .short_throttle()
             .arg("--providers.kubernetesingressnginx.allowsnippetannotations=true")
             .start(&plane);
-        let (old, new, operator) = tokio::try_join!(
-            old,
-            Traefik::start(&plane, &[Provider::Gateway]),
-            Operator::start(&plane, &[])
-        )?;
+        let (old, new, operator) = tokio::try_join!(old, new.start(&plane), Operator::start(&plane, &[]))?;
         infra.apply(authority.server(&["*.test"])?.secret("shared")).await?;
         new.create_gateway(&infra, "edge", Some("shared")).await?;
         infra.patch(GATEWAY, "edge", "spec: {allowedListeners: {namespaces: {from: All}}}").await?;

@@ -10,7 +10,7 @@ use crate::{commands::run, moving::Move};
 
 #[tokio::test]
 async fn no_request_that_a_guard_refused_is_served() -> Result<()> {
-    let site = Move::start().await?;
+    let site = Move::with_short_throttle().await?;
     let (shop, mut sets) = (site.tenant().await?, Vec::new());
     for seed in 0..16 {
         let domain = format!("d{seed}.test");

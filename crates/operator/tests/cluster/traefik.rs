@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use anyhow::{Context, Result};
 use portico_testbed::{
-    Authority, Backend, Client, ControlPlane, Crds, Provider, Request, Signal, Traefik, eventually, until,
+    Authority, Backend, Client, ControlPlane, Crds, Provider, Request, Traefik, eventually,
 };
 use serde_json::{Value, json};
 
@@ -29,7 +29,8 @@ impl Edge {
         let plane = own_plane(&[Crds::GatewayApi1_5, Crds::Traefik]).await?;
         let (client, infra) =
             (plane.admin()?.fresh_namespace().await?, plane.admin()?.create_namespace("infra").await?);
-        let (traefik, authority) = (Traefik::start(&plane, &[Provider::Gateway]).await?, Authority::new()?);
+        let traefik = Traefik::builder(&[Provider::Gateway]).short_throttle().start(&plane).await?;
+        let authority = Authority::new()?;
         infra.apply(authority.server(&["*.shared.test"])?.secret("shared")).await?;
         let port = traefik.https_address().port();
         let gateway = format!(
@@ -334,23 +335,4 @@ async fn what_is_live_stays_as_the_gateway_comes_and_goes() -> Result<()> {
         Ok(())
     })
     .await
-}
-
-#[tokio::test]
-async fn a_replaced_middleware_stays_until_traefik_has_the_edited_route() -> Result<()> {
-    let edge = Edge::start().await?;
-    let (client, _operator) = (&edge.client, Operator::start(&edge.plane, &[]).await?);
-    let guarded = |guard| format!("{{hosts: [a.test], access: {{{guard}: [127.0.0.0/8]}}}}");
-    edge.open().await?;
-    edge.serve("a", &guarded("allowFrom")).await?;
-    let old = names(client, "Middleware").await?;
-
-    edge.traefik.process().signal(Signal::STOP)?;
-    expose(client, "a", &spec(&guarded("denyFrom")), "True").await?;
-    let mut both = names(client, "Middleware").await?;
-    assert_eq!((old.len(), both.len()), (1, 2));
-    edge.traefik.process().signal(Signal::CONT)?;
-    edge.get("a.test", "/").wait_status(403).await?;
-    both.retain(|name| !old.contains(name));
-    until("the old guard to go", || names(client, "Middleware"), |now| *now == both).await.map(drop)
 }

@@ -31,7 +31,7 @@ async fn findings(site: &Move, tenant: &Tenant, flags: &str) -> Result<(Vec<Stri
 
 #[tokio::test]
 async fn each_sort_of_difference_is_found_and_none_where_there_is_none() -> Result<()> {
-    let site = Move::start().await?;
+    let site = Move::with_short_throttle().await?;
     nothing_differs_after_a_move(&site).await?;
     planted_differences(&site).await
 }

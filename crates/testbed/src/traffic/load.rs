@@ -4,6 +4,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::request::Request;
+use super::traefik::THROTTLE;
 use crate::host::background::{self, Task};
 use crate::host::lock;
 use crate::host::wait::eventually;
@@ -47,6 +48,11 @@ impl Load {
     /// The tally so far.
     pub fn tally(&self) -> Tally {
         lock(&self.tally).clone()
+    }
+
+    /// Goes on until Traefik must have applied every change so far, and returns the tally.
+    pub async fn wait_past_throttle(&self) -> Result<Tally> {
+        self.wait_more(usize::try_from(THROTTLE.as_millis() / PAUSE.as_millis())? + 50).await
     }
 
     /// Waits until `count` more requests have ended, well or badly, and returns the tally.

@@ -1,15 +1,33 @@
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::request::Request;
 use crate::api::client::Client;
+use crate::api::crds::Crds;
 use crate::host::port::{Port, retry_if_taken};
 use crate::host::process::Process;
 use crate::host::program::Program;
 use crate::plane::control_plane::ControlPlane;
 use crate::plane::user::User;
+
+/// The default `providersThrottleDuration`: each provider's changes are applied at most this often.
+pub(super) const THROTTLE: Duration = Duration::from_secs(2);
+
+/// What Traefik's Helm chart 40.2.0 passes with `providers.kubernetesGateway.enabled`, but for addresses.
+const CHART_ARGUMENTS: &[&str] = &[
+    "--api.dashboard=true",
+    "--ping=true",
+    "--metrics.prometheus=true",
+    "--metrics.prometheus.entrypoint=metrics",
+    "--providers.kubernetescrd",
+    "--providers.kubernetescrd.allowEmptyServices=true",
+    "--providers.kubernetesingress",
+    "--providers.kubernetesingress.allowEmptyServices=true",
+    "--providers.kubernetesgateway",
+];
 
 /// A route API that [`Traefik`] serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +50,7 @@ pub struct Traefik {
     process: Process,
     web: Port,
     websecure: Port,
-    _ping: Port,
+    _internal: [Port; 2],
 }
 
 /// Options for [`Traefik`].
@@ -40,6 +58,7 @@ pub struct Traefik {
 #[must_use]
 pub struct TraefikBuilder {
     providers: Vec<Provider>,
+    is_from_chart: bool,
     namespace: Option<String>,
     arguments: Vec<String>,
 }
@@ -48,6 +67,12 @@ impl TraefikBuilder {
     /// Serves only this namespace, so that several can share a control plane.
     pub fn namespace(self, namespace: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    /// Applies changes within 20 ms instead of two seconds. That hides what goes wrong between two
+    /// changes, so it is only for a test that compares settled answers.
+    pub fn short_throttle(self) -> Self {
+        self.arg("--providers.providersthrottleduration=20ms")
     }
 
     /// Passes one more argument.
@@ -63,6 +88,9 @@ impl TraefikBuilder {
             let complete = admin.serves("TLSRoute").await?;
             ensure!(complete, "Traefik's gateway provider needs the CRDs of Gateway API 1.5");
         }
+        if self.is_from_chart && !admin.serves("Middleware").await? {
+            Crds::Traefik.install(&admin).await?;
+        }
         for provider in &self.providers {
             admin.apply(provider.class()).await?;
         }
@@ -71,6 +99,7 @@ impl TraefikBuilder {
 
     async fn attempt(&self, plane: &ControlPlane) -> Result<Traefik> {
         let (web, websecure, ping) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
+        let metrics = Port::reserve()?;
         let mut command = Program::Traefik.command().await?;
         command.current_dir(plane.folder()).env("KUBECONFIG", plane.kubeconfig(&User::admin("traefik"))?);
         command.args([
@@ -78,15 +107,19 @@ impl TraefikBuilder {
             "--global.sendanonymoususage=false",
             "--log.level=INFO",
             "--log.nocolor=true",
-            "--providers.providersthrottleduration=20ms",
             &format!("--entrypoints.web.address={}", web.address()),
-            "--entrypoints.web.asdefault=true",
             &format!("--entrypoints.websecure.address={}", websecure.address()),
-            "--entrypoints.websecure.asdefault=true",
             "--entrypoints.websecure.http.tls=true",
-            &format!("--entrypoints.ping.address={}", ping.address()),
-            "--ping.entrypoint=ping",
+            &format!("--entrypoints.traefik.address={}", ping.address()),
         ]);
+        if self.is_from_chart {
+            command.args(CHART_ARGUMENTS).arg(format!("--entrypoints.metrics.address={}", metrics.address()));
+        } else {
+            command.arg("--ping=true");
+            if self.providers.contains(&Provider::Ingress) {
+                command.arg("--providers.kubernetesingress.strictprefixmatching=true");
+            }
+        }
         for provider in &self.providers {
             command.args(provider.arguments(self.namespace.as_deref()));
         }
@@ -98,7 +131,7 @@ impl TraefikBuilder {
         }
         let process = Process::spawn(command.args(&self.arguments))?;
         process.while_running(Request::get(ping.address(), "/ping").wait_status(200)).await?;
-        Ok(Traefik { process, web, websecure, _ping: ping })
+        Ok(Traefik { process, web, websecure, _internal: [ping, metrics] })
     }
 }
 
@@ -122,7 +155,7 @@ impl Provider {
             Self::Ingress => (
                 "kubernetesingress",
                 "namespaces",
-                &["nativelbbydefault=true", "ingressendpoint.ip=127.0.0.1", "strictprefixmatching=true"],
+                &["nativelbbydefault=true", "ingressendpoint.ip=127.0.0.1"],
             ),
             Self::IngressNginx => (
                 "kubernetesingressnginx",
@@ -142,10 +175,18 @@ impl Provider {
 impl Traefik {
     /// Options for one that serves these APIs.
     pub fn builder(providers: &[Provider]) -> TraefikBuilder {
-        TraefikBuilder { providers: providers.to_vec(), namespace: None, arguments: Vec::new() }
+        let providers = providers.to_vec();
+        TraefikBuilder { providers, is_from_chart: false, namespace: None, arguments: Vec::new() }
     }
 
-    /// Starts one that serves these APIs in every namespace.
+    /// Options for one as its Helm chart installs it with the Gateway provider on: with its CRDs, its
+    /// plain Ingress provider and its default throttle. For want of pods and a load balancer, it still
+    /// sends requests to cluster IPs and reports 127.0.0.1.
+    pub fn as_its_chart_installs_it() -> TraefikBuilder {
+        TraefikBuilder { is_from_chart: true, ..Self::builder(&[Provider::Ingress, Provider::Gateway]) }
+    }
+
+    /// Starts one that serves these APIs in every namespace, at the default throttle.
     pub async fn start(plane: &ControlPlane, providers: &[Provider]) -> Result<Self> {
         Self::builder(providers).start(plane).await
     }

@@ -10,7 +10,8 @@ async fn shop(provider: Provider) -> Result<(Client, Traefik, Backend)> {
     }
     client.apply("{kind: Service, metadata: {name: shop}, spec: {ports: [{port: 8080}]}}").await?;
     let backend = Backend::for_service(&client, "shop").await?;
-    let traefik = Traefik::builder(&[provider]).namespace(client.namespace()).start(plane).await?;
+    let traefik =
+        Traefik::builder(&[provider]).short_throttle().namespace(client.namespace()).start(plane).await?;
     Ok((client, traefik, backend))
 }
 

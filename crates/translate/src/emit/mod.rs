@@ -55,6 +55,9 @@ pub struct Manifest {
     pub metadata: Metadata,
     #[serde(flatten)]
     pub content: Content<Value>,
+    /// Whether it refuses requests: a guard's own object, or a route with a guarded or closed rule.
+    #[serde(skip)]
+    pub is_guard: bool,
 }
 
 fn kind_name<S: serde::Serializer>(kind: &impl std::fmt::Display, serializer: S) -> Result<S::Ok, S::Error> {
@@ -89,7 +92,7 @@ impl Manifest {
             Content::Data(data) => serde_json::to_value(data).map(Content::Data),
         };
         let content = content.map_err(|error| Problem::new(Reason::Rejected, "spec", error))?;
-        Ok(Self { api_version: kind.newest_api_version(), kind, metadata, content })
+        Ok(Self { api_version: kind.newest_api_version(), kind, metadata, content, is_guard: false })
     }
 }
 

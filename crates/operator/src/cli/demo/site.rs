@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use portico_testbed::{
-    Authority, Client, ControlPlane, Crds, Port, Process, Program, Provider, Request, Traefik, User,
+    Authority, Client, ControlPlane, Crds, Port, Process, Program, Request, Traefik, User,
 };
 
 use super::progress::step;
@@ -73,7 +73,7 @@ async fn install_crds(client: &Client, fleet: bool) -> Result<()> {
 }
 
 async fn start_traefik(plane: &ControlPlane, client: &Client) -> Result<Traefik> {
-    let traefik = Traefik::start(plane, &[Provider::Ingress, Provider::Gateway]).await?;
+    let traefik = Traefik::as_its_chart_installs_it().start(plane).await?;
     client.apply(Authority::new()?.server(&["*.example.com"])?.secret("edge")).await?;
     traefik.create_gateway(client, "edge", Some("edge")).await?;
     Ok(traefik)

@@ -61,8 +61,7 @@ pub(super) async fn move_to_gateway(site: &Site, shop: &Shop) -> Result<()> {
 
 /// Prints how the requests fared, and fails if one was lost.
 pub(super) async fn count_failures(load: &Load, during: &str) -> Result<()> {
-    // Traefik needs a moment to see the last change.
-    let tally = load.wait_more(50).await?;
+    let tally = load.wait_past_throttle().await?;
     let failed = tally.failures.len();
     print(&format!("{} requests during {during}, {failed} failed\n", tally.answered + failed))?;
     ensure!(

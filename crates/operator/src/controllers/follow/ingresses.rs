@@ -8,9 +8,11 @@ use std::{
     },
 };
 
+use jiff::Timestamp;
 use portico_kit::{Change, Error, Event, Intent, Key, Next, Object, Outcome, Owner, Priority, Queue};
 use portico_translate::names::follower_name;
 use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 
 use crate::{
     controllers::{
@@ -23,6 +25,7 @@ use crate::{
         self, ChildKind,
         follow::{Following, LABEL},
         follower::{self, Action},
+        grace,
     },
 };
 
@@ -160,7 +163,14 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
                 caches.exposures().get(&key.sibling(&follower_name(key.name()))).filter(is_the_ingresss)
             {
                 for live in follower::leftovers(&read_exposure(&object).0, &snapshot) {
-                    writer.delete(caches.of(live.kind), &live.object).await?;
+                    if live.kind.is_named_by_routes() {
+                        // The garbage collector would give it no grace.
+                        let mut patch = grace::begin(Timestamp::now());
+                        patch["metadata"]["ownerReferences"] = Value::Null;
+                        writer.patch(caches.of(live.kind), &live.object, &patch).await?;
+                    } else {
+                        writer.delete(caches.of(live.kind), &live.object).await?;
+                    }
                 }
                 writer.delete(caches.exposures(), &object).await?;
                 tracing::info!("Ingress {key}: deleted Exposure {}", object.name());

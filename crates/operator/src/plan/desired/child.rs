@@ -11,6 +11,8 @@ use crate::plan::{challenges, gather::Input};
 pub(crate) struct Child {
     pub(crate) kind: ChildKind,
     pub(crate) intent: Intent,
+    /// Whether it refuses requests.
+    pub(in crate::plan) is_guard: bool,
 }
 
 impl Child {
@@ -25,7 +27,11 @@ impl Child {
             intent = intent.based_on(&live);
         }
         let adopt = input.adoptable(kind, name).is_some();
-        Ok(Self { kind, intent: intent.adopt(adopt).exclusive(kind.row().exclusive) })
+        Ok(Self {
+            kind,
+            intent: intent.adopt(adopt).exclusive(kind.row().exclusive),
+            is_guard: manifest.is_guard,
+        })
     }
 
     /// A host's listener, which has no controller: any of its `owners` may take it over, and it goes with the last.
@@ -41,7 +47,7 @@ impl Child {
             .map_err(|error| Problem::new(Reason::Rejected, "spec", error))?;
         let live = input.snapshot.object(manifest.kind, intent.key());
         let adopt = live.is_some_and(|live| live.annotations().get(SHARED_ANNOTATION).is_some());
-        Ok(Self { kind: manifest.kind, intent: intent.adopt(adopt) })
+        Ok(Self { kind: manifest.kind, intent: intent.adopt(adopt), is_guard: false })
     }
 
     pub(crate) fn name(&self) -> &str {

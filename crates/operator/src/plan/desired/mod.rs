@@ -23,6 +23,7 @@ pub(crate) use outside::assume_ingresses;
 pub(super) use outside::{carries, guards_around};
 use portico_api::{Exposure, Reason, Retire, RouteApi};
 use portico_kit::Object;
+use portico_translate::emit::gateway::Pace;
 pub(super) use service::plan as plan_service;
 pub(crate) use service::referred_services;
 pub(super) use twin::{OldGuard, Reach};
@@ -115,6 +116,8 @@ pub(crate) struct RoutePlan {
 pub(crate) struct ApiObjects {
     pub(crate) api: RouteApi,
     pub(crate) children: Vec<Child>,
+    /// How whatever serves them takes changes.
+    pub(crate) pace: Pace,
     /// Whether `children` are all that it should have, and not just none for want of a plan.
     pub(crate) is_current: bool,
     /// The routes that stand in for `children`.
@@ -142,20 +145,19 @@ pub(crate) struct Aligned {
 
 impl ApiObjects {
     fn new(api: RouteApi) -> Self {
-        let (children, is_current, hand_made, shadowed, closed, inherited, awaits, stale, remark, held) =
-            Default::default();
         Self {
             api,
-            children,
-            is_current,
-            hand_made,
-            shadowed,
-            closed,
-            inherited,
-            awaits,
-            stale,
-            remark,
-            held,
+            children: Vec::new(),
+            pace: Pace::default(),
+            is_current: false,
+            hand_made: Vec::new(),
+            shadowed: Vec::new(),
+            closed: Vec::new(),
+            inherited: Vec::new(),
+            awaits: None,
+            stale: None,
+            remark: None,
+            held: false,
         }
     }
 }

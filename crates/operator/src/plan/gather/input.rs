@@ -5,7 +5,7 @@ use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, names::route_name, nginx::canary::NAME_ANNOTATION};
 
 use super::Snapshot;
-use crate::plan::LiveObject;
+use crate::plan::{LiveObject, grace};
 
 /// One Exposure in its cluster: what every stage works from.
 pub(in crate::plan) struct Input<'a> {
@@ -30,7 +30,11 @@ impl<'a> Input<'a> {
     /// Our objects in every route API, less those on their way out.
     pub(in crate::plan) fn live_routes(&self) -> Vec<LiveObject> {
         let kinds = ChildKind::ALL.into_iter().filter(|kind| kind.api().is_some());
-        kinds.flat_map(|kind| self.children(kind)).filter(|live| live.object.deleted().is_none()).collect()
+        let is_leaving = |live: &LiveObject| {
+            live.object.deleted().is_some()
+                || (live.kind.is_named_by_routes() && grace::unused_since(&live.object).is_some())
+        };
+        kinds.flat_map(|kind| self.children(kind)).filter(|live| !is_leaving(live)).collect()
     }
 
     /// The Ingress that the Exposure follows, and then the canary that is joined to it. We write neither.

@@ -402,7 +402,7 @@ impl Ours {
         }
         let input = Input::new(&owner.exposure, snapshot);
         let mut objects = Vec::new();
-        for twin in twins {
+        for twin in &twins {
             let found = ChildKind::from_name(&twin.kind).and_then(|kind| {
                 Some(LiveObject { kind, object: snapshot.object(kind, &input.key.sibling(&twin.name))? })
             });
@@ -429,6 +429,12 @@ impl Ours {
                 (_, Some(why)) => return Some(format!("has a twin, {name}, that is not accepted: {why}")),
                 (_, None) => return Some(format!("has a twin, {name}, that is not accepted")),
             }
+        }
+        if let Some(twin) = twins.iter().find(|twin| twin.accepted != ConditionStatus::True) {
+            return Some(format!(
+                "has a twin, {} {}, that may not be served yet; wait for it",
+                twin.kind, twin.name
+            ));
         }
         let current =
             owner.exposure.status.as_ref().filter(|own| {

@@ -87,6 +87,7 @@ struct Filter {
     type_: String,
     url_rewrite: Destination,
     request_redirect: Destination,
+    extension_ref: Reference,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,8 +101,11 @@ struct Destination {
 }
 
 pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>) -> InUse {
-    let mut used = InUse::default();
+    let (mut used, mut ours) = (InUse::default(), BTreeSet::new());
     for LiveObject { kind, object } in objects {
+        if kind.is_named_by_routes() {
+            ours.insert(object.name());
+        }
         let mut signs = vec![
             (*kind == ChildKind::GrpcRoute, Capability::GrpcRoute),
             (*kind == ChildKind::TlsRoute, Capability::TlsRoute),
@@ -116,7 +120,10 @@ pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>)
             signs.push((rule.timeouts.is_some(), Capability::Timeouts));
             let services = rule.backend_refs.into_iter().filter(|backend| backend.group.is_empty());
             used.backends.extend(services.map(|service| (service.name, service.port)));
-            for Filter { type_, url_rewrite: rewrite, request_redirect: redirect } in rule.filters {
+            for Filter { type_, url_rewrite: rewrite, request_redirect: redirect, extension_ref } in
+                rule.filters
+            {
+                used.filters.insert(extension_ref.name);
                 used.redirects_with_301 |=
                     redirect.status_code == 301 && redirect.scheme.is_some() && redirect.hostname.is_none();
                 signs.extend([
@@ -136,5 +143,6 @@ pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>)
         used.capabilities
             .extend(signs.into_iter().filter_map(|(is_used, capability)| is_used.then_some(capability)));
     }
+    used.filters.retain(|name| ours.contains(name.as_str()));
     used
 }

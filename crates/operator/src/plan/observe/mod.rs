@@ -32,6 +32,7 @@ use portico_translate::{
     kinds::{AcceptedBy, Hosts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 pub(super) use served::Served;
 pub(super) use service::service_of;
 pub(crate) use service::service_view;
@@ -69,6 +70,22 @@ impl LiveObject {
 
     pub(super) fn is(&self, other: &Self) -> bool {
         self.kind == other.kind && self.object.key() == other.object.key()
+    }
+
+    /// Whether its spec gives the name of `other`.
+    pub(super) fn names(&self, other: &str) -> bool {
+        fn has(value: &Value, text: &str) -> bool {
+            match value {
+                Value::Array(items) => items.iter().any(|item| has(item, text)),
+                Value::Object(fields) => fields.values().any(|field| has(field, text)),
+                leaf => leaf == text,
+            }
+        }
+        has(&spec(&self.object), other)
+    }
+
+    pub(super) fn is_refusal(&self) -> bool {
+        self.object.annotations().get(REFUSAL_ANNOTATION).is_some()
     }
 
     pub(super) fn is_fence(&self) -> bool {

@@ -8,7 +8,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 pub(crate) use address::published_address;
 pub(crate) use events::events;
@@ -25,7 +25,7 @@ use super::{
     desired::{ApiObjects, RoutePlan},
     gather::Input,
     observe::{Acceptance, parent_key, parents},
-    referred_services,
+    pacing, referred_services,
     succession::Succession,
 };
 
@@ -38,6 +38,8 @@ pub(crate) struct Review {
     pub(crate) retirements: Vec<Retirement>,
     /// Whether a removal waits for an Ingress's address, which it does only for a time.
     pub(super) awaits_ingress: bool,
+    /// How long until the Gateway must have applied what it has accepted.
+    pub(super) awaits_gateway: Option<Duration>,
     /// Why a removal failed.
     pub(crate) refusal: Option<Error>,
 }
@@ -210,6 +212,7 @@ impl<'a> Reviewer<'a> {
         let Some(target) = &route.target else { return status };
         let kept = self.prune(route, target);
         (status.via, status.objects) = (Some(target.api), self.describe(&kept));
+        self.defer_acceptance(route, target.pace.lag, &mut status.objects);
         for mut object in self.describe(&target.hand_made) {
             object.hand_made = true;
             status.objects.push(object);
@@ -261,13 +264,33 @@ impl<'a> Reviewer<'a> {
         objects
     }
 
-    /// Whether it is a route that was edited, and its controller has not yet judged the edit.
-    fn serves_an_earlier_version(&self, live: &LiveObject) -> bool {
-        let snapshot = self.input.snapshot;
-        !self.report.is_forecast
-            && live.kind.carries_traffic()
-            && live.is_serving(snapshot)
-            && live.acceptance(snapshot).accepted == ConditionStatus::Unknown
+    /// A Gateway that lags reports a route as accepted before it serves it.
+    fn defer_acceptance(&mut self, route: &RoutePlan, lag: Duration, objects: &mut [ObjectStatus]) {
+        if lag.is_zero() || self.report.is_forecast {
+            return;
+        }
+        // What was accepted before an edit says nothing of the edit, which the Gateway may have judged already.
+        let exposure = self.input.exposure;
+        let is_edited =
+            exposure.status.as_ref().map(|status| status.observed_generation) != exposure.metadata.generation;
+        let earlier = match self.input.earlier_status(&route.name) {
+            Some(earlier) if !is_edited => earlier.objects.as_slice(),
+            _ => &[],
+        };
+        for live in self.live_of(&route.name) {
+            let is_accepted = |status: &ObjectStatus| {
+                (status.kind.as_str(), status.name.as_str()) == (live.kind.name(), live.object.name())
+                    && status.accepted == ConditionStatus::True
+            };
+            if !earlier.iter().any(is_accepted)
+                && let Some(status) = objects.iter_mut().find(|status| is_accepted(status))
+                && let Some(since) = live.acceptance(self.input.snapshot).since
+                && let Some(left) = pacing::time_left(since, lag, self.now)
+            {
+                status.accepted = ConditionStatus::Unknown;
+                self.review.awaits_gateway = self.review.awaits_gateway.max(Some(left));
+            }
+        }
     }
 
     /// Removes the route's objects in this API that it no longer has, and returns the others.
@@ -280,16 +303,10 @@ impl<'a> Reviewer<'a> {
                     .iter()
                     .any(|child| child.kind == live.kind && child.name() == live.object.name())
         };
-        let is_middleware = |live: &LiveObject| live.kind == ChildKind::Middleware;
         let live = self.live_of(&route.name).into_iter().filter(|live| live.kind.api() == Some(objects.api));
         let (mut kept, mut unwanted): (Vec<_>, Vec<_>) = live.partition(wanted);
         if self.must_stay(&route.field, &unwanted) {
             kept.append(&mut unwanted);
-        }
-        // Traefik reads Middlewares and routes apart, and refuses the requests of a rule whose Middleware went first.
-        if unwanted.iter().any(is_middleware) && kept.iter().any(|live| self.serves_an_earlier_version(live))
-        {
-            unwanted.retain(|live| !is_middleware(live));
         }
         self.remove(unwanted, None);
         kept

@@ -24,6 +24,7 @@ use super::{
     Child, LiveObject, Plan, Review, Snapshot,
     desired::plan_service,
     gather::Input,
+    grace,
     review::{releases, review},
     succession::Succession,
 };
@@ -78,7 +79,7 @@ pub(crate) async fn children<'a, S: Sink>(
     let input = Input::new(exposure, snapshot);
     report.drop_ca_copies(&input, sink).await?;
     let succession = Succession::new(&input, plan, (!S::IS_FORECAST).then_some(now));
-    report.write_routes(&succession, snapshot, sink).await?;
+    report.write_routes(&succession, sink).await?;
     // The routes may have left those ports by now.
     if let Some(Ok((Some(service), wait))) = plan.keeps_ports.then(|| plan_service(&input)) {
         report.problems.extend(wait.filter(|_| !S::IS_FORECAST));
@@ -90,11 +91,11 @@ pub(crate) async fn children<'a, S: Sink>(
 }
 
 /// Closes what must not serve, deletes what is no longer wanted, releases what stays without us, and gives the status after that.
-pub(crate) async fn removals(
+pub(crate) async fn removals<S: Sink>(
     exposure: &Exposure,
     report: &mut Report<'_>,
     snapshot: &dyn Snapshot,
-    sink: &impl Sink,
+    sink: &S,
     now: Timestamp,
 ) -> Result<Review, Error> {
     let input = &Input::new(exposure, snapshot);
@@ -110,6 +111,9 @@ pub(crate) async fn removals(
     if reviewed.awaits_ingress {
         report.retry_within(RETRY_REFUSED);
     }
+    if let Some(lag) = reviewed.awaits_gateway {
+        report.retry_within(lag);
+    }
     let let_go = async {
         let removed = reviewed.removals.iter().map(|removal| &removal.live);
         let (routes, others): (Vec<_>, Vec<_>) = removed.partition(|live| live.kind.carries_traffic());
@@ -117,7 +121,12 @@ pub(crate) async fn removals(
         let is_guarding =
             |live: &&LiveObject| live.kind.api().is_some() && has_lingering_route(exposure, snapshot, live);
         for live in routes.into_iter().chain(others.into_iter().filter(|live| !is_guarding(live))) {
-            sink.delete(live.kind, &live.object).await.map_err(|error| (live.clone(), error))?;
+            let removed = if live.kind.is_named_by_routes() && !S::IS_FORECAST {
+                sink.patch(live.kind, &live.object, &grace::begin(now)).await
+            } else {
+                sink.delete(live.kind, &live.object).await
+            };
+            removed.map_err(|error| (live.clone(), error))?;
         }
         for (live, patch) in releases(exposure, snapshot) {
             sink.patch(live.kind, &live.object, &patch).await.map_err(|error| (live, error))?;

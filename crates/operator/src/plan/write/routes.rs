@@ -1,12 +1,15 @@
 //! Writing the routes' objects, each after those that take over a path from it.
 
-use portico_api::RouteApi;
+use portico_api::{Reason, RouteApi};
 use portico_kit::Error;
-use portico_translate::ChildKind;
+use portico_translate::{Problem, kinds::Tie};
 
 use super::{RETRY_REFUSED, Report, Sink, Step};
 use crate::plan::{
     Child, Snapshot,
+    desired::ApiObjects,
+    grace,
+    pacing::{Delay, Schedule},
     succession::{Succession, Wait},
 };
 
@@ -26,19 +29,25 @@ enum Haste {
 struct Batch<'a> {
     step: Step<'a>,
     field: &'a str,
+    schedule: Schedule<'a>,
     unwritten: Vec<&'a Child>,
     /// Why the first of those was refused.
     refusal: Option<(&'a Child, Error)>,
 }
 
 impl<'a> Batch<'a> {
-    /// None of `children` is written if the snapshot already shows that one cannot be.
-    fn new(step: Step<'a>, field: &'a str, children: &'a [Child], snapshot: &dyn Snapshot) -> Self {
-        let refusal = children.iter().skip(1).find_map(|child| {
+    /// None of `objects` is written if the snapshot already shows that one cannot be.
+    fn new(step: Step<'a>, field: &'a str, objects: &'a ApiObjects, succession: &Succession<'_>) -> Self {
+        let (schedule, snapshot) = (Schedule::new(objects, succession), succession.snapshot());
+        let refusal = schedule.children.iter().skip(1).find_map(|&child| {
             let live = snapshot.object(child.kind, child.intent.key());
             Some((child, child.intent.compare(live.as_deref()).err()?))
         });
-        Self { step, field, unwritten: children.iter().collect(), refusal }
+        Self { step, field, unwritten: schedule.children.clone(), schedule, refusal }
+    }
+
+    fn delay(&self, succession: &Succession<'_>) -> Option<Delay<'a>> {
+        self.unwritten.iter().find_map(|child| self.schedule.delay(child, succession))
     }
 
     /// Writes those that wait for nothing and those that `haste` names. Says whether there was any.
@@ -51,10 +60,12 @@ impl<'a> Batch<'a> {
         let before = self.unwritten.len();
         let mut at = 0;
         while at < self.unwritten.len() && self.refusal.is_none() {
+            if self.schedule.delay(self.unwritten[at], succession).is_some() {
+                at += 1;
+                continue;
+            }
             // A policy guards whatever its route has, so it changes with that route.
-            let is_policy = |own: &&&Child| {
-                matches!(own.kind, ChildKind::SecurityPolicy | ChildKind::BackendTrafficPolicy)
-            };
+            let is_policy = |child: &&&Child| child.kind.row().tie == Tie::GuardsRoute;
             let count = self.unwritten[at..].iter().take_while(is_policy).count() + 1;
             let route = self.unwritten.get(at + count - 1).and_then(|child| succession.outdated(child));
             let route = route.filter(|live| !(haste == Haste::NewGuards && succession.is_urgent(live)));
@@ -68,7 +79,7 @@ impl<'a> Batch<'a> {
             }
             for _ in 0..count.min(self.unwritten.len() - at) {
                 let child = self.unwritten[at];
-                match sink.converge(child).await {
+                match write(child, succession.snapshot(), sink).await {
                     Ok(()) => _ = self.unwritten.remove(at),
                     Err(error) if error.is_transient() => return Err(error),
                     Err(error) => {
@@ -94,7 +105,6 @@ impl Report<'_> {
     pub(super) async fn write_routes(
         &mut self,
         succession: &Succession<'_>,
-        snapshot: &dyn Snapshot,
         sink: &impl Sink,
     ) -> Result<(), Error> {
         let mut batches = Vec::new();
@@ -102,21 +112,36 @@ impl Report<'_> {
             let step = Step::Route(&route.name);
             match route.target.as_ref().map(|target| (target, target.awaits.as_ref())) {
                 Some((_, Some(awaited))) if !self.is_forecast => self.refusals.push((step, awaited.clone())),
-                Some((target, _)) => batches.push(Batch::new(step, &route.field, &target.children, snapshot)),
+                Some((target, _)) => batches.push(Batch::new(step, &route.field, target, succession)),
                 None => {}
             }
             // DNS may still point at these, so they are kept up to date even while the new route fails.
-            batches.extend(route.replaced.iter().map(|old| {
-                Batch::new(Step::Replaced(&route.name, old.api), &route.field, &old.children, snapshot)
-            }));
+            batches.extend(
+                route.replaced.iter().map(|old| {
+                    Batch::new(Step::Replaced(&route.name, old.api), &route.field, old, succession)
+                }),
+            );
         }
+        batches.sort_by_key(|batch| !batch.schedule.is_urgent);
         while advance(&mut batches, succession, Haste::None, sink).await?
             || break_deadlock(&mut batches, succession, sink).await?
             || advance(&mut batches, succession, Haste::NewGuards, sink).await?
         {}
-        for Batch { step, field, unwritten, refusal } in batches {
+        for batch in batches {
+            let delay = batch.delay(succession);
+            let Batch { step, field, unwritten, refusal, .. } = batch;
             if let Some((child, error)) = refusal {
                 self.refuse(step, field, child.kind, child.name(), error)?;
+            } else if let Some(Delay { route, unread, left }) = delay {
+                let message = format_args!(
+                    "{} {} is written once the Gateway has had time to read {} {}",
+                    route.kind,
+                    route.name(),
+                    unread.kind,
+                    unread.name()
+                );
+                self.refusals.push((step, Problem::new(Reason::Pending, field, message)));
+                self.retry_within(left);
             } else if let Some(live) = unwritten.iter().find_map(|child| succession.outdated(child)) {
                 // Without a wait, its successor has just been accepted.
                 let wait = succession.wait(&live, false).unwrap_or(Wait::Unwritten(unwritten[0]));
@@ -149,6 +174,10 @@ async fn break_deadlock(
     succession: &Succession<'_>,
     sink: &impl Sink,
 ) -> Result<bool, Error> {
+    // Time may yet undo it.
+    if batches.iter().any(|batch| batch.delay(succession).is_some()) {
+        return Ok(false);
+    }
     let all: Vec<_> = batches.iter().flat_map(|batch| batch.unwritten.clone()).collect();
     let unwritten: Vec<_> = batches
         .iter()
@@ -173,5 +202,16 @@ async fn break_deadlock(
     match batches.iter_mut().find(|batch| batch.refusal.is_none() && batch.unwritten.iter().any(waits)) {
         Some(batch) => batch.advance(succession, Haste::One, sink).await,
         None => Ok(false),
+    }
+}
+
+/// Writes the child, and ends its grace period if it is wanted again.
+async fn write(child: &Child, snapshot: &dyn Snapshot, sink: &impl Sink) -> Result<(), Error> {
+    sink.converge(child).await?;
+    match snapshot.object(child.kind, child.intent.key()) {
+        Some(live) if child.kind.is_named_by_routes() && grace::unused_since(&live).is_some() => {
+            sink.patch(child.kind, &live, &grace::cancel()).await
+        }
+        _ => Ok(()),
     }
 }

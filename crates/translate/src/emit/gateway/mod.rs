@@ -10,6 +10,7 @@ mod envoy;
 mod grpc;
 mod listeners;
 mod matches;
+mod pace;
 mod passthrough;
 mod placement;
 mod redirects;
@@ -24,6 +25,7 @@ use std::collections::BTreeSet;
 
 pub use address::{Address, Surroundings};
 pub use listeners::{SharedListener, shared_listener_name};
+pub use pace::Pace;
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
 pub use stored::Stored;

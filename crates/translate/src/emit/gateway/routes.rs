@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ChildKind, Problem,
-    emit::Content,
+    emit::{Content, Manifest},
     names::{derived_name, has_role},
     route::Site,
 };
@@ -134,7 +134,8 @@ impl Emitter<'_> {
             }
             let rules = &object.groups.iter().flat_map(|at| &demand.groups[*at]).collect::<Vec<_>>();
             let spec = Content::Spec(RouteSpec { parent_refs, hostnames, rules });
-            self.manifests.push(self.route.manifest(demand.kind, name, annotations.clone(), spec)?);
+            let manifest = self.route.manifest(demand.kind, name, annotations.clone(), spec)?;
+            self.manifests.push(Manifest { is_guard: draft.serves && site.refuses_requests(), ..manifest });
         }
         Ok(())
     }

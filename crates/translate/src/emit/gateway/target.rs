@@ -136,6 +136,8 @@ pub struct InUse {
     pub redirects_with_301: bool,
     /// The Services and ports that rules name directly.
     pub backends: BTreeSet<(String, i32)>,
+    /// The names of our own filter objects that rules name.
+    pub filters: BTreeSet<String>,
 }
 
 /// Whether the Gateway sees the addresses of clients.

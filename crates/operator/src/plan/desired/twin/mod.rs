@@ -11,7 +11,7 @@ pub(in crate::plan) use old_guards::{OldGuard, OldGuards, Reach};
 use portico_api::RouteApi;
 use portico_translate::{
     Problem, Route,
-    emit::{Manifest, emit},
+    emit::{Manifest, Target, emit},
     route::{Aside, Purpose, Site},
 };
 
@@ -31,6 +31,9 @@ impl RouteInput<'_> {
             objects.closed.extend(self.close_without_policy(&mut route));
         }
         let target = self.target(api, &route, &hosts)?;
+        if let Target::Gateway(gateway) = &target {
+            objects.pace = gateway.implementation.pace();
+        }
         let mut manifests = emit(&route, &target)?;
         let old_guards = self.old_guards(api, &hosts);
         objects.inherited = old_guards.inherited;

@@ -7,6 +7,8 @@ mod steps;
 mod table;
 mod types;
 
+use std::time::Duration;
+
 pub(super) use priority::matches;
 pub use priority::plain_match;
 use serde::Serialize;
@@ -16,12 +18,12 @@ pub(super) use table::table;
 use types::Middleware;
 
 use super::{
-    Capability, Emitter, standard,
+    Capability, Emitter, Pace, standard,
     types::{Filter, ObjectRef, RouteRule},
 };
 use crate::{
     ChildKind, Problem,
-    emit::Content,
+    emit::{Content, Manifest},
     names::{derived_name, short_hash},
     route::{Action, Feature, Field, Protocol, Rule, Site, Sourced},
 };
@@ -29,6 +31,9 @@ use crate::{
 /// The GatewayClass that Traefik's chart makes.
 pub const USUAL_CLASS: &str = "traefik";
 const MAX_FILTERS: usize = 16;
+/// It reads routes and its own kinds apart. Of each it applies one change at once, and the next only after
+/// `providersThrottleDuration`, which is two seconds by default. A rule that it skips falls to our fallback rule.
+pub(super) const PACE: Pace = Pace { lag: Duration::from_millis(2500), fails_closed: true };
 
 /// Traefik's GRPCRoute takes no TraefikService, and does not try its rules in order.
 pub(super) fn serves_grpc_as_http(site: &Site) -> bool {
@@ -60,9 +65,10 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
     let mut staged = Vec::new();
     for sourced @ Sourced { field, feature, .. } in site.features_of(rule) {
         let mut own = |stage, purpose, identity: &str, middleware: Middleware| {
-            emitter
-                .add_middleware(field, purpose, identity, &middleware)
-                .map(|filter| staged.push((stage, filter)))
+            let added = emitter.manifests.len();
+            let filter = emitter.add_middleware(field, purpose, identity, &middleware);
+            emitter.manifests[added..].iter_mut().for_each(|new| new.is_guard = feature.is_guard());
+            filter.map(|filter| staged.push((stage, filter)))
         };
         match feature {
             Feature::Cors(cors) => own(Stage::Cors, "cors", &of_site, middlewares::cors(cors))?,
@@ -218,9 +224,13 @@ impl Emitter<'_> {
         check_name(field, "namespace", &route.namespace)?;
         // Traefik joins namespace and name with a hyphen, so only a long hash keeps namespaces apart.
         let identity = format!("{} {} {identity}", route.namespace, route.name);
-        let name = tidy(&derived_name(&route.name, &format!("{role}-{}", short_hash(&identity)), &identity));
-        let manifest =
+        let mut name =
+            tidy(&derived_name(&route.name, &format!("{role}-{}", short_hash(&identity)), &identity));
+        let mut manifest =
             route.manifest(kind, name.clone(), portico_api::StringMap::new(), Content::Spec(spec))?;
+        if let Some(live) = self.predecessor(role, &manifest) {
+            (name, manifest.metadata.name) = (live.clone(), live.clone());
+        }
         match self.manifests.iter().find(|other| other.kind == kind && other.metadata.name == name) {
             None => self.manifests.push(manifest),
             Some(other) if other.content == manifest.content => {}
@@ -235,6 +245,25 @@ impl Emitter<'_> {
             }
         }
         Ok(name)
+    }
+}
+
+impl<'a> Emitter<'a> {
+    /// The live Middleware that `new` would replace only because the route's first host or path has changed. An edit
+    /// in place takes one step, where a new name would refuse requests until Traefik had read both objects.
+    fn predecessor(&self, role: &str, new: &Manifest) -> Option<&'a String> {
+        let (route, in_use) = (self.route, &self.target.in_use.filters);
+        // Among several sites or rules, one could get another's.
+        let is_for_all = !["rewrite", "redirect", "respond"].contains(&role)
+            && route.sites.iter().filter(|site| site.aside.is_none()).count() == 1;
+        if !is_for_all || in_use.contains(&new.metadata.name) {
+            return None;
+        }
+        let stem = |name: &'_ str| name.rsplitn(3, '-').nth(2).map(str::to_owned);
+        let is_free = |name: &String| {
+            self.manifests.iter().all(|other| other.metadata.name != *name || other.content == new.content)
+        };
+        in_use.iter().find(|live| stem(live) == stem(&new.metadata.name) && is_free(live))
     }
 }
 

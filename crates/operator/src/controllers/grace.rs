@@ -1,0 +1,46 @@
+//! Deletes the objects whose [grace period](crate::plan::grace) has ended. Its keys are their names.
+
+use jiff::Timestamp;
+use portico_kit::{Error, Key, Next, Priority, Queue};
+
+use super::{Context, Live};
+use crate::plan::{
+    ChildKind,
+    grace::{self, Fate},
+};
+
+fn kinds() -> impl Iterator<Item = ChildKind> {
+    ChildKind::ALL.into_iter().filter(|kind| kind.is_named_by_routes())
+}
+
+pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
+    let (queue, ready) = (Queue::sharing(Key::namespace), context.caches.ready_for_planning());
+    for kind in kinds() {
+        let feed = queue.clone();
+        context.caches.of(kind).on_change(move |change| {
+            if change.new.and_then(grace::unused_since).is_some() {
+                feed.push(change.key.clone(), Priority::Normal);
+            }
+        });
+    }
+    async move { context.work("grace", &queue, ready, |key| pass(context, key)).await }
+}
+
+async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
+    let Context { caches, writer, settings, .. } = context;
+    caches.check_current(key.namespace())?;
+    let snapshot = Live { caches, cluster_domain: &settings.cluster_domain };
+    let mut waits = Vec::new();
+    for kind in kinds() {
+        let Some(object) = caches.of(kind).get(&key) else { continue };
+        match grace::fate(&object, &snapshot, Timestamp::now()) {
+            Fate::InUse => {}
+            Fate::Stays(wait) => waits.push(wait),
+            Fate::Goes => {
+                let outcome = writer.delete(caches.of(kind), &object).await?;
+                tracing::info!("{outcome} {kind} {key}, which no route needs");
+            }
+        }
+    }
+    Ok(waits.into_iter().min().map_or(Next::Idle, Next::After))
+}

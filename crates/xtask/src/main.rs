@@ -4,6 +4,7 @@ use std::{
     env, fs,
     path::Path,
     process::{Command, ExitCode},
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +15,7 @@ const USAGE: &str = "usage: cargo xtask TASK [ARGUMENTS]
   quick    Run the tests that need no server
   crds     Write the CRDs into the chart
   golden   Rewrite the golden files from their inputs
+  sites    Hold the tables to real nginx and Traefik at length: sites [SEED [ROUNDS]]
   bench    Run the benchmark
   package  Package the crates of HEAD into target/package";
 
@@ -30,6 +32,7 @@ fn main() -> ExitCode {
         "golden" => {
             run(cargo(&["test", "--workspace", "--test=translate", "golden"]).env("UPDATE_EXPECT", "1"))
         }
+        "sites" => sites(rest),
         "bench" => require_programs().and_then(|()| run(cargo(&["benchmark"]).args(rest))),
         "package" => package(),
         _ => {
@@ -61,6 +64,17 @@ fn run(command: &mut Command) -> Result<()> {
         command.status().with_context(|| format!("cannot start {}", command.get_program().display()))?;
     ensure!(status.success(), "{} ended with {status}", command.get_program().display());
     Ok(())
+}
+
+/// Without a seed, it takes one from the clock. The test prints it.
+fn sites(arguments: &[String]) -> Result<()> {
+    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_secs().to_string();
+    let (seed, rounds) = (arguments.first().unwrap_or(&now), arguments.get(1).map_or("55", String::as_str));
+    for number in [seed, rounds] {
+        number.parse::<u32>().with_context(|| format!("{number} is no whole number below 2^32"))?;
+    }
+    let mut test = cargo(&["test", "--workspace", "--test=cluster", "random_sites", "--", "--nocapture"]);
+    run(test.env("PORTICO_SITES_SEED", seed).env("PORTICO_SITES_ROUNDS", rounds))
 }
 
 /// The test bed would say this too, but only after the build.

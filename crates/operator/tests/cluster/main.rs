@@ -42,6 +42,7 @@ mod oldest;
 mod openshift;
 mod parity;
 mod random_hosts;
+mod random_sites;
 mod refusals;
 mod restores;
 mod route_apis;

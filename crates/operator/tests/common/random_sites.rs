@@ -1,0 +1,189 @@
+//! Seeded sites of one to four Ingresses, and requests for them, ordinary and oddly spelt.
+
+use fastrand::Rng;
+use portico_translate::host::{Request, Scheme};
+use serde_json::{Value, json};
+
+pub(crate) const SERVICES: [&str; 4] = ["s0", "s1", "s2", "s3"];
+/// The Secret for basic authentication, and what it admits.
+pub(crate) const STAFF: (&str, &str) =
+    ("staff:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=", "Basic c3RhZmY6cGFzc3dvcmQ=");
+
+const PREFIXES: [&str; 8] = ["/", "/", "/a", "/a/b", "/ab", "/admin", "/s/", "/a/b/c"];
+const EXACT: [&str; 4] = ["/e", "/a", "/a/b", "/s/x"];
+/// Each with its `rewrite-target`, if it has one.
+const PATTERNS: [(&str, &str); 10] = [
+    ("/a(/|$)(.*)", "/$2"),
+    ("/admin(/|$)(.*)", "/inner/$2"),
+    ("/(.*)", "/public/$1"),
+    ("/ab(.*)", "/$1"),
+    ("/a/(b|c)/(.*)", "/$2/$1"),
+    ("/s", "/fixed"),
+    ("/admin(/|$)(.*)", ""),
+    ("/a/[0-9]+", ""),
+    (r"/.*\.png$", ""),
+    ("/a/[^/]+/c", ""),
+];
+const SEGMENTS: [&str; 14] =
+    ["a", "a", "a", "b", "b", "c", "ab", "admin", "admin", "s", "e", "x", "12", "i.png"];
+const ODD_SLASHES: [&str; 10] =
+    ["%2F", "%2f", "//", "/%2F", "/./", "/.%2F", "/x/../", "/x/..%2F", "/x%2F%2E%2E/", "/..%2F"];
+const ODD_ENDS: [&str; 12] =
+    ["%0A", "%20", "%2F", "/.", "/x/..", ";v=1", "%3Bv", "%3F", "%25", "%C3%A9", "/%2e", "+!"];
+
+/// The Ingresses of one domain, the oldest first.
+#[derive(Debug)]
+pub(crate) struct Site {
+    pub(crate) domain: String,
+    pub(crate) ingresses: Vec<Value>,
+}
+
+fn pick<T: Copy>(random: &mut Rng, all: &[T]) -> T {
+    all[random.usize(..all.len())]
+}
+
+fn one_in(random: &mut Rng, count: u8) -> bool {
+    random.u8(..count) == 0
+}
+
+impl Site {
+    /// Only one site on a controller may have rules for any host.
+    pub(crate) fn draw(random: &mut Rng, number: usize, may_take_any_host: bool) -> Self {
+        let (domain, mut taken) = (format!("d{number}.test"), Vec::new());
+        let ingresses = (0..random.usize(1..=4)).map(|place| {
+            let label = pick(random, &["one", "one", "one", "one", "two", "*"]);
+            let host =
+                if may_take_any_host && place % 2 == 0 { String::new() } else { format!("{label}.{domain}") };
+            let mut ingress = ingress(random, &host, &domain, &mut taken);
+            ingress["metadata"]["name"] = format!("d{number}-{}{place}", pick(random, &["a", "z"])).into();
+            ingress
+        });
+        Self { ingresses: ingresses.collect(), domain }
+    }
+
+    /// With `is_odd`, its host or its path is spelt in some way that proxies may read differently.
+    pub(crate) fn request(&self, random: &mut Rng, is_odd: bool) -> Request {
+        let mut host = format!(
+            "{}.{}",
+            pick(random, &["one", "one", "one", "one", "two", "other", "alias", "www.one"]),
+            self.domain
+        );
+        let mut parts = Vec::new();
+        for _ in 0..random.usize(0..=3) {
+            let segment = pick(random, &SEGMENTS);
+            parts.extend([
+                "/".to_owned(),
+                if one_in(random, 10) { segment.to_uppercase() } else { segment.to_owned() },
+            ]);
+        }
+        if parts.is_empty() || one_in(random, 4) {
+            parts.push("/".into());
+        }
+        for _ in 0..if is_odd { random.usize(1..=2) } else { 0 } {
+            let place = random.usize(..parts.len());
+            match random.u8(..8) {
+                0 => {
+                    host = pick(
+                        random,
+                        &[
+                            &*format!("{host}."),
+                            &host.to_uppercase(),
+                            &format!("x_{host}"),
+                            &format!("x.{host}"),
+                        ],
+                    )
+                    .to_owned()
+                }
+                1 | 2 => parts.push(pick(random, &ODD_ENDS).into()),
+                _ if parts[place] == "/" => parts[place] = pick(random, &ODD_SLASHES).into(),
+                _ if parts[place].starts_with(char::is_alphanumeric) => {
+                    parts[place] = format!("%{:02x}{}", parts[place].as_bytes()[0], &parts[place][1..]);
+                }
+                _ => {}
+            }
+        }
+        let path = parts.concat();
+        let target = format!(
+            "{}{path}{}",
+            if path.starts_with('/') { "" } else { "/" },
+            if one_in(random, 6) { "?q=1" } else { "" }
+        );
+        let mut request = Request::get(pick(random, &Scheme::ALL), &host.replace("..", "."), &target);
+        request.method = pick(random, &["GET", "GET", "GET", "POST"]).into();
+        request.headers.extend(one_in(random, 3).then(|| ("authorization".into(), STAFF.1.into())));
+        request
+    }
+}
+
+/// `taken` has each host, path and type so far.
+fn ingress(
+    random: &mut Rng,
+    host: &str,
+    domain: &str,
+    taken: &mut Vec<(String, &'static str, bool)>,
+) -> Value {
+    let mut annotations = Vec::new();
+    let mut paths: Vec<_> = (0..random.usize(1..=2))
+        .map(|_| {
+            if one_in(random, 5) {
+                (pick(random, &EXACT), "Exact")
+            } else {
+                (pick(random, &PREFIXES), "Prefix")
+            }
+        })
+        .collect();
+    if one_in(random, 4) {
+        let (pattern, target) = pick(random, &PATTERNS);
+        paths = vec![(pattern, "ImplementationSpecific")];
+        annotations.push(if target.is_empty() {
+            ("use-regex", "true".to_owned())
+        } else {
+            ("rewrite-target", target.to_owned())
+        });
+    }
+    // A path that has both types cannot be given again: nginx would refuse its configuration.
+    paths.retain(|(path, type_)| {
+        let has = |is_exact| taken.contains(&(host.to_owned(), *path, is_exact));
+        let is_possible = !(has(true) && has(false));
+        taken.push((host.to_owned(), path, *type_ == "Exact"));
+        is_possible
+    });
+    if paths.is_empty() {
+        paths.push(("/", "Prefix"));
+    }
+    match random.u8(..12) {
+        0..=2 => annotations.push(("whitelist-source-range", "192.0.2.0/24".into())),
+        3 => annotations.push(("whitelist-source-range", "127.0.0.0/8".into())),
+        4 => annotations.push(("denylist-source-range", "127.0.0.1".into())),
+        5 => annotations.extend([("auth-type", "basic".into()), ("auth-secret", "staff".into())]),
+        _ => {}
+    }
+    let is_named = !host.is_empty() && !host.starts_with('*');
+    match random.u8(..24) {
+        0 => annotations.push(("permanent-redirect", "https://elsewhere.test/moved".into())),
+        1 => annotations.push(("temporal-redirect", "https://elsewhere.test".into())),
+        2 => annotations.push(("app-root", "/a/b".into())),
+        3 | 4 if is_named => annotations.push(("server-alias", format!("alias.{domain}"))),
+        5 if is_named => annotations.push(("from-to-www-redirect", "true".into())),
+        6 | 7 => annotations.push(("ssl-redirect", "false".into())),
+        8 => annotations.push(("force-ssl-redirect", "true".into())),
+        _ => {}
+    }
+    let service = json!({"service": {"name": pick(random, &SERVICES), "port": {"number": 8080}}});
+    let paths: Value = paths
+        .iter()
+        .map(|(path, type_)| json!({"path": path, "pathType": type_, "backend": service}))
+        .collect();
+    let mut spec = json!({"ingressClassName": "nginx", "rules": [{"http": {"paths": paths}}]});
+    if !host.is_empty() {
+        spec["rules"][0]["host"] = host.into();
+        if one_in(random, 4) {
+            spec["tls"] = json!([{"hosts": [host]}]);
+        }
+    }
+    let annotations: Value = annotations
+        .into_iter()
+        .map(|(name, value)| (format!("nginx.ingress.kubernetes.io/{name}"), value))
+        .collect();
+    json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"annotations": annotations}, "spec": spec})
+}

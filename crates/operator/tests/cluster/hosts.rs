@@ -59,7 +59,7 @@ async fn a_guard_that_cannot_be_carried_holds_its_host(site: &Move) -> Result<()
         assert!(run(&shop.client, "status open", "").await?.stdout.contains(key));
 
         // Only its exact key releases a guard.
-        let waive = |key: String| json!([{"op": "add", "path": "/spec/routes/0/waive/-", "value": key}]);
+        let waive = |key: String| json!([{"op": "add", "path": "/spec/routes/0/waive", "value": [key]}]);
         let edited = shop.client.json_patch("Exposure", "admin", waive(format!("{NGINX}*"))).await?;
         let seen =
             |own: &serde_json::Value| own["status"]["observedGeneration"] == edited["metadata"]["generation"];

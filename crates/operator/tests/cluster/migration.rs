@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Authority, Backend, Client, Crds, Load, Provider, Traefik, holds};
+use portico_testbed::{Authority, Backend, Client, Crds, Load, Nginx, Provider, Request, Traefik, holds};
 use serde_json::Value;
 
 use crate::support::{
@@ -165,12 +165,11 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let client = plane.admin()?.fresh_namespace().await?;
     client.apply(Authority::new()?.server(&["*.test"])?.secret("edge")).await?;
-    let traefik =
-        Traefik::builder(&[Provider::IngressNginx, Provider::Gateway]).short_throttle().start(&plane).await?;
+    let traefik = Traefik::builder(&[Provider::Gateway]).short_throttle().start(&plane).await?;
     traefik.create_gateway(&client, "edge", Some("edge")).await?;
-    let _operator = Operator::start(&plane, &[]).await?;
+    let (nginx, _operator) = (Nginx::start(&plane).await?, Operator::start(&plane, &[]).await?);
     let class = "{sharedCertificate: true, gateway: {name: edge, httpListener: web, httpsListener: websecure, annotations: {}}, \
-        ingress: {className: nginx, dialect: Nginx, annotations: {nginx.ingress.kubernetes.io/service-upstream: 'true'}}}";
+        ingress: {className: nginx, dialect: Nginx}}";
     apply_class(&client, "NS", class).await?;
     expose(&client, "other", "service: {ports: [{port: 8080}]}", "True").await?;
     let paths = "[{path: /}, {path: /img, service: other}, {path: /one, type: Exact, service: other}, {path: /v1, rewrite: /}, \
@@ -188,7 +187,10 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
     let _backends =
         (Backend::for_service(&client, "a").await?, Backend::for_service(&client, "other").await?);
 
-    for api in ["ingress", "gateway"] {
+    for (api, plain, secure) in [
+        ("ingress", nginx.http_address(), nginx.https_address()),
+        ("gateway", traefik.http_address(), traefik.https_address()),
+    ] {
         // Those that a route which is not loaded yet could also satisfy come last.
         for (path, backend, seen) in [
             ("/img/cat?size=2", "other", "/img/cat?size=2"),
@@ -206,7 +208,7 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
             ("/imgs", "a", "/imgs"),
             ("/v1x", "a", "/v1x"),
         ] {
-            let request = traefik.http(&format!("{api}.test"), path);
+            let request = Request::get(plain, path).host(&format!("{api}.test"));
             request
                 .wait_for(|response| {
                     response.echo().is_ok_and(|echo| (&*echo.backend, &*echo.path) == (backend, seen))
@@ -214,9 +216,11 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
                 .await?;
         }
         let host = format!("secure-{api}.test");
-        traefik.https(&host, "/x").wait_backend("a").await?;
-        let redirect =
-            traefik.http(&host, "/x?y=1").wait_for(|response| matches!(response.status, 301 | 308)).await?;
+        Request::get(secure, "/x").host(&host).unverified_tls().wait_backend("a").await?;
+        let redirect = Request::get(plain, "/x?y=1")
+            .host(&host)
+            .wait_for(|response| matches!(response.status, 301 | 308))
+            .await?;
         assert_eq!(redirect.header("location"), Some(&*format!("https://{host}/x?y=1")));
     }
     Ok(())

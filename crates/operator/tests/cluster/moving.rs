@@ -1,9 +1,9 @@
-//! A cluster in mid-move: Traefik's ingress-nginx provider at the old address, and its Gateway API at the new.
+//! A cluster in mid-move: nginx at the old address, and Traefik's Gateway API at the new.
 
 use anyhow::{Result, ensure};
 use portico_testbed::{
-    Authority, Backend, Client, ControlPlane, Crds, Manifest, Output, Provider, Traefik, TraefikBuilder,
-    until,
+    Authority, Backend, Client, ControlPlane, Crds, Manifest, Nginx, Output, Provider, Request, Traefik,
+    TraefikBuilder, until,
 };
 use serde_json::{Value, json};
 
@@ -18,10 +18,15 @@ pub(crate) const GATEWAY: &str = "Gateway.gateway.networking.k8s.io";
 pub(crate) const ELSEWHERE: &str = "whitelist-source-range: 192.0.2.0/24";
 /// A guard that nothing carries.
 pub(crate) const FIREWALL: &str = "enable-modsecurity: 'true'";
+/// nginx's settings. Without ingress-nginx's labels, so that each test decides what the operator knows of them.
+const SETTINGS: &str = "
+    kind: ConfigMap
+    metadata: {name: ingress-nginx-controller}
+    data: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}";
 
 pub(crate) struct Move {
     pub(crate) operator: Operator,
-    pub(crate) old: Option<Traefik>,
+    pub(crate) old: Option<Nginx>,
     pub(crate) new: Traefik,
     pub(crate) infra: Client,
     pub(crate) authority: Authority,
@@ -32,7 +37,7 @@ pub(crate) struct Move {
 pub(crate) struct Tenant {
     pub(crate) client: Client,
     pub(crate) host: String,
-    _backends: Vec<Backend>,
+    pub(crate) backends: Vec<Backend>,
 }
 
 impl Move {
@@ -49,19 +54,26 @@ impl Move {
     async fn start_with(new: TraefikBuilder) -> Result<Self> {
         let plane = own_plane(&[Crds::GatewayApi1_5, Crds::Traefik]).await?;
         let (infra, authority) = (plane.admin()?.create_namespace("infra").await?, Authority::new()?);
-        let old = Traefik::builder(&[Provider::IngressNginx])
-            .short_throttle()
-            .arg("--providers.kubernetesingressnginx.allowsnippetannotations=true")
-            .start(&plane);
-        let (old, new, operator) = tokio::try_join!(old, new.start(&plane), Operator::start(&plane, &[]))?;
+        infra.create_namespace("ingress-nginx").await?.apply(SETTINGS).await?;
+        let (old, new, operator) =
+            tokio::try_join!(Nginx::start(&plane), new.start(&plane), Operator::start(&plane, &[]))?;
         infra.apply(authority.server(&["*.test"])?.secret("shared")).await?;
         new.create_gateway(&infra, "edge", Some("shared")).await?;
         infra.patch(GATEWAY, "edge", "spec: {allowedListeners: {namespaces: {from: All}}}").await?;
         Ok(Self { operator, old: Some(old), new, infra, authority, plane })
     }
 
-    pub(crate) fn old(&self) -> &Traefik {
+    pub(crate) fn old(&self) -> &Nginx {
         self.old.as_ref().unwrap()
+    }
+
+    /// One request to the old address and one to the new.
+    pub(crate) fn http(&self, host: &str, path: &str) -> [Request; 2] {
+        [self.old().http(host, path), self.new.http(host, path)]
+    }
+
+    pub(crate) fn https(&self, host: &str, path: &str) -> [Request; 2] {
+        [self.old().https(host, path), self.new.https(host, path)]
     }
 
     pub(crate) async fn tenant(&self) -> Result<Tenant> {
@@ -74,7 +86,7 @@ impl Move {
                 .await?;
             backends.push(Backend::for_service(&client, name).await?);
         }
-        Ok(Tenant { host: format!("{}.test", client.namespace()), client, _backends: backends })
+        Ok(Tenant { host: format!("{}.test", client.namespace()), client, backends })
     }
 
     pub(crate) fn gateway(&self) -> Value {
@@ -108,8 +120,8 @@ impl Move {
 
     /// The flags with which `portico verify` finds the two proxies.
     pub(crate) fn addresses(&self) -> String {
-        let [old, new] = [self.old(), &self.new]
-            .map(|own| format!("{}:{}", own.http_address(), own.https_address().port()));
+        let old = format!("{}:{}", self.old().http_address(), self.old().https_address().port());
+        let new = format!("{}:{}", self.new.http_address(), self.new.https_address().port());
         format!("--old {old} --new {new}")
     }
 
@@ -126,9 +138,7 @@ pub(crate) fn ingress(name: &str, host: &str, paths: &str, annotations: &str) ->
         let type_ = if path.contains('(') { "ImplementationSpecific" } else { "Prefix" };
         json!({"path": path, "pathType": type_, "backend": {"service": {"name": service, "port": {"number": 8080}}}})
     };
-    // Without it the stand-in looks for pods.
-    let mut all = yaml(&format!("{{{annotations}}}"));
-    all["service-upstream"] = "true".into();
+    let all = yaml(&format!("{{{annotations}}}"));
     let prefixed = |(key, value): (&String, &Value)| {
         (if key.contains('/') { key.clone() } else { format!("{NGINX}{key}") }, value.clone())
     };

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::Result;
-use portico_testbed::{Port, Process, Scratch};
+use portico_testbed::{Backend, Port, Process, Scratch};
 use serde_json::{Value, json};
 
 use crate::{
@@ -29,6 +29,13 @@ async fn findings(site: &Move, tenant: &Tenant, flags: &str) -> Result<(Vec<Stri
     Ok((found, report))
 }
 
+/// `verify` compares only bodies that stay the same from one request to the next.
+async fn steady_tenant(site: &Move) -> Result<Tenant> {
+    let tenant = site.tenant().await?;
+    tenant.backends.iter().for_each(Backend::omit_headers);
+    Ok(tenant)
+}
+
 #[tokio::test]
 async fn each_sort_of_difference_is_found_and_none_where_there_is_none() -> Result<()> {
     let site = Move::with_short_throttle().await?;
@@ -37,7 +44,7 @@ async fn each_sort_of_difference_is_found_and_none_where_there_is_none() -> Resu
 }
 
 async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
-    let shop = site.tenant().await?;
+    let shop = steady_tenant(site).await?;
     shop.client.apply(site.authority.server(&["secure.example"])?.secret("own")).await?;
     let objects = vec![
         ingress("plain", "plain.test", "/=app /api=app", ""),
@@ -54,9 +61,10 @@ async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
     shop.client.apply(objects).await?;
     site.follow(&shop, "").await?;
     run(&shop.client, "status --hosts --wait --timeout 1m", "").await?.success()?;
-    for proxy in [site.old(), &site.new] {
-        proxy.https("secure.example", "/").wait_backend("app").await?;
-        proxy.http("plain.test", "/admin").wait_status(403).await?;
+    site.old().settle().await?;
+    for (secure, admin) in site.https("secure.example", "/").iter().zip(site.http("plain.test", "/admin")) {
+        secure.wait_backend("app").await?;
+        admin.wait_status(403).await?;
     }
     let (found, report) = findings(site, &shop, "").await?;
     assert!(found.is_empty() && report["hosts"] == 4 && report["requests"].as_u64() > Some(80), "{report:#}");
@@ -80,13 +88,16 @@ async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
 }
 
 async fn planted_differences(site: &Move) -> Result<()> {
-    let (shop, scratch) = (site.tenant().await?, Scratch::new()?);
+    let (shop, scratch) = (steady_tenant(site).await?, Scratch::new()?);
     shop.client.apply(site.authority.server(&["certificate.example"])?.secret("right")).await?;
     shop.client
         .apply(portico_testbed::Authority::new()?.server(&["certificate.example"])?.secret("wrong"))
         .await?;
-    apply_class(&shop.client, "NS", &json!({"via": "Gateway", "gateway": site.gateway()}).to_string())
-        .await?;
+    // nginx sends this on every host, so import gives it to a class.
+    let hsts = json!({"set": {"Strict-Transport-Security": "max-age=31536000; includeSubDomains"}});
+    let class =
+        json!({"via": "Gateway", "gateway": site.gateway(), "defaults": {"headers": {"response": hsts}}});
+    apply_class(&shop.client, "NS", &class.to_string()).await?;
     let frame = r#"configuration-snippet: 'more_set_headers "X-Frame-Options: DENY";'"#;
     // The guard is waived, as by someone who believed that the Gateway had it.
     let waived =
@@ -117,8 +128,8 @@ async fn planted_differences(site: &Move) -> Result<()> {
     shop.client.apply(with_tls(ingress("certificate", "certificate.example", "/=app", ""), "right")).await?;
     let spec = "{className: NS, serviceRef: {name: app}, routes: [{hosts: [certificate.example], tls: {secretName: wrong}}]}";
     expose(&shop.client, "certificate", spec, "True").await?;
-    for proxy in [site.old(), &site.new] {
-        proxy.https("certificate.example", "/").wait_backend("app").await?;
+    for request in site.https("certificate.example", "/") {
+        request.wait_backend("app").await?;
     }
     let roots = scratch.write("roots.pem", site.authority.certificate())?;
     let (found, report) = findings(site, &shop, &format!("--ca-file {}", roots.display())).await?;

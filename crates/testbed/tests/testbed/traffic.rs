@@ -53,35 +53,6 @@ async fn an_ingress_carries_http_and_https() -> Result<()> {
 }
 
 #[tokio::test]
-async fn an_nginx_ingress_rewrites() -> Result<()> {
-    let (client, traefik, _backend) = shop(Provider::IngressNginx).await?;
-    let ingress = "
-        kind: Ingress
-        metadata:
-          name: shop
-          annotations:
-            nginx.ingress.kubernetes.io/service-upstream: 'true'
-            nginx.ingress.kubernetes.io/use-regex: 'true'
-            nginx.ingress.kubernetes.io/rewrite-target: /$2
-        spec:
-          ingressClassName: nginx
-          rules:
-          - host: shop.test
-            http:
-              paths:
-              - path: /v1(/|$)(.*)
-                pathType: ImplementationSpecific
-                backend: {service: {name: shop, port: {number: 8080}}}
-    ";
-    client.apply(ingress).await?;
-    assert_eq!(traefik.http("shop.test", "/v1/cart").wait_backend("shop").await?.path, "/cart");
-    client
-        .wait_for("Ingress", "shop", |it| it["status"]["loadBalancer"]["ingress"][0]["ip"] == "127.0.0.1")
-        .await?;
-    Ok(())
-}
-
-#[tokio::test]
 async fn an_http_route_carries_http_and_https() -> Result<()> {
     let (client, traefik, _backend) = shop(Provider::Gateway).await?;
     let authority = Authority::new()?;

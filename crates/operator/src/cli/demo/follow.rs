@@ -1,7 +1,7 @@
-//! Leaving ingress-nginx with one class. A second Traefik stands in for ingress-nginx.
+//! Leaving ingress-nginx with one class. The old side is real nginx, configured as ingress-nginx would.
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Backend, Load, Process, Provider, Traefik};
+use portico_testbed::{Backend, Load, Nginx, Process};
 
 use super::{
     progress::step,
@@ -25,10 +25,11 @@ const SURROUNDINGS: &str = "
 /// Returns the wiki's backend, which serves until it is dropped.
 pub(super) async fn tour(site: &Site) -> Result<Backend> {
     print(&format!("\nA chart keeps these Ingresses, with a login and an address list:\n\n{INGRESS}\n"))?;
-    let (old, backend) = step("Serving them from a stand-in for ingress-nginx", async {
+    let (old, backend) = step("Serving them from nginx, configured as by ingress-nginx", async {
         site.client.apply(format!("{SURROUNDINGS}---\n{INGRESS}")).await?;
         let backend = Backend::for_service(&site.client, NAME).await?;
-        let old = Traefik::start(&site.plane, &[Provider::IngressNginx]).await?;
+        let old = Nginx::builder().config_map(site.client.namespace(), "ingress-nginx-controller");
+        let old = old.start(&site.plane).await?;
         old.http(HOST, "/").wait_backend(NAME).await?;
         old.http(HOST, "/admin").wait_status(401).await?;
         Ok((old, backend))
@@ -42,8 +43,11 @@ pub(super) async fn tour(site: &Site) -> Result<Backend> {
     site.client.apply(CLASS).await?;
     step("Following them", async { home.wait_backend(NAME).await.and(admin.wait_status(401).await) }).await?;
     command(site, &["status", NAME, "--hosts", "--wait"]).await?;
-    let [from, to] = [&old, &site.traefik]
-        .map(|proxy| format!("{}:{}", proxy.http_address(), proxy.https_address().port()));
+    let [from, to] = [
+        (old.http_address(), old.https_address()),
+        (site.traefik.http_address(), site.traefik.https_address()),
+    ]
+    .map(|(http, https)| format!("{http}:{}", https.port()));
     command(site, &["verify", NAME, "--old", &from, "--new", &to]).await?;
 
     print("\nDNS can move. The old proxy stops, and the chart adds a host under continuous requests.\n\n")?;

@@ -32,7 +32,9 @@ pub(super) struct Operator {
 impl Site {
     pub(super) async fn start(role: ClusterRole) -> Result<Self> {
         // Any install happens here, so that its messages do not land in the middle of a step's line.
-        for program in [Program::Etcd, Program::ApiServer, Program::ControllerManager, Program::Traefik] {
+        for program in
+            [Program::Etcd, Program::ApiServer, Program::ControllerManager, Program::Traefik, Program::Nginx]
+        {
             program.path().await?;
         }
         let plane = step("Starting etcd and kube-apiserver", ControlPlane::builder().start()).await?;

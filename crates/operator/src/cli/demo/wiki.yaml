@@ -5,7 +5,6 @@ metadata:
   annotations:
     nginx.ingress.kubernetes.io/auth-type: basic
     nginx.ingress.kubernetes.io/auth-secret: staff
-    nginx.ingress.kubernetes.io/service-upstream: "true"
 spec:
   ingressClassName: nginx
   rules:
@@ -19,7 +18,6 @@ metadata:
   name: wiki
   annotations:
     nginx.ingress.kubernetes.io/whitelist-source-range: 127.0.0.0/8
-    nginx.ingress.kubernetes.io/service-upstream: "true"
 spec:
   ingressClassName: nginx
   rules:

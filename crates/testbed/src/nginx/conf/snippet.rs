@@ -34,7 +34,7 @@ const FAMILIES: [&str; 8] = [
 
 pub(super) fn read(text: Option<&str>) -> Result<Block> {
     let text = text.unwrap_or_default();
-    let block = Block::parse(text).with_context(|| format!("nginx would refuse the snippet {text:?}"))?;
+    let block = Block::parse(text).with_context(|| format!("cannot read the snippet {text:?}"))?;
     check(&block, None).with_context(|| format!("the test bed's nginx cannot run the snippet {text:?}"))?;
     Ok(block)
 }

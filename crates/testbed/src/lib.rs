@@ -32,6 +32,7 @@ mod api;
 mod host;
 mod nginx;
 mod plane;
+mod scenario;
 mod traffic;
 
 pub use api::client::{ApiError, Client};
@@ -48,6 +49,7 @@ pub use plane::audit::{ApiRequest, Audit, Mark};
 pub use plane::control_plane::{ControlPlane, ControlPlaneBuilder};
 pub use plane::proxy::{Fault, Proxy};
 pub use plane::user::User;
+pub use scenario::{Check, Installed, Scenario};
 pub use traffic::backend::{Backend, Echo};
 pub use traffic::load::{Load, Tally};
 pub use traffic::request::{Request, Response};

@@ -53,6 +53,7 @@ use crate::traffic::request::{Alarm, Request};
 /// - Every answer has `Server: nginx`.
 /// - `more_set_input_headers` changes only what a backend gets, not what variables or an auth service see.
 /// - A sticky cookie's `Expires` counts from the start of nginx, and its `SameSite` ignores the user agent.
+/// - A canary's header pattern that does not compile is refused, where ingress-nginx would pass over the canary.
 /// - ModSecurity does not run. Without a snippet, which is lacking, it would only log.
 #[derive(Debug)]
 pub struct Nginx {

@@ -90,7 +90,7 @@ impl Backend {
     }
 }
 
-async fn service_addresses(client: &Client, name: &str) -> Result<Vec<SocketAddr>> {
+pub(crate) async fn service_addresses(client: &Client, name: &str) -> Result<Vec<SocketAddr>> {
     let service = client.wait_exists("Service", name).await?;
     let ip: IpAddr =
         text(&service["spec"]["clusterIP"]).parse().with_context(|| format!("{name} has no cluster IP"))?;

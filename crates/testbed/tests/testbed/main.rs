@@ -5,4 +5,5 @@ mod crds;
 mod nginx;
 mod processes;
 mod proxy;
+mod scenarios;
 mod traffic;

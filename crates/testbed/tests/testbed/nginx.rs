@@ -31,6 +31,7 @@ impl Site {
 }
 
 /// An Ingress for `NAME.test`. The annotations lack their prefix.
+#[allow(clippy::unwrap_used, reason = "the annotations are the tests' own")]
 fn ingress(name: &str, path: &str, service: &str, annotations: &str) -> Value {
     let annotations = format!("{{{annotations}}}").document().unwrap();
     let annotations = annotations.as_object().unwrap().iter();
@@ -220,5 +221,68 @@ async fn passthrough_shows_the_backends_own_certificate() -> Result<()> {
     assert_eq!(direct.headers.get("x-real-ip"), None);
     assert_eq!(site.nginx.https("shop.test", "/").send().await?.echo()?.headers["x-real-ip"], "127.0.0.1");
     assert_eq!(site.client.get("Ingress", "shop").await?["status"], json!({"loadBalancer": {}}));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_canary_gets_its_share_and_keeps_a_client_that_has_its_cookie() -> Result<()> {
+    let site = Site::start(Nginx::builder(), "").await?;
+    site.client.apply("{kind: Service, metadata: {name: beta}, spec: {ports: [{port: 8080}]}}").await?;
+    let _beta = Backend::for_service(&site.client, "beta").await?;
+    let mut canary =
+        ingress("shop", "/", "beta", "canary: 'true', canary-weight: '100', canary-weight-total: '200'");
+    canary["metadata"]["name"] = "canary".into();
+    site.client.apply(canary).await?;
+    site.serve(ingress("shop", "/", "app", "affinity: cookie")).await?;
+
+    let (request, mut to_canary) = (site.nginx.http("shop.test", "/"), 0);
+    for _ in 0..200 {
+        let first = request.send().await?;
+        let (cookie, _) = first.header("set-cookie").unwrap().split_once(';').unwrap();
+        let second = request.clone().header("cookie", cookie).send().await?;
+        assert_eq!((second.echo()?.backend, second.header("set-cookie")), (first.echo()?.backend, None));
+        to_canary += u32::from(first.echo()?.backend == "beta");
+    }
+    assert!((60..=140).contains(&to_canary), "{to_canary} of 200");
+    Ok(())
+}
+
+#[tokio::test]
+async fn limits_count_each_client_but_the_exempt() -> Result<()> {
+    let site = Site::start(Nginx::builder(), "use-forwarded-headers: 'true'").await?;
+    let limits =
+        "limit-rpm: '1', limit-burst-multiplier: '1', limit-connections: '9', limit-whitelist: 192.0.2.3,
+        proxy-body-size: 1k";
+    site.serve(ingress("shop", "/", "app", limits)).await?;
+    for (client, expected) in [(1, [200, 200, 503]), (2, [200, 200, 503]), (3, [200; 3])] {
+        let request =
+            site.nginx.http("shop.test", "/").header("x-forwarded-for", &format!("192.0.2.{client}"));
+        for status in expected {
+            assert_eq!(request.send().await?.status, status, "client {client}");
+        }
+    }
+    assert_eq!(
+        outcome(site.nginx.http("shop.test", "/").method("PUT").body(&"a".repeat(1025))).await?,
+        "413"
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wildcard_covers_one_label_and_lends_its_certificate() -> Result<()> {
+    let site = Site::start(Nginx::builder(), "").await?;
+    let authority = Authority::new()?;
+    site.client.apply(authority.server(&["*.any.test"])?.secret("any")).await?;
+    let mut wildcard = ingress("any", "/docs/", "app", "");
+    wildcard["spec"]["rules"][0]["host"] = "*.any.test".into();
+    wildcard["spec"]["tls"] = json!([{"hosts": ["*.any.test"], "secretName": "any"}]);
+    site.client.apply(wildcard).await?;
+    site.serve(ingress("plain.any", "/", "app", "")).await?;
+
+    let secure = |host, path| site.nginx.https(host, path).trusting(&authority.certificate());
+    assert_eq!(outcome(secure("a.any.test", "/docs")).await?, "301 https://a.any.test/docs/");
+    assert_eq!(outcome(secure("plain.any.test", "/")).await?, "200");
+    assert_eq!(outcome(site.nginx.http("plain.any.test:8", "/a")).await?, "308 https://plain.any.test/a");
+    assert_eq!(outcome(site.nginx.http("a.b.any.test", "/docs/")).await?, "404");
     Ok(())
 }

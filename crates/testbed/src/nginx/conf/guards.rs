@@ -23,7 +23,7 @@ pub(super) fn write(block: &mut Block, location: &Location, context: &Context, s
         }
         if let Some(basic) = &annotations.basic_auth {
             block.add("auth_basic", &[&basic.realm]);
-            block.add("auth_basic_user_file", &[&shared.file(&basic.htpasswd)]);
+            block.add("auth_basic_user_file", &[&shared.file(&as_under_musl(&basic.htpasswd))]);
             block.add(&backend::set_header(location), &["Authorization", ""]);
         }
     }
@@ -31,6 +31,18 @@ pub(super) fn write(block: &mut Block, location: &Location, context: &Context, s
         block.line(format!("satisfy {mode}"));
     }
     limits(block, location, context, shared);
+}
+
+/// The C library in ingress-nginx's image takes what is no hash for a wrong password, where others fail with 500.
+fn as_under_musl(htpasswd: &str) -> String {
+    let is_hash = |text: &str| {
+        text.starts_with(['$', '{']) || text.split(':').next().is_some_and(|des| des.len() == 13)
+    };
+    let line = |line: &str| match line.split_once(':') {
+        Some((user, hash)) if !is_hash(hash) => format!("{user}:{{SHA}}\n"),
+        _ => format!("{line}\n"),
+    };
+    htpasswd.lines().map(line).collect()
 }
 
 /// An Ingress counts all its hosts and paths together.

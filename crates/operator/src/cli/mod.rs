@@ -7,6 +7,7 @@ mod crds;
 mod demo;
 mod diff;
 mod exit;
+mod explain;
 mod followers;
 mod import;
 mod output;
@@ -52,6 +53,8 @@ enum Command {
     Import(import::Args),
     /// Send the same requests to each host's old and new address, and show where they differ
     Verify(verify::Args),
+    /// Show what the old and the new address do with a request, and by which object. It sends nothing
+    Explain(explain::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -66,7 +69,8 @@ pub(crate) fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        // It may quote a file.
+        output::inform(&format!("error: {error:#}"));
         ExitCode::from(exit::ERROR)
     })
 }
@@ -96,6 +100,7 @@ async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
         Command::Status(args) => status::run(&args, &connection).await,
         Command::Import(args) => import::run(&args, &connection).await,
         Command::Verify(args) => verify::run(&args, &connection).await,
+        Command::Explain(args) => explain::run(&args, &connection).await,
         Command::Completions(args) => completions::run(&args, Cli::command()),
     }
 }

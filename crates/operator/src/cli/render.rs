@@ -17,7 +17,7 @@ use super::{exit::FINDING, followers, output};
 use crate::{
     controllers::MANAGER,
     manifest::{self, Document},
-    plan::{self, ChildKind, NoCluster, Overlay, Report, Snapshot, service_view},
+    plan::{self, Child, ChildKind, NoCluster, Overlay, Plan, Problem, Report, Snapshot, service_view},
 };
 
 #[derive(clap::Args)]
@@ -40,55 +40,94 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let documents = manifest::read(&args.filenames)?;
-    let (mut snapshot, mut exposures) = gather(&documents, &args.namespace, args.via, &NoCluster)?;
-    let ingresses = ingresses(&documents, &args.namespace);
-    add_neighbours(&ingresses, &exposures, &snapshot);
-    let (ingress_classes, config_maps) =
-        (of_kind(&documents, "IngressClass"), of_kind(&documents, "ConfigMap"));
-    for note in followers::assume_statuses(&mut snapshot, &ingress_classes, &config_maps) {
+    let (documents, mut notes) = (manifest::read(&args.filenames)?, Vec::new());
+    let all = plan_all(&documents, &args.namespace, args.via, &mut notes)?;
+    for note in notes {
         eprintln!("note: {note}");
     }
-    for (key, follower) in followers::followers(ingresses.keys().cloned(), &snapshot) {
-        snapshot.put_exposure(follower.clone());
-        exposures.extend(ingresses.get(&key).map(|(document, _)| (*document, follower)));
-    }
-    if exposures.is_empty() {
+    if all.is_empty() {
         eprintln!("note: the input holds no Exposure");
     }
-    let (mut rendered, mut exit) = (Vec::new(), ExitCode::SUCCESS);
-    for (document, exposure) in &exposures {
-        let plan = plan::plan(exposure, &snapshot, jiff::Timestamp::now());
+    let (mut manifests, mut exit) = (Vec::new(), ExitCode::SUCCESS);
+    for rendered @ Rendered { document, exposure, plan } in &all {
         for child in plan.children() {
-            let mut manifest = child.intent.preview(None)?.after;
-            let identity = child.manifest();
-            for field in ["apiVersion", "kind"] {
-                manifest[field] = identity[field].clone();
-            }
-            for field in ["name", "namespace"] {
-                manifest["metadata"][field] = identity["metadata"][field].clone();
-            }
-            rendered.push(manifest::to_yaml(&manifest)?);
+            manifests.push(manifest::to_yaml(&manifest_of(child)?)?);
         }
-        for route in plan.routes.iter().filter(|route| route.blocked.is_none()) {
-            let closed = route.apis().flat_map(|objects| objects.closed.clone());
-            for hold in route.holds.iter().map(ToString::to_string).chain(closed) {
-                eprintln!("note: Exposure {}: route {} is held: {hold}", exposure.name(), route.name);
-            }
+        for (route, hold) in rendered.holds() {
+            eprintln!("note: Exposure {}: route {route} is held: {hold}", exposure.name());
         }
         for assumption in &plan.assumptions {
             eprintln!("note: Exposure {}: {assumption}", exposure.name());
         }
-        // An Ingress to align exists only in the cluster, and is not ours to print.
-        for problem in
-            Report::new(&plan).all_problems().filter(|problem| problem.reason != Reason::RouteNotFound)
-        {
+        for problem in rendered.problems() {
             eprintln!("{}: {}", problem.reason, document.error(&problem.field, &problem.message));
             exit = ExitCode::from(FINDING);
         }
     }
-    output::print(&rendered.join("---\n"))?;
+    output::print(&manifests.join("---\n"))?;
     Ok(exit)
+}
+
+/// The plan for an Exposure in the files, or for a followed Ingress.
+pub(super) struct Rendered<'a> {
+    document: &'a Document,
+    pub(super) exposure: Exposure,
+    pub(super) plan: Plan,
+}
+
+impl Rendered<'_> {
+    /// Each with its route's name.
+    pub(super) fn holds(&self) -> Vec<(&str, String)> {
+        let mut all = Vec::new();
+        for route in self.plan.routes.iter().filter(|route| route.blocked.is_none()) {
+            let closed = route.apis().flat_map(|objects| objects.closed.clone());
+            let holds = route.holds.iter().map(ToString::to_string).chain(closed);
+            all.extend(holds.map(|hold| (route.name.as_str(), hold)));
+        }
+        all
+    }
+
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let report = Report::new(&self.plan);
+        // An Ingress to align exists only in the cluster, and is not ours to print.
+        report.all_problems().filter(|problem| problem.reason != Reason::RouteNotFound).cloned().collect()
+    }
+}
+
+/// What keeps a class from following goes into `notes`.
+pub(super) fn plan_all<'a>(
+    documents: &'a [Document],
+    namespace: &str,
+    via: Option<Via>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Rendered<'a>>> {
+    let (mut snapshot, mut exposures) = gather(documents, namespace, via, &NoCluster)?;
+    let ingresses = ingresses(documents, namespace);
+    add_neighbours(&ingresses, &exposures, &snapshot);
+    let (ingress_classes, config_maps) =
+        (of_kind(documents, "IngressClass"), of_kind(documents, "ConfigMap"));
+    notes.extend(followers::assume_statuses(&mut snapshot, &ingress_classes, &config_maps));
+    for (key, follower) in followers::followers(ingresses.keys().cloned(), &snapshot) {
+        snapshot.put_exposure(follower.clone());
+        exposures.extend(ingresses.get(&key).map(|(document, _)| (*document, follower)));
+    }
+    let planned = exposures.into_iter().map(|(document, exposure)| {
+        let plan = plan::plan(&exposure, &snapshot, jiff::Timestamp::now());
+        Rendered { document, exposure, plan }
+    });
+    Ok(planned.collect())
+}
+
+pub(super) fn manifest_of(child: &Child) -> Result<serde_json::Value> {
+    let mut manifest = child.intent.preview(None)?.after;
+    let identity = child.manifest();
+    for field in ["apiVersion", "kind"] {
+        manifest[field] = identity[field].clone();
+    }
+    for field in ["name", "namespace"] {
+        manifest["metadata"][field] = identity["metadata"][field].clone();
+    }
+    Ok(manifest)
 }
 
 fn of_kind<K: DeserializeOwned>(documents: &[Document], kind: &str) -> Vec<K> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::api::networking::v1::IngressClass;
 use portico_api::{
     DEFAULT_CLASS, Defaults, Dialect, Exposure, ExposureClass, ExposureClassSpec, IngressSettings, RouteApi,
     SharedHost, StringMap, Via,
@@ -154,10 +155,19 @@ pub(super) fn speaks_nginx(class: &ExposureClass) -> bool {
 
 /// Nothing, if nothing says which controller it is.
 pub(super) fn is_nginx(choice: &ClassChoice, routes: &[&Route], input: &Input<'_>) -> Option<bool> {
-    let name = choice.name().unwrap_or_default();
-    let keys = || routes.iter().flat_map(|route| route.annotations.ingress.iter().flat_map(|all| all.keys()));
-    let has_its_keys = keys().any(|key| key.starts_with(nginx::PREFIX));
-    let class = input.ingress_class(choice);
+    let keys = routes.iter().flat_map(|route| route.annotations.ingress.iter().flat_map(|all| all.keys()));
+    let (name, keys) = (choice.name().unwrap_or_default(), keys.collect::<Vec<_>>());
+    is_nginx_class(name, input.ingress_class(choice), &keys, !input.config_maps.is_empty())
+}
+
+/// `keys` are the annotations of its Ingresses. Nothing if it cannot be told.
+pub(crate) fn is_nginx_class(
+    name: &str,
+    class: Option<&IngressClass>,
+    keys: &[&String],
+    has_config_map: bool,
+) -> Option<bool> {
+    let has_its_keys = keys.iter().any(|key| key.starts_with(nginx::PREFIX));
     match class.and_then(|class| class.spec.as_ref()?.controller.as_deref()) {
         _ if class.is_some_and(|class| config_maps::is_labelled(&class.metadata)) => Some(true),
         Some(controller) if controller.starts_with("nginx.org/") => Some(false),
@@ -165,10 +175,10 @@ pub(super) fn is_nginx(choice: &ClassChoice, routes: &[&Route], input: &Input<'_
         Some(controller) if controller.contains("nginx") && !controller.contains("traefik") => Some(true),
         Some(controller) => (!has_its_keys || names_another(controller)).then_some(false),
         // F5's controller is called nginx too.
-        None if !has_its_keys && keys().any(|key| key.starts_with("nginx.org/")) => None,
+        None if !has_its_keys && keys.iter().any(|key| key.starts_with("nginx.org/")) => None,
         None if name.contains("nginx") => Some(true),
         None if names_another(name) => Some(false),
-        None => (has_its_keys || !input.config_maps.is_empty()).then_some(true),
+        None => (has_its_keys || has_config_map).then_some(true),
     }
 }
 

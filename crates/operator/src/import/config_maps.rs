@@ -58,7 +58,7 @@ pub(crate) fn is_a_controllers(config_map: &ConfigMap) -> bool {
         && !OTHERS.iter().any(|end| name.ends_with(end))
 }
 
-pub(super) fn is_default(class: &IngressClass) -> bool {
+pub(crate) fn is_default(class: &IngressClass) -> bool {
     let value = class.metadata.annotations.as_ref().and_then(|all| all.get(DEFAULT_INGRESS_CLASS));
     value.is_some_and(|value| value == "true")
 }
@@ -129,7 +129,7 @@ fn only_one(classes: &[&IngressClass], config_maps: &[ConfigMap]) -> Result<(Str
     }
 }
 
-fn candidates<'a>(class: Option<&IngressClass>, all: &'a [ConfigMap]) -> Vec<&'a ConfigMap> {
+pub(crate) fn candidates<'a>(class: Option<&IngressClass>, all: &'a [ConfigMap]) -> Vec<&'a ConfigMap> {
     let agree = |ours: Option<&str>, theirs: Option<&str>| {
         ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs)
     };

@@ -25,7 +25,7 @@ use crate::plan::{
 };
 
 /// The name that ingress-nginx's chart gives its class.
-const USUAL_CLASS: &str = "nginx";
+pub(crate) const USUAL_CLASS: &str = "nginx";
 
 pub(crate) fn follow(input: &Input<'_>) -> Imported {
     let (mut report, mut cluster) = (Report::new(input), trial::cluster(input));

@@ -103,14 +103,10 @@ impl<'a> Input<'a> {
                 let name = document.text("metadata.name");
                 name.map(key).ok_or_else(|| document.error("metadata.name", "missing, or not a string"))
             };
-            let (group, version) = document.api_version().split_once('/').unwrap_or_default();
+            let (group, _) = document.api_version().split_once('/').unwrap_or_default();
             match (group, document.kind()) {
                 ("networking.k8s.io" | "extensions" | "", "Ingress") => {
-                    let ingress = match (group, version) {
-                        ("networking.k8s.io", "v1") => document.parse_strictly(),
-                        (_, "v1beta1") => document.parse_strictly::<v1beta1::Ingress>().map(Into::into),
-                        _ => Err(document.error("apiVersion", "expected networking.k8s.io/v1")),
-                    };
+                    let ingress = read_ingress(document);
                     if !ingress.as_ref().is_ok_and(is_solver) {
                         add(&mut input.ingresses, own_key()?, ingress, document);
                     }
@@ -187,6 +183,15 @@ impl<'a> Input<'a> {
             Some(name) => class.metadata.name.as_deref() == Some(name),
             None => config_maps::is_default(class),
         })
+    }
+}
+
+/// In either version, with no unknown field.
+pub(crate) fn read_ingress(document: &Document) -> Result<Ingress, manifest::Error> {
+    match document.api_version().split_once('/').unwrap_or_default() {
+        ("networking.k8s.io", "v1") => document.parse_strictly(),
+        (_, "v1beta1") => document.parse_strictly::<v1beta1::Ingress>().map(Into::into),
+        _ => Err(document.error("apiVersion", "expected networking.k8s.io/v1")),
     }
 }
 

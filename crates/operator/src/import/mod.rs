@@ -47,10 +47,14 @@ use self::{
     report::{Entry, Outcome},
 };
 pub(crate) use self::{
-    config_maps::{SELECTORS, follow_status, is_a_controllers, release_namespace},
-    follow::follow,
+    classes::is_nginx_class,
+    config_maps::{
+        SELECTORS, candidates, follow_status, is_a_controllers, is_default as is_default_class,
+        release_namespace,
+    },
+    follow::{USUAL_CLASS, follow},
     follower::follower,
-    input::{Input, Live},
+    input::{Input, Live, read_ingress},
     report::Report,
     streams::USUAL_NAMES as STREAM_CONFIG_MAPS,
 };

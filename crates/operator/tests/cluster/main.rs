@@ -22,6 +22,7 @@ mod diff;
 mod economy;
 mod edits;
 mod envoy_gateway;
+mod explain;
 mod fleet_cost;
 mod fleet_faults;
 mod fleet_labels;

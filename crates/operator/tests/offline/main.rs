@@ -6,6 +6,7 @@ mod apis;
 mod completions;
 mod crd_growth;
 mod examples;
+mod explain;
 mod import;
 mod release;
 mod support;

@@ -170,6 +170,7 @@ impl fmt::Display for Paths {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exact(exact) => write!(f, "the path {exact}"),
+            Self::Starting(start) if start == "/" => f.write_str("every path"),
             Self::Starting(start) => write!(f, "paths that start with {start}"),
             Self::Below(top) if top.is_empty() => f.write_str("every path"),
             Self::Below(top) => write!(f, "{top} and below"),

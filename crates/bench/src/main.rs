@@ -22,7 +22,7 @@ mod usage;
 mod wire;
 mod workload;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
@@ -53,7 +53,12 @@ fn run(options: Options) -> Result<Report> {
     if let Some(folder) = &options.profile_server {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     }
-    let binary = options.binary.clone().map_or_else(binary::build, Ok)?;
+    let binary = match &options.binary {
+        Some(given) => given.clone(),
+        // It runs no binary, and a release build takes minutes.
+        None if chosen == [Scenario::Compare] => PathBuf::new(),
+        None => binary::build()?,
+    };
     let bench = Bench { options, binary };
     let mut report = Report::default();
     for scenario in chosen {

@@ -42,7 +42,7 @@ pub(crate) struct Options {
     shrink: NonZeroUsize,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Scenario {
     /// The stripped binary
     Binary,
@@ -52,6 +52,8 @@ pub(crate) enum Scenario {
     Labels,
     /// `portico import` at three sizes
     Import,
+    /// Comparing the two tables of a host of 1,000 paths
+    Compare,
     /// The share of the Ingresses in --ingresses that move with no hand work
     Moves,
     /// A few Exposures among many unrelated Services and Ingresses

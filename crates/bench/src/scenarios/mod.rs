@@ -3,6 +3,7 @@
 mod aftermath;
 mod certificates;
 mod common;
+mod compare;
 mod converge;
 mod crowd;
 mod follow;
@@ -32,6 +33,7 @@ impl Bench {
             Scenario::Certificates => certificates::run(self, report),
             Scenario::Labels => labels::run(self, report),
             Scenario::Import => import::run(self, report),
+            Scenario::Compare => compare::run(&self.options, report),
             Scenario::Moves => match &self.options.ingresses {
                 Some(folder) => moves::run(self, folder, report),
                 None if self.options.scenarios.is_empty() => Ok(()),

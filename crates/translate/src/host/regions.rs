@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet, hash_map::Entry as Slot};
 
+use percent_encoding::percent_encode_byte;
 use regex_syntax::hir::Hir;
 
 use super::{
@@ -64,10 +65,8 @@ impl<'a> Side<'a> {
 
     fn step(&mut self, cursor: Cursor, token: Token) -> Result<Cursor, TooComplex> {
         let Cursor::At(state, segment) = cursor else { return Ok(cursor) };
-        let escape;
         let seen = if token.is_kept(self.table.reading) {
-            escape = token.spelt();
-            escape.as_bytes()
+            percent_encode_byte(token.byte).as_bytes()
         } else {
             std::slice::from_ref(&token.byte)
         };
@@ -113,7 +112,11 @@ impl Token {
     }
 
     fn spelt(self) -> String {
-        if self.is_escaped { format!("%{:02X}", self.byte) } else { char::from(self.byte).to_string() }
+        if self.is_escaped {
+            percent_encode_byte(self.byte).to_owned()
+        } else {
+            char::from(self.byte).to_string()
+        }
     }
 }
 

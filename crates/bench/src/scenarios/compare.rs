@@ -24,6 +24,8 @@ const HOST: &str = "shop.test";
 const RUNS: usize = 5;
 const UNKNOWN: Surroundings<'static> = Surroundings { services: &|_, _| Lookup::Unknown, labels: &|_| None };
 
+type Outcome = Result<Vec<Difference>, TooComplex>;
+
 /// One path, as an Ingress has it and as Traefik does.
 struct Path {
     old: String,
@@ -84,7 +86,7 @@ fn pattern(text: &str) -> Value {
 }
 
 /// The seconds of each run, and what they come to.
-fn measure(paths: &[Path]) -> Result<(Vec<f64>, Result<Vec<Difference>, TooComplex>)> {
+fn measure(paths: &[Path]) -> Result<(Vec<f64>, Outcome)> {
     let ingresses = paths.iter().enumerate().map(ingress).collect::<Result<Vec<_>>>()?;
     let objects: Vec<_> = paths.iter().enumerate().flat_map(twin).collect();
     let gateway: GatewaySettings = serde_json::from_value(json!({"name": "edge"}))?;

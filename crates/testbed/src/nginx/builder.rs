@@ -102,11 +102,11 @@ impl NginxBuilder {
             started: Timestamp::now(),
             passthrough: hosts,
             dropped: Arc::default(),
-            alarm: Arc::default(),
+            health: Arc::default(),
             memory: Memory::default(),
         };
-        let (process, dropped, alarm) =
-            (controller.daemon.process.clone(), controller.dropped.clone(), controller.alarm.clone());
+        let (process, dropped, health) =
+            (controller.daemon.process.clone(), controller.dropped.clone(), controller.health.clone());
         let (requests, receiver) = mpsc::unbounded_channel();
         let config = plane.kube_config(&User::admin("ingress-nginx"))?;
         tasks.push(background::spawn(async move {
@@ -115,6 +115,6 @@ impl NginxBuilder {
                 Box::pin(controller.run(client, receiver)).await;
             }
         })?);
-        Ok(Nginx { process, addresses, requests, dropped, alarm, _tasks: tasks, _ports: ports, folder })
+        Ok(Nginx { process, addresses, requests, dropped, health, _tasks: tasks, _ports: ports, folder })
     }
 }

@@ -23,7 +23,7 @@ use super::passthrough;
 use super::settings::Settings;
 use super::store::Store;
 use crate::host::lock;
-use crate::traffic::request::Alarm;
+use crate::traffic::request::Health;
 
 /// Asks for a pass, and takes its outcome.
 pub(super) type Settle = oneshot::Sender<Result<()>>;
@@ -36,7 +36,7 @@ pub(super) struct Controller {
     pub(super) started: Timestamp,
     pub(super) passthrough: passthrough::Hosts,
     pub(super) dropped: Arc<Mutex<BTreeMap<String, String>>>,
-    pub(super) alarm: Alarm,
+    pub(super) health: Arc<Health>,
     pub(super) memory: Memory,
 }
 
@@ -65,7 +65,7 @@ impl Controller {
                 }
                 if let Some(caller) = caller {
                     self.memory.untold = false;
-                    let fault = lock(&self.alarm).clone();
+                    let fault = lock(&self.health.fault).clone();
                     let _ = caller.send(fault.map_or(reached, |fault| Err(anyhow!(fault))));
                 }
             }
@@ -80,7 +80,7 @@ impl Controller {
         }
         let cluster = Cluster::list(client, self.options.namespace.as_deref()).await?;
         let fault = self.serve(&cluster).await.err().map(|error| format!("{error:#}"));
-        let earlier = std::mem::replace(&mut *lock(&self.alarm), fault.clone());
+        let earlier = std::mem::replace(&mut *lock(&self.health.fault), fault.clone());
         if fault.is_some() {
             self.memory.untold = earlier.is_none();
             lock(&self.passthrough).clear();
@@ -120,6 +120,7 @@ impl Controller {
         };
         let configuration = Configuration::new(&context, self.daemon.folder())?;
         *lock(&self.passthrough) = layout.passthrough();
+        let _reloading = self.health.reload.lock().await;
         self.daemon.load(configuration).await
     }
 

@@ -37,7 +37,7 @@ use crate::host::port::Port;
 use crate::host::process::Process;
 use crate::host::scratch::Scratch;
 use crate::plane::control_plane::ControlPlane;
-use crate::traffic::request::{Alarm, Request};
+use crate::traffic::request::{Health, Request};
 
 /// nginx on 127.0.0.1, serving the Ingresses of the class `nginx` as ingress-nginx 1.15 does without its admission
 /// webhook. It sends requests to cluster IPs, and reports 127.0.0.1 as its address.
@@ -61,7 +61,7 @@ pub struct Nginx {
     addresses: Addresses,
     requests: mpsc::UnboundedSender<Settle>,
     dropped: Arc<Mutex<BTreeMap<String, String>>>,
-    alarm: Alarm,
+    health: Arc<Health>,
     _tasks: Vec<Task>,
     _ports: [Port; 4],
     folder: Arc<Scratch>,
@@ -92,12 +92,12 @@ impl Nginx {
 
     /// A plain request.
     pub fn http(&self, host: &str, path: &str) -> Request {
-        Request::get(self.http_address(), path).host(host).failing_on(self.alarm.clone())
+        Request::get(self.http_address(), path).host(host).minding(self.health.clone())
     }
 
     /// A request over TLS. It accepts any certificate until it is given roots with [`Request::trusting`].
     pub fn https(&self, host: &str, path: &str) -> Request {
-        Request::get(self.https_address(), path).host(host).unverified_tls().failing_on(self.alarm.clone())
+        Request::get(self.https_address(), path).host(host).unverified_tls().minding(self.health.clone())
     }
 
     /// Where it listens for plain requests.

@@ -19,8 +19,15 @@ use crate::host::{lock, pki};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Why a server's answers cannot be trusted, while they cannot.
-pub(crate) type Alarm = Arc<Mutex<Option<String>>>;
+/// What the test bed knows of a server that it configures itself.
+#[derive(Debug, Default)]
+pub(crate) struct Health {
+    /// Why its answers cannot be trusted, while they cannot.
+    pub(crate) fault: Mutex<Option<String>>,
+    /// Locked while an old and a new configuration both answer. Requests wait, so that none that follows an answer from
+    /// the new one gets the old.
+    pub(crate) reload: tokio::sync::Mutex<()>,
+}
 
 /// A request, by default a GET, on a new connection to a given address, whatever the host's name resolves to. Redirects
 /// are not followed.
@@ -35,7 +42,7 @@ pub struct Request {
     headers: Vec<(String, String)>,
     security: Security,
     server_name: Option<String>,
-    alarm: Alarm,
+    health: Arc<Health>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +78,7 @@ impl Request {
             headers: Vec::new(),
             security: Security::Plain,
             server_name: None,
-            alarm: Alarm::default(),
+            health: Arc::default(),
         }
     }
 
@@ -111,14 +118,15 @@ impl Request {
         Self { security: Security::Unverified, ..self }
     }
 
-    pub(crate) fn failing_on(self, alarm: Alarm) -> Self {
-        Self { alarm, ..self }
+    pub(crate) fn minding(self, health: Arc<Health>) -> Self {
+        Self { health, ..self }
     }
 
     /// Sends it once.
     pub async fn send(&self) -> Result<Response> {
+        drop(self.health.reload.lock().await);
         let response = tokio::time::timeout(TIMEOUT, self.exchange()).await;
-        if let Some(fault) = &*lock(&self.alarm) {
+        if let Some(fault) = &*lock(&self.health.fault) {
             bail!("{}: {fault}", self.summary());
         }
         response.unwrap_or_else(|_| Err(anyhow!("no answer"))).with_context(|| self.summary())

@@ -54,6 +54,7 @@ mod tenants;
 mod throttle;
 mod traefik;
 mod upgrade;
+mod upgrade_following;
 mod upgrade_keys;
 mod upgrade_record;
 mod upgrade_support;

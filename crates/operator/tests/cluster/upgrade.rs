@@ -12,7 +12,7 @@ use crate::{
 async fn an_upgrade_recreates_reissues_and_moves_nothing() -> Result<()> {
     let stored = Stored::by_release("everything").await?;
     let operator = stored.upgrade().await?;
-    stored.assert_untouched(&operator).await?;
+    stored.assert_untouched(&operator, &[]).await?;
 
     // The stored CA is in use: old and new certificates verify against its bundle.
     let admin = stored.plane.admin()?;

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Documents are applied in order. One with a `status` patches only that, as a route controller would, and
-//! `NOW` stands for the time.
+//! one with a `deletionTimestamp` deletes its object. `NOW` stands for the time. The kind `Traefik` starts one, with
+//! the Gateway `edge` in that namespace.
 
 use std::{env, fs, io::Write, process::Command, time::Duration};
 
@@ -14,7 +15,7 @@ use portico_testbed::{ControlPlane, Manifest, Port, Process, Request, eventually
 
 use crate::{
     support::{operator_user, own_plane},
-    upgrade_support::{CRDS, FIXTURES, list_objects},
+    upgrade_support::{CRDS, FIXTURES, GATEWAY_SECRET, list_objects, start_traefik},
 };
 
 #[tokio::test]
@@ -35,20 +36,27 @@ async fn record() -> Result<()> {
     let operator = Process::spawn(run.arg(plane.kubeconfig(&operator_user())?))?;
     operator.while_running(Request::get(port.address(), "/readyz").wait_status(200)).await?;
 
+    let mut traefik = None;
     for step in steps {
         let (kind, name) = (step["kind"].as_str().unwrap(), step["metadata"]["name"].as_str().unwrap());
         let client = admin.in_namespace(step["metadata"]["namespace"].as_str().unwrap_or("default"));
-        if step["status"].is_null() {
+        if kind == "Traefik" {
+            traefik = Some(start_traefik(&plane, &client).await?);
+        } else if !step["metadata"]["deletionTimestamp"].is_null() {
+            client.delete(kind, name).await?;
+        } else if step["status"].is_null() {
             client.apply(&step).await?;
         } else {
             client.wait_exists(kind, name).await?;
             client.as_manager("controller").patch_status(kind, name, &step["status"]).await?;
         }
-        wait_quiet(&plane, Duration::from_millis(300)).await?;
+        wait_quiet(&plane, Duration::from_millis(if traefik.is_some() { 1500 } else { 300 })).await?;
     }
     wait_quiet(&plane, Duration::from_secs(3)).await?;
 
-    let objects = list_objects(&plane).await?;
+    let mut objects = list_objects(&plane).await?;
+    // Its issuer is not in the cluster, so it could not be given a new key.
+    objects.retain(|_, object| object["metadata"]["name"] != GATEWAY_SECRET);
     let mut file = fs::File::create_new(recording)?;
     for mut object in objects.into_values() {
         object["metadata"].as_object_mut().unwrap().remove("resourceVersion");

@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, fs, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use portico_testbed::{ApiRequest, ControlPlane, Crds, Mark, condition, eventually, holds, until};
+use portico_testbed::{
+    ApiRequest, Authority, Client, ControlPlane, Crds, Mark, Traefik, condition, eventually, holds, until,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,11 +15,14 @@ use crate::{
 };
 
 pub(crate) const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release/stored");
-pub(crate) const CRDS: &[Crds] = &[Crds::GatewayApi1_5, Crds::Istio, Crds::OpenShift, Crds::CertManager];
+pub(crate) const CRDS: &[Crds] =
+    &[Crds::GatewayApi1_5, Crds::Istio, Crds::OpenShift, Crds::CertManager, Crds::Traefik];
+pub(crate) const GATEWAY_SECRET: &str = "gateway-certificate";
 
 const KINDS: &str = "Namespace ExposureClass Exposure Service Secret ConfigMap IngressClass Ingress \
     GatewayClass Gateway.gateway.networking.k8s.io HTTPRoute GRPCRoute ListenerSet BackendTLSPolicy \
-    ReferenceGrant Gateway.networking.istio.io VirtualService DestinationRule Route Certificate";
+    ReferenceGrant Gateway.networking.istio.io VirtualService DestinationRule Route Certificate \
+    Middleware TraefikService ServersTransport";
 
 /// Objects by kind, namespace and name.
 pub(crate) type Objects = BTreeMap<String, Value>;
@@ -63,12 +68,18 @@ impl Stored {
         Ok(Self { restored: plane.audit().mark()?, plane, objects })
     }
 
+    /// Takes what a test has changed since as stored too.
+    pub(crate) async fn list_again(&mut self) -> Result<()> {
+        self.objects = list_objects(&self.plane).await?;
+        Ok(())
+    }
+
     /// Starts the operator, and waits until it has passed over the Exposures and its queues are empty.
     pub(crate) async fn upgrade(&self) -> Result<Operator> {
         let operator = Operator::start(&self.plane, &[]).await?;
         let exposures = self.objects.values().filter(|object| object["kind"] == "Exposure").count();
         operator.wait_passes(exposures.try_into()?).await?;
-        for controller in ["exposure", "serving-cert", "ca-bundle", "cert-source"] {
+        for controller in ["exposure", "follow", "serving-cert", "ca-bundle", "cert-source"] {
             let series = format!(r#"portico_queue_depth{{controller="{controller}"}}"#);
             until(&series, || operator.metric(&series), |depth| *depth < 1.0).await?;
         }
@@ -76,15 +87,18 @@ impl Stored {
     }
 
     /// Fails if the operator has written anything but Events and each Exposure's status once, or if a
-    /// status tells of other objects, another API, another state or another time of retirement.
-    pub(crate) async fn assert_untouched(&self, operator: &Operator) -> Result<()> {
+    /// status tells of other objects, another API, another state or another time of retirement. Objects of the kinds
+    /// in `migrated` may have been written once too, and keep their uids.
+    pub(crate) async fn assert_untouched(&self, operator: &Operator, migrated: &[&str]) -> Result<()> {
         let quiet = || async {
             let mut writes = self.plane.audit().writes(&operator_user(), self.restored).await?;
             writes.retain(|write| write.resource != "events");
             let is_allowed = |write: &ApiRequest| {
                 let same =
                     |other: &&ApiRequest| (&other.namespace, &other.name) == (&write.namespace, &write.name);
-                write.action().ends_with(" exposures/status") && writes.iter().filter(same).count() == 1
+                let is_migrated = migrated.iter().any(|kind| write.resource == kind.to_lowercase() + "s");
+                (is_migrated || write.action().ends_with(" exposures/status"))
+                    && writes.iter().filter(same).count() == 1
             };
             ensure!(writes.iter().all(is_allowed), "it wrote: {writes:#?}");
             Ok(())
@@ -93,10 +107,23 @@ impl Stored {
         let now = list_objects(&self.plane).await?;
         assert_eq!(now.keys().collect::<Vec<_>>(), self.objects.keys().collect::<Vec<_>>());
         for (id, before) in &self.objects {
-            assert_eq!(lasting(&now[id]), lasting(before), "{id}");
+            if migrated.iter().any(|kind| before["kind"] == *kind) {
+                assert_eq!(now[id]["metadata"]["uid"], before["metadata"]["uid"], "{id}");
+            } else {
+                assert_eq!(lasting(&now[id]), lasting(before), "{id}");
+            }
         }
         Ok(())
     }
+}
+
+/// Traefik, and its Gateway `edge` on the ports that it got this time.
+pub(crate) async fn start_traefik(plane: &ControlPlane, infra: &Client) -> Result<Traefik> {
+    let traefik = Traefik::as_its_chart_installs_it().start(plane).await?;
+    let identity = Authority::new()?.server(&["*.example.com", "*.apps.example.com"])?;
+    infra.apply(identity.secret(GATEWAY_SECRET)).await?;
+    traefik.create_gateway(infra, "edge", Some(GATEWAY_SECRET)).await?;
+    Ok(traefik)
 }
 
 /// Everything that a scenario or the operator may make, without what the API server makes for itself.

@@ -208,7 +208,7 @@ spec:
                     annotations:
                       description: |-
                         Annotations for the route's objects, by API. With any entry here, the route can be expressed only
-                        in the APIs that have one, even an empty one.
+                        in the APIs that have one, even an empty one. No entry releases a guard: see waive.
                       properties:
                         all:
                           additionalProperties:
@@ -1213,14 +1213,6 @@ spec:
                     alignOnly:
                       description: Whether Portico only keeps the host right in someone else's Ingress.
                       type: boolean
-                    awaitsImplementation:
-                      description: |-
-                        Whether an earlier release could not serve its own certificate, for want of ListenerSet. It then gets no
-                        Gateway of its own until the class names gateway.implementation.
-                      type: boolean
-                    checked:
-                      description: Whether it has been held against the guards on its hosts. The first release did not do that.
-                      type: boolean
                     className:
                       description: The ExposureClass in use.
                       type: string
@@ -1239,28 +1231,6 @@ spec:
                       items:
                         type: string
                       type: array
-                    lapsedRetire:
-                      description: A retirement that was asked for before an upgrade, while the twin was not accepted. It has to be asked anew.
-                      properties:
-                        after:
-                          description: |-
-                            How long the new route must have been accepted, counted from the later of its acceptance and this
-                            request. Defaults to 1h.
-                          pattern: ^([0-9]{1,5}(h|m|s|ms)){1,4}$
-                          type: string
-                        from:
-                          description: The APIs whose replaced routes may be removed.
-                          items:
-                            description: An API that routes can be made in.
-                            enum:
-                            - Ingress
-                            - Gateway
-                            - Istio
-                            - OpenShift
-                            type: string
-                          maxItems: 16
-                          type: array
-                      type: object
                     name:
                       description: The route's name.
                       type: string
@@ -1312,11 +1282,6 @@ spec:
                       items:
                         type: string
                       type: array
-                    unguarded:
-                      description: The guards that a twin made before that check gets round. It keeps serving, and nothing is retired.
-                      items:
-                        type: string
-                      type: array
                     via:
                       description: The API that the route is in, or is moving to.
                       enum:
@@ -1328,6 +1293,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               url:
                 description: Where the first route answers.

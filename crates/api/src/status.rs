@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{Retire, RouteApi, schema};
+use crate::{RouteApi, schema};
 
 /// What Portico last saw and did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +64,9 @@ impl ExposureStatus {
 /// The state of the routes that share a name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+// Helm changes the CRDs before the operator. If the server pruned what the older one has stored here, that would
+// forget which paths it has closed.
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
 #[non_exhaustive]
 pub struct RouteStatus {
     /// The route's name.
@@ -92,19 +95,6 @@ pub struct RouteStatus {
     /// A digest of each guard that its twin had when it was last up to date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<String>,
-    /// Whether it has been held against the guards on its hosts. The first release did not do that.
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub checked: bool,
-    /// Whether an earlier release could not serve its own certificate, for want of ListenerSet. It then gets no
-    /// Gateway of its own until the class names gateway.implementation.
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub awaits_implementation: bool,
-    /// The guards that a twin made before that check gets round. It keeps serving, and nothing is retired.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unguarded: Vec<String>,
-    /// A retirement that was asked for before an upgrade, while the twin was not accepted. It has to be asked anew.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lapsed_retire: Option<Retire>,
 }
 
 /// The state of one live object of a route.

@@ -303,14 +303,26 @@ async fn own_certificates(edge: &Edge) -> Result<()> {
 async fn what_is_live_stays_as_the_gateway_comes_and_goes() -> Result<()> {
     let edge = Edge::start().await?;
     let (client, _operator) = (&edge.client, Operator::start(&edge.plane, &[]).await?);
-    // With no Gateway to be seen, these are the objects that the first release wrote.
+    // With no Gateway to be seen, it gets standard objects.
     expose(client, "old", &spec("{hosts: [old.shared.test], tls: {}, timeout: 5s}"), "True").await?;
     edge.open().await?;
     edge.serve("new", "{hosts: [new.shared.test], tls: {}, access: {allowFrom: [192.0.2.0/24]}}").await?;
     edge.serve("pattern", "{hosts: [pattern.test], paths: [{path: /a.*, type: Regex}]}").await?;
+    for host in ["old.shared.test", "new.shared.test"] {
+        edge.get(host, "/").method("POST").wait_status(308).await?;
+    }
+    // Traefik would ignore the standard timeout.
+    client.wait_for("HTTPRoute", "old", |route| route["spec"].to_string().contains("TraefikService")).await?;
     client.wait_condition("Exposure", "old", "Accepted", "True").await?;
-    edge.get("old.shared.test", "/").method("POST").wait_status(301).await?;
-    edge.get("new.shared.test", "/").method("POST").wait_status(308).await?;
+    let generations = async || -> Result<Vec<Value>> {
+        Ok(client
+            .list("HTTPRoute")
+            .await?
+            .iter()
+            .map(|route| route["metadata"]["generation"].clone())
+            .collect())
+    };
+    let before = generations().await?;
 
     edge.infra.delete(GATEWAY, "edge").await?;
     for name in ["old", "new", "pattern"] {
@@ -319,19 +331,19 @@ async fn what_is_live_stays_as_the_gateway_comes_and_goes() -> Result<()> {
             .await?;
         assert_eq!(portico_testbed::condition(&exposure, "Ready")["status"], "True", "{name}");
     }
-    for route in client.list("HTTPRoute").await? {
-        assert_eq!(route["metadata"]["generation"], 1, "{route}");
-    }
+    assert_eq!(generations().await?, before);
 
     // A guard stays for as long as someone's finalizer keeps its route.
     client.patch("HTTPRoute", "new", "metadata: {finalizers: [example.com/hold]}").await?;
     expose(client, "new", &spec(""), "True").await?;
     client.wait_for("HTTPRoute", "new", |route| route["metadata"]["deletionTimestamp"].is_string()).await?;
     assert_no_writes(&edge.plane, client, edge.plane.audit().mark()?).await?;
-    assert_eq!(names(client, "Middleware").await?.len(), 2);
+    let guards = || client.list_labelled("Middleware", "portico.dev/exposure=new");
+    let kept = guards().await?;
+    assert!(kept.len() == 2 && !json!(kept).to_string().contains("unused-since"), "{kept:?}");
     client.patch("HTTPRoute", "new", "metadata: {finalizers: null}").await?;
     eventually("the guard to go", || async {
-        anyhow::ensure!(names(client, "Middleware").await?.is_empty());
+        anyhow::ensure!(guards().await?.is_empty());
         Ok(())
     })
     .await

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::portico;
 
+const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 const UNCHANGED: [&str; 13] = [
     "type",
     "format",
@@ -18,7 +19,7 @@ const UNCHANGED: [&str; 13] = [
     "nullable",
     "default",
     "x-kubernetes-int-or-string",
-    "x-kubernetes-preserve-unknown-fields",
+    KEEPS_UNKNOWN,
     "x-kubernetes-list-type",
     "x-kubernetes-list-map-keys",
 ];
@@ -35,7 +36,7 @@ fn narrowings(old: &Value, new: &Value, at: &str) -> Vec<String> {
     let mut found = Vec::new();
     let is_loosened = |key: &str| match key {
         "pattern" | "format" | "not" | "allOf" | "anyOf" | "oneOf" => new[key].is_null(),
-        "nullable" => new[key] == true,
+        "nullable" | KEEPS_UNKNOWN => new[key] == true,
         _ => false,
     };
     found.extend(
@@ -74,7 +75,10 @@ fn narrowings(old: &Value, new: &Value, at: &str) -> Vec<String> {
 
     let mut found: Vec<_> = found.iter().map(|what| format!("{at}: {what}")).collect();
     for (name, field) in old["properties"].as_object().into_iter().flatten() {
-        found.extend(narrowings(field, &new["properties"][name], &format!("{at}.{name}")));
+        let now = &new["properties"][name];
+        if !(now.is_null() && new[KEEPS_UNKNOWN] == true) {
+            found.extend(narrowings(field, now, &format!("{at}.{name}")));
+        }
     }
     for key in ["items", "additionalProperties"].into_iter().filter(|key| old[key].is_object()) {
         found.extend(narrowings(&old[key], &new[key], &format!("{at}[]")));
@@ -124,6 +128,7 @@ fn each_sort_of_narrowing_is_seen() {
     for (patch, expected) in [
         (json!({"properties": {"b": {}, "a": {"maxLength": 6, "enum": ["x", "y", "z"]}}}), None),
         (json!({"properties": {"a": null}}), Some(".a: removed")),
+        (json!({"properties": {"a": null}, KEEPS_UNKNOWN: true}), None),
         (json!({"properties": {"a": {"type": "integer"}}}), Some(".a: type")),
         (json!({"properties": {"a": {"maxLength": 4}}}), Some(".a: maxLength")),
         (json!({"properties": {"a": {"minLength": 1}}}), Some(".a: minLength")),

@@ -1,5 +1,5 @@
-//! `render` prints what the release printed. The golden files are the release's own output: never rewrite them.
-//! Where that was wrong, a `.corrected` file has the lines that differ now.
+//! `render` prints what the last release printed. The golden files are that release's own output, and change only
+//! with a break that CHANGELOG.md lists.
 
 use std::fs;
 
@@ -28,7 +28,7 @@ fn assert_as_released(case: &str, inputs: &[&str], flags: &[&str]) {
     let [released, now] = [(&stdout, &stderr), (&output.stdout, &output.stderr)]
         .map(|(stdout, stderr)| format!("{stdout}{}", refusals(stderr).concat()));
     let diff = TextDiff::from_lines(&released, &now).unified_diff().context_radius(0).to_string();
-    assert!(diff == golden(case, "corrected"), "{case}:\n{diff}");
+    assert!(diff.is_empty(), "{case}:\n{diff}");
     assert_eq!(output.code, i32::from(!refusals(&output.stderr).is_empty()), "{case}");
 }
 

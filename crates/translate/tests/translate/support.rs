@@ -101,7 +101,6 @@ fn target<'a>(route: &Route, api: RouteApi, class: &'a ExposureClassSpec) -> Tar
             cluster_domain: "cluster.local",
             neighbours: Vec::new(),
             existing: Vec::new(),
-            exported_everywhere: BTreeSet::new(),
         }),
         _ => Target::OpenShift(openshift::Target {
             annotations: class.annotations(api),

@@ -106,8 +106,6 @@ pub(crate) struct RoutePlan {
     pub(crate) retire: Option<Retire>,
     pub(crate) hosts: Vec<String>,
     pub(crate) url: Option<String>,
-    /// For status to remember.
-    pub(crate) awaits_implementation: bool,
     /// For `alignOnly`: someone else's Ingress.
     pub(crate) aligned: Option<Aligned>,
 }
@@ -126,8 +124,6 @@ pub(crate) struct ApiObjects {
     pub(crate) shadowed: Vec<String>,
     /// Why some paths are refused.
     pub(crate) closed: Vec<String>,
-    /// The guards that it has been getting round since before they were checked.
-    pub(crate) inherited: Vec<String>,
     /// What must exist before `children` are written.
     pub(crate) awaits: Option<Problem>,
     /// Why the live objects are not being kept up to date.
@@ -153,7 +149,6 @@ impl ApiObjects {
             hand_made: Vec::new(),
             shadowed: Vec::new(),
             closed: Vec::new(),
-            inherited: Vec::new(),
             awaits: None,
             stale: None,
             remark: None,

@@ -13,7 +13,7 @@ use portico_translate::{
 use super::{
     plan_for,
     route::{RouteInput, live_apis, live_for},
-    twin::OldGuards,
+    twin::OldGuard,
 };
 use crate::plan::{
     Host, LiveObject, Overlay, Snapshot,
@@ -57,15 +57,15 @@ pub(in crate::plan) fn guards_around(
     input: &Input<'_>,
     api: RouteApi,
     twins: &[LiveObject],
-) -> Option<OldGuards> {
+) -> Option<Vec<OldGuard>> {
     let names: BTreeSet<_> = twins.iter().flat_map(LiveObject::hosts).collect();
     let hosts: Vec<_> = names.iter().map(|name| Host::new(name, input.snapshot)).collect();
     leniently(input, twins.first()?.route_name(), |route| {
         let mut old_guards = route.old_guards(api, &hosts);
         // Without the class, nothing tells which of the guards that had twins were waived.
         let has_class = class_of(input.exposure, &route.route.name, input.snapshot).is_some();
-        old_guards.current.retain(|old| has_class || !old.has_route);
-        old_guards.current.extend(route.newer_guards(&hosts));
+        old_guards.retain(|old| has_class || !old.has_route);
+        old_guards.extend(route.newer_guards(&hosts));
         old_guards
     })
 }

@@ -92,7 +92,6 @@ impl Planner<'_> {
         let live_apis = &live_apis(input, route, live, self.now)?;
         let at =
             RouteInput { input, class, route, waive: &first.waive, live_apis, live, earlier: &plan.routes };
-        planned.awaits_implementation = at.awaits_implementation();
         let certificates = at.certificates(&plan.certificates)?;
         let mut target = at.choose(first.via.unwrap_or(class.spec.via), &mut planned.holds)?;
         target.awaits = at.awaited_secret(target.api);

@@ -20,12 +20,6 @@ use crate::{
     plan::{Host, LiveObject, observe::spec, policy::size},
 };
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Exported {
-    export_to: Vec<String>,
-}
-
 /// Whether the class has settings for the API.
 pub(super) fn has_section(class: &ExposureClassSpec, api: RouteApi) -> bool {
     match api {
@@ -85,11 +79,6 @@ impl RouteInput<'_> {
                 existing: self
                     .own(ChildKind::VirtualService)
                     .map(|own| (own.name().to_owned(), spec(own)))
-                    .collect(),
-                exported_everywhere: self
-                    .own(ChildKind::DestinationRule)
-                    .filter(|own| spec::<Exported>(own).export_to.is_empty())
-                    .map(|own| own.name().to_owned())
                     .collect(),
             }),
             (RouteApi::OpenShift, ..) => Target::OpenShift(openshift::Target {

@@ -35,9 +35,7 @@ pub(in crate::plan) struct Namespaces {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Reference {
-    group: String,
     name: String,
-    port: i32,
 }
 
 /// A GatewayClass's implementation, and its `supportedFeatures` if it lists any.
@@ -76,7 +74,6 @@ struct RouteSpec {
 #[serde(default, rename_all = "camelCase")]
 struct Rule {
     filters: Vec<Filter>,
-    backend_refs: Vec<Reference>,
     timeouts: Option<serde::de::IgnoredAny>,
 }
 
@@ -118,14 +115,10 @@ pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>)
         ));
         for rule in route.rules {
             signs.push((rule.timeouts.is_some(), Capability::Timeouts));
-            let services = rule.backend_refs.into_iter().filter(|backend| backend.group.is_empty());
-            used.backends.extend(services.map(|service| (service.name, service.port)));
             for Filter { type_, url_rewrite: rewrite, request_redirect: redirect, extension_ref } in
                 rule.filters
             {
                 used.filters.insert(extension_ref.name);
-                used.redirects_with_301 |=
-                    redirect.status_code == 301 && redirect.scheme.is_some() && redirect.hostname.is_none();
                 signs.extend([
                     (type_ == "ResponseHeaderModifier", Capability::ResponseHeaders),
                     (type_ == "CORS", Capability::Cors),

@@ -141,15 +141,7 @@ impl<'a> Reviewer<'a> {
     fn add_stale_twins(&self, status: &mut RouteStatus) {
         for twin in self.report.stale_twins.iter().filter(|own| own.route == status.name) {
             status.holds.extend(twin.closed.iter().cloned());
-            status.unguarded.extend(twin.inherited.iter().cloned());
-            status.checked = true;
         }
-        let warn = |guard| {
-            format!(
-                "a twin from an earlier release gets round {guard}; carry that guard, or waive it by its exact key"
-            )
-        };
-        status.holds.extend(status.unguarded.iter().map(warn));
         status.holds.dedup();
     }
 
@@ -179,10 +171,7 @@ impl<'a> Reviewer<'a> {
         let is_judged = self.report.stale_twins.iter().any(|own| own.route == name);
         if is_judged || live.iter().all(|live| live.kind == ChildKind::Ingress) {
             let planned = self.report.plan.routes.iter().find(|route| route.name == name);
-            (status.holds, status.unguarded) = (
-                planned.iter().flat_map(|route| &route.holds).map(ToString::to_string).collect(),
-                Vec::new(),
-            );
+            status.holds = planned.iter().flat_map(|route| &route.holds).map(ToString::to_string).collect();
             self.add_stale_twins(&mut status);
         }
         status
@@ -196,12 +185,9 @@ impl<'a> Reviewer<'a> {
             return status;
         }
         if self.report.blocked(route).is_some() {
-            let mut status = self.unchanged(&route.name);
-            status.awaits_implementation |= route.awaits_implementation;
-            return status;
+            return self.unchanged(&route.name);
         }
         let mut status = RouteStatus::default();
-        status.awaits_implementation = route.awaits_implementation;
         (status.name, status.class_name, status.hosts) =
             (route.name.clone(), route.class_name.clone(), route.hosts.clone());
         if let Some(aligned) = &route.aligned {
@@ -228,9 +214,7 @@ impl<'a> Reviewer<'a> {
         status.holds =
             route.holds.iter().map(ToString::to_string).chain(closed.chain(kept_back).cloned()).collect();
         status.guards = self.carried_guards(route);
-        status.unguarded = written.iter().flat_map(|objects| &objects.inherited).cloned().collect();
         status.shadowed = route.apis().flat_map(|objects| &objects.shadowed).cloned().collect();
-        (status.checked, status.lapsed_retire) = (true, self.lapsed_retire(route));
         self.add_stale_twins(&mut status);
         status
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use portico_api::{Condition, ConditionStatus, Retire, RouteApi, RouteStatus};
+use portico_api::{Condition, ConditionStatus, RouteApi, RouteStatus};
 use portico_translate::{ChildKind, guards::Scope};
 
 use super::{Reviewer, status, status::api_of};
@@ -53,9 +53,9 @@ impl Reviewer<'_> {
             for old in route.replaced.iter().filter(|old| is_asked(route, old) && !old.held) {
                 let objects = self.kept(route, old.api);
                 let cause = match report.retirement_holds.iter().find(|(name, _)| *name == route.name) {
-                    _ if status.lapsed_retire.is_some() => Some("retire was set before an upgrade, when the twin was not accepted; remove it and set it anew".to_owned()),
                     Some((_, hold)) => Some(hold.clone()),
-                    None => objection(route, &objects, target.api, &overlay).or((!is_ready).then(|| "the Exposure is not ready".to_owned())),
+                    None => objection(route, &objects, target.api, &overlay)
+                        .or((!is_ready).then(|| "the Exposure is not ready".to_owned())),
                 };
                 let after = retire.after.as_ref().map_or(DEFAULT_WAIT, portico_api::Duration::get);
                 let wait = self.wait(route, old.api, target, after).filter(|_| cause.is_none());
@@ -83,15 +83,6 @@ impl Reviewer<'_> {
                 }));
             }
         }
-    }
-
-    /// An upgrade may get a twin accepted that never was, and must not thereby start a retirement.
-    pub(super) fn lapsed_retire(&self, route: &RoutePlan) -> Option<Retire> {
-        let earlier = self.input.earlier_status(&route.name)?;
-        let was_waiting = !earlier.checked
-            && status::is_migrating(earlier)
-            && status::current_objects(earlier).any(|own| own.accepted != ConditionStatus::True);
-        route.retire.clone().filter(|retire| was_waiting || earlier.lapsed_retire.as_ref() == Some(retire))
     }
 
     /// The route's objects in `api` that this review has not removed.

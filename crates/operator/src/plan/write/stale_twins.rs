@@ -24,7 +24,6 @@ pub(in crate::plan) struct StaleTwin {
     pub(in crate::plan) route: String,
     /// Why some of its requests are refused.
     pub(in crate::plan) closed: Vec<String>,
-    pub(in crate::plan) inherited: Vec<String>,
 }
 
 impl Report<'_> {
@@ -72,7 +71,7 @@ impl Report<'_> {
             // What the twin refused when it was last written, it still does.
             let earlier = input.earlier_status(&route).map_or(&[][..], |earlier| &earlier.holds);
             let (refused, open): (Vec<_>, Vec<_>) =
-                old_guards.current.iter().partition(|old| earlier.contains(&old.closure()));
+                old_guards.iter().partition(|old| earlier.contains(&old.closure()));
             let mut closed: Vec<_> = refused.into_iter().map(OldGuard::closure).collect();
             let as_written: Vec<_> = twins.iter().map(as_written).collect();
             for (live, written) in twins.iter().zip(&as_written) {
@@ -88,7 +87,7 @@ impl Report<'_> {
                     old.guard
                 )
             }));
-            self.stale_twins.push(StaleTwin { route, closed, inherited: old_guards.inherited });
+            self.stale_twins.push(StaleTwin { route, closed });
         }
         Ok(())
     }

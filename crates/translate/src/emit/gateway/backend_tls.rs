@@ -59,8 +59,7 @@ impl Emitter<'_> {
         let (route, target) = (self.route, self.target);
         let has_own_way = |site: &Site| {
             site.is_passed_through()
-                || (target.implementation == Implementation::Traefik
-                    && traefik::needs_own_services(target, site))
+                || (target.implementation == Implementation::Traefik && traefik::needs_own_services(site))
         };
         let mut policies = BTreeMap::<_, (_, BTreeSet<_>)>::new();
         for site in route.sites.iter().filter(|site| !has_own_way(site)) {

@@ -118,7 +118,7 @@ impl Emitter<'_> {
     fn https_redirect(&mut self, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
         let target = self.target;
         target.require(Capability::SchemeRedirect, &site.field.child("tls.http"))?;
-        let keeps_method = target.keeps_method() && !target.in_use.redirects_with_301;
+        let keeps_method = target.keeps_method();
         let standard = redirects::to_https(if keeps_method { 308 } else { 301 });
         let (matched, filter) = match target.implementation {
             Implementation::Standard => (matches::standard(site, rule)?, standard),

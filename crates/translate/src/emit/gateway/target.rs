@@ -132,10 +132,6 @@ impl Capability {
 #[derive(Debug, Default)]
 pub struct InUse {
     pub capabilities: BTreeSet<Capability>,
-    /// Plain HTTP is redirected to HTTPS with 301.
-    pub redirects_with_301: bool,
-    /// The Services and ports that rules name directly.
-    pub backends: BTreeSet<(String, i32)>,
     /// The names of our own filter objects that rules name.
     pub filters: BTreeSet<String>,
 }

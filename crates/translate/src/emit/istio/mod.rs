@@ -32,8 +32,6 @@ pub struct Target<'a> {
     pub neighbours: Vec<VirtualService>,
     /// The route's own, by name.
     pub existing: Vec<(String, VirtualService)>,
-    /// The names of its DestinationRules that every namespace sees. Hiding one would change the mesh's traffic.
-    pub exported_everywhere: BTreeSet<String>,
 }
 
 const ELSEWHERE: &str =
@@ -280,8 +278,7 @@ impl<'a> Emitter<'a> {
                 },
             };
             let name = derived_name(&self.route.name, "", service);
-            let export_to = (!self.target.exported_everywhere.contains(&name) && !serves_mesh)
-                .then(|| self.gateway_namespaces());
+            let export_to = (!serves_mesh).then(|| self.gateway_namespaces());
             let spec = DestinationRule { subsets: protocols.iter().map(subset).collect(), host, export_to };
             self.route.manifest(ChildKind::DestinationRule, name, StringMap::new(), Content::Spec(spec))
         });

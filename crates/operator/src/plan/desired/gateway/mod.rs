@@ -57,10 +57,6 @@ impl<'a> RouteInput<'a> {
         if target.implementation == Implementation::Traefik {
             target.own_listeners = match self.own_gateway_class(&key, gateway.as_ref()) {
                 Ok(class) => OwnListeners::Gateway(class),
-                // Traefik ignores it, but the route may well be serving plain HTTP.
-                Err(_) if target.in_use.capabilities.contains(&Capability::ListenerSet) => {
-                    OwnListeners::ListenerSet
-                }
                 Err(problem) => OwnListeners::Refused(problem),
             };
             (target.other_prefixes, target.other_upstreams) = (self.other_prefixes(), self.other_upstreams());

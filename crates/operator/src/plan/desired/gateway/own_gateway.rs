@@ -11,7 +11,7 @@ use portico_translate::{
 
 use super::RouteInput;
 use crate::plan::{
-    NamespaceLabels, Snapshot, Support, hosts_of,
+    NamespaceLabels, Snapshot, hosts_of,
     observe::{gateway_parts::GatewaySpec, listeners, parent_key, parents, spec},
 };
 
@@ -21,16 +21,6 @@ impl RouteInput<'_> {
         sites.filter_map(|site| Some((site, site.secret()?)))
     }
 
-    /// Whether the first release kept the route off Gateway API for want of ListenerSet. An upgrade starts no move.
-    pub(in crate::plan::desired) fn awaits_implementation(&self) -> bool {
-        let earlier = self.input.earlier_status(&self.route.name);
-        earlier.is_some_and(|earlier| !earlier.checked || earlier.awaits_implementation)
-            && self.class.spec.gateway.as_ref().is_some_and(|settings| settings.implementation.is_none())
-            && self.input.snapshot.support(ChildKind::ListenerSet) != Support::Served
-            && self.own_certificates().next().is_some()
-            && self.live.iter().all(|live| live.kind != ChildKind::Gateway)
-    }
-
     /// Traefik ignores ListenerSets, but serves every Gateway of its class at one address.
     pub(super) fn own_gateway_class(
         &self,
@@ -38,11 +28,6 @@ impl RouteInput<'_> {
         gateway: Option<&GatewaySpec>,
     ) -> Result<String, Problem> {
         let (field, namespace) = (&self.route.field, self.route.namespace.as_str());
-        if self.awaits_implementation() {
-            return Err(field.unsupported(
-                "a route's own certificate needs ListenerSet, or on Traefik a Gateway of its own; set the class's gateway.implementation to allow that",
-            ));
-        }
         let labels = self.input.snapshot.namespace_labels(namespace);
         let Some(gateway) = gateway else {
             let unseen = Problem::new(Reason::Pending, field, format_args!("waiting to see Gateway {key}"));

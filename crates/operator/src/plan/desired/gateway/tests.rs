@@ -124,12 +124,9 @@ fn a_certificate_displaces_no_other_namespaces() {
 }
 
 #[test]
-fn an_upgrade_gives_no_gateway_to_a_route_that_lacked_listener_set() {
+fn a_route_gets_its_gateway_without_listener_set_whatever_its_status_says() {
     let new = Case { gateway_class: TRAEFIK, route: OWN, is_before_1_5: true, ..Case::default() };
-    new.gives("gatewayClassName");
-    Case { status: Some("checked: true"), ..new }.gives("gatewayClassName");
-    for status in [Some(""), Some("checked: true, awaitsImplementation: true")] {
-        Case { status, ..new }.gives("set the class's gateway.implementation");
-        Case { status, settings: "implementation: Traefik", ..new }.gives("gatewayClassName");
+    for status in [None, Some(""), Some("checked: true, awaitsImplementation: true")] {
+        Case { status, ..new }.gives("gatewayClassName");
     }
 }

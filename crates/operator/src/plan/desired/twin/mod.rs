@@ -7,7 +7,7 @@ mod https;
 mod old_guards;
 mod rivals;
 
-pub(in crate::plan) use old_guards::{OldGuard, OldGuards, Reach};
+pub(in crate::plan) use old_guards::{OldGuard, Reach};
 use portico_api::RouteApi;
 use portico_translate::{
     Problem, Route,
@@ -36,16 +36,15 @@ impl RouteInput<'_> {
         }
         let mut manifests = emit(&route, &target)?;
         let old_guards = self.old_guards(api, &hosts);
-        objects.inherited = old_guards.inherited;
         if !self.live_apis.contains(&api) {
-            self.check_may_start(api, &old_guards.current)?;
+            self.check_may_start(api, &old_guards)?;
         }
-        if let Some(closed) = self.close(&route, &old_guards.current, &target)? {
+        if let Some(closed) = self.close(&route, &old_guards, &target)? {
             manifests = closed.manifests;
             objects.closed.extend(closed.causes);
         }
         if api == RouteApi::Gateway {
-            objects.hand_made = self.hand_made_twins(&hosts, &manifests, old_guards.current.is_empty())?;
+            objects.hand_made = self.hand_made_twins(&hosts, &manifests, old_guards.is_empty())?;
             manifests.retain(|_| objects.hand_made.is_empty());
             self.check_parents_exist(&manifests)?;
         } else {

@@ -1,6 +1,6 @@
 //! The guards at the old address that a route outside Ingress could get round.
 
-use portico_api::{RouteApi, RouteStatus};
+use portico_api::RouteApi;
 use portico_translate::{
     ChildKind,
     emit::gateway::ParentRef,
@@ -10,7 +10,7 @@ use portico_translate::{
 };
 
 use crate::plan::{
-    LiveObject, api_of,
+    LiveObject,
     desired::route::RouteInput,
     host::{
         Host,
@@ -39,8 +39,6 @@ pub(in crate::plan) struct OldGuard {
     pub(in crate::plan) is_newcomer: bool,
     /// In words.
     pub(in crate::plan) guard: String,
-    /// What status knows its guards by.
-    pub(super) ids: Vec<String>,
 }
 
 /// The listeners that a rule is attached to.
@@ -51,13 +49,6 @@ pub(in crate::plan) enum Reach {
     /// HTTPS with a route's own certificate.
     OwnHttps,
     All,
-}
-
-#[derive(Default)]
-pub(in crate::plan) struct OldGuards {
-    pub(in crate::plan) current: Vec<OldGuard>,
-    /// The guards that a twin from an earlier release was already serving past. An upgrade closes no route.
-    pub(in crate::plan) inherited: Vec<String>,
 }
 
 impl OldGuard {
@@ -131,7 +122,7 @@ impl RouteInput<'_> {
         hosts.iter().map(old).collect()
     }
 
-    pub(in crate::plan::desired) fn old_guards(&self, api: RouteApi, hosts: &[Host<'_>]) -> OldGuards {
+    pub(in crate::plan::desired) fn old_guards(&self, api: RouteApi, hosts: &[Host<'_>]) -> Vec<OldGuard> {
         let own_guards = self.open_guards(api);
         let has_ingress = self.live_in(RouteApi::Ingress).next().is_some();
         let (class, filters) = (&self.class.spec, &self.own_filters());
@@ -145,7 +136,6 @@ impl RouteInput<'_> {
                     host: on.name.clone(),
                     twin: self.rules_of_twin(api, on, &guarded),
                     guard: format!("Ingress {ingress} guards {} with [{}]", on.name, guarded.keys.join(", ")),
-                    ids: guarded.keys.iter().map(|key| format!("{key} on Ingress {ingress}")).collect(),
                     paths: (!guarded.covers_host).then(|| self.not_won_by_age(on, &guarded)),
                     has_route: guarded.owner.is_some(),
                     old_paths: old_paths.clone(),
@@ -173,23 +163,15 @@ impl RouteInput<'_> {
             }
             if has_ingress && !own_guards.is_empty() {
                 let keys: Vec<_> = own_guards.iter().map(|guard| guard.key.as_str()).collect();
-                let ingress = self.input.key.sibling(&self.route.name);
                 let scope =
                     if own_guards.iter().any(|guard| guard.scope == Scope::Host) { "all of " } else { "" };
                 all.push(OldGuard {
                     guard: format!("its own Ingress guards {scope}{} with [{}]", host.name, keys.join(", ")),
-                    ids: keys.iter().map(|key| format!("{key} on Ingress {ingress}")).collect(),
                     ..OldGuard::to_all_of(host)
                 });
             }
         }
-        let earlier = self.input.earlier_status(&self.route.name);
-        let is_inherited = |old: &OldGuard| {
-            earlier.is_some_and(|earlier| old.ids.iter().all(|id| was_served_past(earlier, api, id)))
-        };
-        let (inherited, current): (Vec<_>, _) = all.into_iter().partition(is_inherited);
-        let inherited = inherited.into_iter().filter(|old| !old.is_carried || old.twin.is_empty());
-        OldGuards { current, inherited: inherited.flat_map(|old| old.ids).collect() }
+        all
     }
 
     /// Where the twin of a guarded Ingress, ours or hand-made, already takes the host's requests.
@@ -233,10 +215,4 @@ impl RouteInput<'_> {
             }
         }
     }
-}
-
-/// The first pass of this release over a twin that it did not make finds the route unchecked.
-fn was_served_past(earlier: &RouteStatus, api: RouteApi, guard: &str) -> bool {
-    earlier.objects.iter().any(|object| api_of(object) == Some(api))
-        && (!earlier.checked || earlier.unguarded.iter().any(|own| own == guard))
 }

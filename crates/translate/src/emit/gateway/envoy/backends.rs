@@ -18,12 +18,8 @@ pub(super) fn references(
 ) -> Result<Vec<BackendRef>, Problem> {
     let unverified =
         site.features.iter().find(|it| it.feature == Feature::BackendTls(BackendTls::Unverified));
-    let in_use = &emitter.target.in_use.backends;
     // A Backend would follow the name, into any namespace.
-    let is_refused = |backend: &&Backend| {
-        backend.address == ServiceAddress::ExternalName
-            && (unverified.is_some() || !in_use.contains(&(backend.service.clone(), backend.port_number())))
-    };
+    let is_refused = |backend: &&Backend| backend.address == ServiceAddress::ExternalName;
     if let Some(Backend { service, .. }) = rule.backends().into_iter().find(is_refused) {
         return Err(rule.field.unsupported(format_args!(
             "Envoy Gateway refuses the ExternalName Service {service}; use one with an EndpointSlice in its place"

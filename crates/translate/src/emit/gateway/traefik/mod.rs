@@ -97,9 +97,6 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
             }
             // They are the TraefikService's.
             Feature::Sticky(_) | Feature::BackendTls(_) => {}
-            Feature::Timeout(_) if services::ignores_timeouts(target) => {
-                standard::add_feature(target, rule, sourced, &mut written)?;
-            }
             Feature::Timeout(_) => target.require(Capability::Timeouts, field)?,
             Feature::Filter(filter) => {
                 let reference = ObjectRef::new(ChildKind::Middleware, filter.name.clone());

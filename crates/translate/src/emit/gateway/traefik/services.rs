@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ChildKind, Problem, ServiceAddress,
     emit::gateway::{
-        Capability, Emitter, Target, standard,
+        Emitter, standard,
         types::{BackendRef, ObjectRef},
     },
     feature::BackendTls,
@@ -16,15 +16,6 @@ use crate::{
 
 /// On a TraefikService: `service:port`, a space, and a digest of how it is reached. Traefik keeps one way for each.
 pub const UPSTREAM_ANNOTATION: &str = "portico.dev/upstream";
-
-/// Traefik accepts an HTTPRoute's timeouts and never reads them. A live route that has them stays as it is.
-pub(super) fn ignores_timeouts(target: &Target<'_>) -> bool {
-    target.in_use.capabilities.contains(&Capability::Timeouts)
-}
-
-fn is_named_directly(target: &Target<'_>, backend: &Backend) -> bool {
-    target.in_use.backends.contains(&(backend.service.clone(), backend.port_number()))
-}
 
 /// Whether Traefik, left to itself, would speak TLS to the port or refuse it.
 fn misreads(backend: &Backend) -> bool {
@@ -38,7 +29,7 @@ fn misreads(backend: &Backend) -> bool {
     }
 }
 
-pub(in crate::emit::gateway) fn needs_own_services(target: &Target<'_>, site: &Site) -> bool {
+pub(in crate::emit::gateway) fn needs_own_services(site: &Site) -> bool {
     if site.speaks(Protocol::Grpc) {
         return super::serves_grpc_as_http(site);
     }
@@ -47,8 +38,9 @@ pub(in crate::emit::gateway) fn needs_own_services(target: &Target<'_>, site: &S
     let is_plain = !has(&|it| matches!(it, Feature::Protocol(Protocol::Https) | Feature::BackendTls(_)));
     let mut backends = site.rules.iter().flat_map(Rule::backends);
     has(&|it| matches!(it, Feature::Sticky(_) | Feature::BackendTls(BackendTls::Unverified)))
-        || (has(&|it| matches!(it, Feature::Timeout(limit) if !limit.is_zero())) && !ignores_timeouts(target))
-        || (is_plain && backends.any(|backend| misreads(backend) && !is_named_directly(target, backend)))
+        // Traefik accepts an HTTPRoute's timeouts and never reads them.
+        || has(&|it| matches!(it, Feature::Timeout(limit) if !limit.is_zero()))
+        || (is_plain && backends.any(misreads))
 }
 
 pub(super) fn backend_refs(
@@ -56,9 +48,7 @@ pub(super) fn backend_refs(
     site: &Site,
     rule: &Rule,
 ) -> Result<Vec<BackendRef>, Problem> {
-    let target = emitter.target;
-    let is_external =
-        |it: &&Backend| it.address == ServiceAddress::ExternalName && !is_named_directly(target, it);
+    let is_external = |backend: &&Backend| backend.address == ServiceAddress::ExternalName;
     if let Some(Backend { service, .. }) = rule.backends().into_iter().find(is_external) {
         return Err(rule.field.unsupported(format_args!(
             "Traefik refuses the ExternalName Service {service}; use one with an EndpointSlice in its place"
@@ -70,7 +60,7 @@ pub(super) fn backend_refs(
             "on Traefik a cookie keeps a client to a pod, but not to one of backends; drop one of the two";
         return Err(sticky.field.unsupported(message));
     }
-    if !needs_own_services(target, site) {
+    if !needs_own_services(site) {
         return Ok(standard::backend_refs(rule));
     }
     let reference = |(backend, weight)| {

@@ -108,7 +108,7 @@ pub struct Route {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filters: Vec<Filter>,
     /// Annotations for the route's objects, by API. With any entry here, the route can be expressed only
-    /// in the APIs that have one, even an empty one.
+    /// in the APIs that have one, even an empty one. No entry releases a guard: see waive.
     #[serde(default, skip_serializing_if = "is_default")]
     pub annotations: RouteAnnotations,
     /// Annotations that stay on the Ingress and do not hold a move. A guard needs its exact key; for others, "*"

@@ -40,6 +40,9 @@ pub(super) fn cluster(input: &Input<'_>) -> Overlay<'static> {
     cluster
 }
 
+/// As many as the schema takes.
+const MAX_WAIVED: usize = 128;
+
 /// By the Ingress that each route adopts or follows. `cluster` has the classes.
 pub(super) fn holds(exposures: &[Exposure], mut cluster: Overlay<'_>) -> BTreeMap<portico_kit::Key, Holds> {
     plan::assume_ingresses(exposures.iter(), &cluster);
@@ -49,15 +52,18 @@ pub(super) fn holds(exposures: &[Exposure], mut cluster: Overlay<'_>) -> BTreeMa
             class.gateway = Some(gateway(implementation));
         }
         for exposure in exposures {
-            let problems = |edit: fn(&mut api::Route)| {
+            let problems = |edit: &dyn Fn(&mut api::Route)| {
                 let mut exposure = exposure.clone();
                 exposure.spec.routes.iter_mut().for_each(edit);
                 problems(&exposure, &cluster)
             };
-            let mut found = problems(|route| route.via = Some(Via::Gateway));
+            let mut found = problems(&|route| route.via = Some(Via::Gateway));
             // The planner stops at the annotations, so it is asked again as if they had been seen to.
-            if found.iter().any(|(_, problem)| !problem.keys.is_empty()) {
-                found.extend(problems(|route| {
+            let keys: Vec<_> = found.iter().flat_map(|(_, problem)| problem.keys.clone()).collect();
+            if !keys.is_empty() {
+                found.extend(problems(&|route| {
+                    route.waive.extend(keys.iter().cloned());
+                    route.waive.truncate(MAX_WAIVED);
                     (route.via, route.annotations.gateway) = (Some(Via::Gateway), Some(StringMap::new()));
                 }));
             }

@@ -30,6 +30,13 @@ struct Left {
     guard: Option<Scope>,
 }
 
+impl Left {
+    /// An entry for the next API says that the rest has been seen to. Only its exact key says so of a guard.
+    fn stays_despite(&self, has_entry: bool) -> bool {
+        self.guard.is_some() || !has_entry
+    }
+}
+
 pub(super) fn is_ours(object: &Object, annotation: &str) -> bool {
     object.is_applied(&["metadata", "annotations", annotation])
 }
@@ -37,13 +44,18 @@ pub(super) fn is_ours(object: &Object, annotation: &str) -> bool {
 impl RouteInput<'_> {
     /// With any entry in its annotations, a route can be only in the APIs that have one, unless all of it is waived.
     pub(super) fn check_own_annotations(&self, to: RouteApi) -> Result<(), Problem> {
-        for from in RouteApi::ALL.iter().filter(|_| self.route.annotations.get(to).is_none()) {
-            if self.route.annotations.get(*from).is_some_and(StringMap::is_empty) {
-                return Err(self.left_behind(&Source::Route(*from), &[], to));
+        let has_entry = self.has_entry(to);
+        for from in RouteApi::ALL.iter().copied().filter(|from| !(has_entry && *from == to)) {
+            if !has_entry && self.route.annotations.get(from).is_some_and(StringMap::is_empty) {
+                return Err(self.left_behind(&Source::Route(from), &[], to));
             }
-            self.check(self.of_route(*from), to)?;
+            self.check(self.of_route(from).filter(|left| left.stays_despite(has_entry)), to)?;
         }
         Ok(())
+    }
+
+    fn has_entry(&self, api: RouteApi) -> bool {
+        self.route.annotations.get(api).is_some()
     }
 
     /// What the class, the controller or others put on the route holds a move too.
@@ -58,16 +70,15 @@ impl RouteInput<'_> {
 
     /// The guards of its own Ingress that a twin in `to` would lack.
     pub(super) fn open_guards(&self, to: RouteApi) -> Vec<Guard> {
-        let own = self.of_route(RouteApi::Ingress).filter(|_| self.route.annotations.get(to).is_none());
-        let left = own.chain(self.of_platform(RouteApi::Ingress, to)).filter(|left| !self.is_waived(left));
+        let all = self.of_route(RouteApi::Ingress).chain(self.of_platform(RouteApi::Ingress, to));
+        let left = all.filter(|left| !self.is_waived(left));
         left.filter_map(|left| Some(Guard { scope: left.guard?, key: left.key })).collect()
     }
 
     /// The guards that its Ingress puts on a whole host, for a neighbour that has `filters`. Its own twin may carry
     /// one, but not for other routes; and filters that took the place of a waived one must be on those too.
-    pub(super) fn host_wide_guards(&self, to: RouteApi, filters: &[&Filter]) -> Vec<Guard> {
-        let ingresses = self.live_in(RouteApi::Ingress).filter(|_| self.route.annotations.get(to).is_none());
-        let all = ingresses.flat_map(|live| live.object.annotations().iter());
+    pub(super) fn host_wide_guards(&self, filters: &[&Filter]) -> Vec<Guard> {
+        let all = self.live_in(RouteApi::Ingress).flat_map(|live| live.object.annotations().iter());
         let left = all.map(|(key, value)| left(Source::Route(RouteApi::Ingress), key, value));
         let has_the_same = self.own_filters().iter().all(|own| filters.contains(own));
         left.filter(|left| left.guard == Some(Scope::Host) && !(has_the_same && self.is_waived(left)))
@@ -86,10 +97,11 @@ impl RouteInput<'_> {
     pub(super) fn check_no_path_escapes(&self, children: &[Child]) -> Result<(), Problem> {
         let is_live =
             |child: &Child| self.live_in(RouteApi::Ingress).any(|live| live.object.name() == child.name());
-        if self.route.annotations.ingress.is_some() || children.iter().all(is_live) {
+        if children.iter().all(is_live) {
             return Ok(());
         }
-        self.check(self.of_others(RouteApi::Ingress), RouteApi::Ingress)
+        let (api, has_entry) = (RouteApi::Ingress, self.has_entry(RouteApi::Ingress));
+        self.check(self.of_others(api).filter(|left| left.stays_despite(has_entry)), api)
     }
 
     /// Less those whose whole meaning its fields say too.
@@ -125,8 +137,7 @@ impl RouteInput<'_> {
         })
     }
 
-    /// An entry for `to` in the route releases the class's and others' annotations. One in the class releases all
-    /// but guards, since it speaks for routes that its author never saw.
+    /// An entry for `to`, in the route or the class, releases the class's and others' annotations.
     fn of_platform(&self, from: RouteApi, to: RouteApi) -> impl Iterator<Item = Left> {
         let class = &self.class.spec;
         let of_class =
@@ -134,10 +145,8 @@ impl RouteInput<'_> {
         let annotations = of_class
             .map(move |(key, value)| left(Source::Class(from), key, value))
             .chain(self.of_others(from));
-        let annotations = annotations.filter(move |left| {
-            self.route.annotations.get(to).is_none()
-                && (left.guard.is_some() || class.annotations(to).is_none())
-        });
+        let has_entry = self.has_entry(to) || class.annotations(to).is_some();
+        let annotations = annotations.filter(move |left| left.stays_despite(has_entry));
         annotations.chain(self.of_controller().into_iter().filter(move |_| from == RouteApi::Ingress))
     }
 
@@ -169,13 +178,16 @@ impl RouteInput<'_> {
     fn check(&self, left: impl Iterator<Item = Left>, to: RouteApi) -> Result<(), Problem> {
         let left: Vec<_> = left.filter(|left| !self.is_waived(left)).collect();
         let Some(first) = left.first() else { return Ok(()) };
-        let keys: Vec<_> =
-            left.iter().filter(|own| own.source == first.source).map(|own| own.key.as_str()).collect();
-        Err(self.left_behind(&first.source, &keys, to))
+        let of_source: Vec<_> = left.iter().filter(|other| other.source == first.source).collect();
+        Err(self.left_behind(&first.source, &of_source, to))
     }
 
-    fn left_behind(&self, source: &Source, keys: &[&str], to: RouteApi) -> Problem {
+    fn left_behind(&self, source: &Source, left: &[&Left], to: RouteApi) -> Problem {
+        let keys: Vec<_> = left.iter().map(|left| left.key.clone()).collect();
         let entry = format!("add annotations.{}, even an empty one,", to.key());
+        let has_guard = left.iter().any(|left| left.guard.is_some());
+        let or_entry =
+            if has_guard { " a guard by its exact key,".to_owned() } else { format!(" or {entry}") };
         let (place, remedy) = match source {
             Source::Route(_) if self.input.follows() => (
                 "the Ingress's annotations".to_owned(),
@@ -187,14 +199,14 @@ impl RouteInput<'_> {
             ),
             Source::Route(api) if keys.is_empty() => (format!("annotations.{}", api.key()), entry),
             Source::Route(api) => {
-                (format!("annotations.{}", api.key()), format!("list each in waive, or {entry}"))
+                (format!("annotations.{}", api.key()), format!("list each in waive,{or_entry}"))
             }
             Source::Others(object) => {
-                (format!("others' annotations on {object}"), format!("list each in waive, or {entry}"))
+                (format!("others' annotations on {object}"), format!("list each in waive,{or_entry}"))
             }
             Source::Class(api) => (
                 format!("the class's {}.annotations", api.key()),
-                format!("list each in the class's waive, or {entry}"),
+                format!("list each in the class's waive,{or_entry}"),
             ),
             Source::Controller => (
                 "the class's ingress.settings".to_owned(),
@@ -205,8 +217,8 @@ impl RouteInput<'_> {
             "{place} [{}] would be left behind; {remedy} once {to} has what they did",
             keys.join(", ")
         );
-        let keys = keys.iter().map(ToString::to_string).collect();
-        Problem { keys, ..self.route.field.child("annotations").unsupported(message) }
+        let problem = self.route.field.child("annotations").unsupported(message);
+        Problem { keys, ..problem }
     }
 }
 

@@ -35,7 +35,7 @@ pub(in crate::plan) fn carries(
         let mut open = route.open_guards(api);
         open.extend(
             route
-                .host_wide_guards(api, filters)
+                .host_wide_guards(filters)
                 .into_iter()
                 .filter(|guard| !open.contains(guard))
                 .collect::<Vec<_>>(),

@@ -262,3 +262,24 @@ fn a_host_that_only_redirects_is_limited_reported_and_certified_like_any_other()
     let problem = plan.routes[0].blocked.as_ref().unwrap();
     assert_eq!((problem.reason, &*problem.field), (Reason::NotAllowed, "spec.routes[0].redirectFrom"));
 }
+
+#[test]
+fn an_entry_for_the_next_api_releases_no_guard() {
+    const GUARD: &str = "nginx.ingress.kubernetes.io/enable-modsecurity";
+    let (on, tuning) = (format!("{GUARD}: 'true'"), "nginx.ingress.kubernetes.io/proxy-buffer-size: 8k");
+    let is_held = |of_class: &str, in_class: &str, of_route: &str, in_route: &str| {
+        let class =
+            format!("{GATEWAY}, ingress: {{dialect: Nginx, annotations: {{{of_class}}}}}, {in_class}");
+        let annotations = format!("annotations: {{ingress: {{{of_route}}}, gateway: {{}}}}");
+        let plan = planned(&class, &format!("{{hosts: [a.test], {annotations}, {in_route}}}"));
+        plan.children().all(|child| child.kind != ChildKind::HttpRoute)
+    };
+    let waive = format!("waive: [{GUARD}]");
+    assert!(!is_held(tuning, "", tuning, ""));
+    assert!(is_held("", "", &on, ""));
+    assert!(is_held("", "", &on, "waive: ['*']"));
+    assert!(!is_held("", "", &on, &waive));
+    assert!(is_held(&on, "", "", ""));
+    assert!(is_held(&on, "", "", &waive));
+    assert!(!is_held(&on, &waive, "", ""));
+}

@@ -1,4 +1,4 @@
-//! A guard is what someone put there to refuse requests. When in doubt, an annotation is one.
+//! A guard is what the old controller refuses requests by. When in doubt, an annotation is one.
 
 use portico_api::ExposureClassSpec;
 
@@ -19,36 +19,37 @@ pub enum Scope {
 /// nginx refuses larger bodies unless it is told otherwise.
 pub(crate) const DEFAULT_BODY_SIZE: u64 = 1 << 20;
 
-/// The scope of the annotation's guard, if it is one. The prefix is ignored, since it can be configured, and
-/// other controllers use the same names.
+/// The domains of other controllers that have guards with everyday names, beside any with `ingress` in it.
+const CONTROLLER_DOMAINS: [&str; 4] = ["haproxy.org", "konghq.com", "nginx.com", "nginx.org"];
+
+/// The scope of the annotation's guard, if it is one. ingress-nginx's names count under any prefix, since that can be
+/// configured, and other controllers use the same names.
 pub fn scope(key: &str, value: &str) -> Option<Scope> {
-    let name = key.rsplit_once('/').map_or(key, |(_, name)| name);
-    // Only ingress-nginx's own values are kept in the cache.
-    let is_known = key.starts_with(PREFIX);
+    let ((domain, name), value) = (key.rsplit_once('/').unwrap_or(("", key)), value.trim());
+    let is_nginx = key.starts_with(PREFIX);
+    let is_a_controllers = domain.contains("ingress") || CONTROLLER_DOMAINS.contains(&domain);
     let is_guard = match name {
-        _ if is_known && value.trim().is_empty() => false,
-        "server-snippet" | "configuration-snippet" if is_known && !nginx::snippet::may_refuse(value) => false,
-        "auth-tls-secret" | "server-snippet" | "server-snippets" | "ssl-passthrough"
-        | "router.tls.options" => {
-            return (!(is_known && nginx::is_off(value))).then_some(Scope::Host);
-        }
-        "proxy-body-size" | "client-max-body-size" => is_known && is_small(value),
-        "enable-modsecurity" | "enable-owasp-core-rules" | "enable-owasp-modsecurity-crs" => {
-            !(is_known && nginx::is_off(value))
-        }
-        "whitelist-source-range" | "allowlist-source-range" => !(is_known && admits_everyone(value)),
-        "limit-rps" | "limit-rpm" | "limit-connections" => !(is_known && value.trim() == "0"),
-        "auth-type"
-        | "auth-secret"
-        | "auth-url"
-        | "auth-snippet"
-        | "denylist-source-range"
-        | "modsecurity-snippet"
-        | "configuration-snippet" => true,
-        // Other controllers'.
+        _ if value.is_empty() => false,
+        "server-snippet" | "configuration-snippet" => nginx::snippet::may_refuse(value),
+        "ssl-passthrough"
+        | "enable-modsecurity"
+        | "enable-owasp-core-rules"
+        | "enable-owasp-modsecurity-crs" => !nginx::is_off(value),
+        "auth-tls-secret" => !(is_nginx && nginx::is_off(value)),
+        "proxy-body-size" | "client-max-body-size" => is_nginx && is_small(value),
+        "whitelist-source-range" | "allowlist-source-range" => !admits_everyone(value),
+        "limit-rps" | "limit-rpm" | "limit-connections" => value != "0",
+        // ingress-nginx refuses every request over a type that it does not know.
+        "auth-type" => is_nginx || value != "none",
+        "auth-secret" | "auth-url" | "auth-snippet" | "denylist-source-range" | "modsecurity-snippet" => true,
+        // The rest are other controllers'.
+        _ if is_nginx => false,
+        "server-snippets" | "location-snippets" => nginx::snippet::may_refuse(value),
+        "app-protect-enable" => !nginx::is_off(value),
+        "auth" => is_a_controllers && value != "none",
+        "plugins" | "policies" => is_a_controllers,
         "router.middlewares"
-        | "plugins"
-        | "location-snippets"
+        | "router.tls.options"
         | "basic-auth-secret"
         | "jwt-key"
         | "allow-list"
@@ -58,14 +59,20 @@ pub fn scope(key: &str, value: &str) -> Option<Scope> {
         | "inbound-cidrs"
         | "security-groups"
         | "wafv2-acl-arn"
-        | "auth"
         | "limit-req-rate"
-        | "app-protect-enable"
-        | "app-protect-dos-resource"
-        | "policies" => !is_known,
+        | "app-protect-dos-resource" => true,
         _ => false,
     };
-    is_guard.then_some(Scope::Paths)
+    let covers_host = matches!(
+        name,
+        "auth-tls-secret" | "server-snippet" | "server-snippets" | "ssl-passthrough" | "router.tls.options"
+    );
+    is_guard.then_some(if covers_host { Scope::Host } else { Scope::Paths })
+}
+
+/// Whether some value would make the annotation a guard, so that a cache has to keep its value.
+pub fn may_be_one(key: &str) -> bool {
+    scope(key, "1").is_some()
 }
 
 /// Whether this entry of the controller's ConfigMap refuses requests.
@@ -180,9 +187,36 @@ mod tests {
         ] {
             assert_eq!(scope(&[PREFIX, name].concat(), value), expected, "{name}: {value}");
         }
-        assert_eq!(scope("ingress.example.com/auth-url", ""), Some(Paths));
-        assert_eq!(scope("nginx.org/limit-req-rate", ""), Some(Paths));
-        assert_eq!(scope("example.com/icon", "x"), None);
+    }
+
+    #[test]
+    fn only_what_some_controller_would_refuse_by_is_a_guard() {
+        for (key, value, expected) in [
+            ("ingress.example.com/auth-url", "http://sso", Some(Paths)),
+            ("example.com/auth-url", "http://sso", Some(Paths)),
+            ("example.com/auth-url", "", None),
+            ("example.com/ssl-passthrough", "false", None),
+            ("example.com/icon", "x", None),
+            ("docs.example.com/auth", "none", None),
+            ("docs.example.com/auth", "sso", None),
+            ("docs.example.com/plugins", "search", None),
+            ("ingress.example.com/auth", "sso", Some(Paths)),
+            ("konghq.com/plugins", "", None),
+            ("konghq.com/plugins", "key-auth", Some(Paths)),
+            ("alb.ingress.kubernetes.io/auth-type", "none", None),
+            ("alb.ingress.kubernetes.io/auth-type", "oidc", Some(Paths)),
+            ("haproxy.router.openshift.io/ip_allowlist", "192.0.2.1", Some(Paths)),
+            ("nginx.org/limit-req-rate", "1r/s", Some(Paths)),
+            ("nginx.org/server-snippets", "deny all;", Some(Host)),
+            ("nginx.org/server-snippets", "gzip on;", None),
+            ("nginx.ingress.kubernetes.io/server-snippets", "deny all;", None),
+            ("nginx.ingress.kubernetes.io/auth-type", "none", Some(Paths)),
+            ("nginx.ingress.kubernetes.io/configuration-snippet", "gzip on;", None),
+            ("nginx.ingress.kubernetes.io/server-snippet", "gzip on;", None),
+        ] {
+            assert_eq!(scope(key, value), expected, "{key}: {value}");
+            assert!(may_be_one(key) || expected.is_none(), "{key}");
+        }
     }
 
     #[test]

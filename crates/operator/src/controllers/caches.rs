@@ -8,7 +8,7 @@ use portico_api::{
     ExposureStatus, FollowStatus,
 };
 use portico_kit::{Cache, Cluster, Error, Key, Kind, Object};
-use portico_translate::{annotations::is_bookkeeping, kinds::GATEWAY_GROUP};
+use portico_translate::{annotations::is_bookkeeping, guards, kinds::GATEWAY_GROUP};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -244,9 +244,10 @@ fn trim(kind: ChildKind, object: &mut Object) -> bool {
         object.retain_annotations(is_mark);
         return true;
     }
-    // Others' annotations hold a move, whatever their values. Those of an Ingress may go on its twin.
+    // Others' annotations hold a move, whatever their values. But those of an Ingress may go on its twin, and a
+    // value decides whether one is a guard.
     object.retain_annotations(|key| is_mark(key) || !is_bookkeeping(key));
-    object.blank_annotations(|key| is_mark(key) || kind == ChildKind::Ingress);
+    object.blank_annotations(|key| is_mark(key) || kind == ChildKind::Ingress || guards::may_be_one(key));
     let is_ours =
         [EXPOSURE_LABEL, plan::challenge::LABEL].iter().any(|label| object.labels().get(label).is_some());
     if kind != ChildKind::Ingress && !is_ours {

@@ -115,6 +115,12 @@ async fn what_cannot_be_carried(site: &Move) -> Result<()> {
     let (name, request) = (shop.follower("shop").await?, site.new.http(&shop.host, "/"));
     request.wait_backend("app").await?;
 
+    // None of these is a guard, so the twin is held and goes on serving.
+    let harmless = "docs.example.com/auth: none, konghq.com/plugins: '', configuration-snippet: 'gzip on;'";
+    shop.add("shop", "/=app", harmless).await?;
+    shop.wait_held(&name, "configuration-snippet").await?;
+    assert!(shop.client.get("HTTPRoute", &name).await?["spec"]["rules"][0]["backendRefs"].is_array());
+
     shop.add("shop", "/=next", "upstream-hash-by: $uri").await?;
     wait_ingress_event(&shop, "shop", "upstream-hash-by").await?;
     shop.wait_verdict(&shop.host, Some("portico.dev/waive")).await?;

@@ -1,5 +1,6 @@
 //! Snippets that only set headers, redirect or deny. One is understood wholly, or not at all.
 
+mod harmless;
 pub(super) mod syntax;
 
 use std::net::IpAddr;
@@ -50,7 +51,11 @@ pub(super) struct Snippet {
 
 impl Snippet {
     pub(super) fn read(text: &str) -> Option<Self> {
-        let mut snippet = Self::of(&syntax::parse(text)?)?;
+        Self::settled(&syntax::parse(text)?)
+    }
+
+    fn settled(directives: &[Directive]) -> Option<Self> {
+        let mut snippet = Self::of(directives)?;
         if snippet.denies_the_rest != Some(true) {
             snippet.allow.clear();
         } else if snippet.allow.is_empty() {
@@ -113,7 +118,9 @@ impl Snippet {
 
 /// Whether a snippet may refuse requests.
 pub(crate) fn may_refuse(text: &str) -> bool {
-    Snippet::read(text).is_none_or(|snippet| snippet.refuses())
+    let Some(mut directives) = syntax::parse(text) else { return true };
+    directives.retain(|directive| !harmless::never_refuses(directive));
+    Snippet::settled(&directives).is_none_or(|snippet| snippet.refuses())
 }
 
 /// Not an option such as `-s`, nor a wildcard.
@@ -219,14 +226,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_not_wholly_understood_may_refuse() {
+    fn what_is_neither_understood_nor_harmless_may_refuse() {
         for (text, refuses) in [
             ("add_header A b always; more_clear_headers Server; # deny all;", false),
             ("proxy_set_header Upgrade $http_upgrade; return 301 https://a.test$request_uri;", false),
             ("location = /a { return 302 https://a.test/b; }", false),
-            ("add_header A $host;", true),
-            ("more_set_headers -s 404 'A: b';", true),
-            ("more_clear_headers 'X-*';", true),
+            ("add_header A $host;", false),
+            ("more_set_headers -s 404 'A: b';", false),
+            ("more_clear_headers 'X-*';", false),
+            ("gzip on; gzip_types text/css; expires 1h; proxy_buffering off;", false),
+            ("gzip on; deny all;", true),
+            ("gzip on; client_max_body_size 1k;", true),
+            ("gzip on { deny all; }", true),
+            ("proxy_set_header X-User $remote_user;", true),
             ("add_header A b; auth_request /a;", true),
             ("if ($http_a) { return 302 https://a.test; }", true),
             ("location /a { proxy_pass http://a; }", true),

@@ -87,6 +87,7 @@ async fn every_feature_is_served_and_guards_fail_closed() -> Result<()> {
     redirections(&edge).await?;
     matching(&edge).await?;
     guards(&edge).await?;
+    forgeries(&edge).await?;
     backends(&edge).await?;
     own_certificates(&edge).await?;
     edge.serve("sticky", "{hosts: [sticky.test], sticky: {cookie: route, maxAge: 1h}}").await?;
@@ -229,6 +230,45 @@ async fn guards(edge: &Edge) -> Result<()> {
     edge.serve("admin", routes).await?;
     for path in ["/admin", "/filtered"] {
         edge.get("admin.test", path).wait_status(403).await?;
+    }
+    Ok(())
+}
+
+async fn forgeries(edge: &Edge) -> Result<()> {
+    // As the auth service, it lets a request in only if that has none of these.
+    let believed =
+        ["X-Original-URL", "X_Original_URL", "x.original-url", "X-Original-Method", "X-Original_URI"];
+    let refusals = believed.map(|name| {
+        format!(
+            "{{path: /sso, when: {{headers: [{{name: {name}, value: forged}}]}}, respond: {{code: 401}}}}"
+        )
+    });
+    let (sso, groups) = (edge.traefik.http_address(), "headers: {response: {set: {X-Groups: staff}}}");
+    let routes = format!(
+        "{{hosts: ['*'], {groups}, paths: [{{path: /sso}}, {refusals}]}},
+        {{hosts: [login.test], access: {{external: {{url: 'http://{sso}/sso', copyHeaders: [X-Groups, X-Auth-Mail]}}}}}},
+        {{hosts: [tenant.test], headers: {{request: {{set: {{X-Tenant: a}}, remove: [X-Debug]}}}}}},
+        {{hosts: [long.test], headers: {{request: {{set: {{X-Tenant: a, X-A-B-C: a}}, remove: [X-Debug]}}}}}}",
+        refusals = refusals.join(", "),
+    );
+    edge.serve("forgeries", &routes).await?;
+    for name in believed {
+        Request::get(sso, "/sso").header(name, "forged").wait_status(401).await?;
+    }
+    for (host, kept, forged) in [
+        (
+            "login.test",
+            ("x-groups", "staff"),
+            [&believed[..], &["X_Groups", "X.Groups", "X-Auth_Mail", "X-Auth-Mail"]].concat(),
+        ),
+        ("tenant.test", ("x-tenant", "a"), vec!["X-Tenant", "X_Tenant", "x.tenant", "X_Debug"]),
+        ("long.test", ("x-tenant", "a"), vec!["X_Tenant", "X_Debug", "X_A-B.C"]),
+    ] {
+        let all = forged.into_iter().chain(["X-Scheme", "X_Scheme", "Proxy"]);
+        let request = all.fold(edge.get(host, "/"), |request, name| request.header(name, "forged"));
+        let headers = request.header("X_Other", "mine").wait_backend("app").await?.headers;
+        assert!(headers.values().all(|value| value != "forged"), "{host}: {headers:?}");
+        assert_eq!((&*headers[kept.0], &*headers["x_other"]), (kept.1, "mine"), "{host}");
     }
     Ok(())
 }

@@ -88,6 +88,7 @@ spec:
     authResponseHeaders:
     - X-User
     - Authorization
+    authResponseHeadersRegex: (?i)^(X[^a-z0-9]User|Authorization)$
     trustForwardHeader: false
 ---
 apiVersion: traefik.io/v1alpha1
@@ -99,6 +100,74 @@ metadata:
 spec:
   buffering:
     maxRequestBodyBytes: 524288
+---
+apiVersion: traefik.io/v1alpha1
+kind: Middleware
+metadata:
+  annotations:
+    portico.dev/route: shop
+  name: shop-forged-96ff22ba-4b825bf4
+spec:
+  headers:
+    customRequestHeaders:
+      proxy: ""
+      x-auth-request-redirect: ""
+      x-auth-request.redirect: ""
+      x-auth-request_redirect: ""
+      x-auth.request-redirect: ""
+      x-auth.request.redirect: ""
+      x-auth.request_redirect: ""
+      x-auth_request-redirect: ""
+      x-auth_request.redirect: ""
+      x-auth_request_redirect: ""
+      x-original-method: ""
+      x-original-uri: ""
+      x-original-url: ""
+      x-original.method: ""
+      x-original.uri: ""
+      x-original.url: ""
+      x-original_method: ""
+      x-original_uri: ""
+      x-original_url: ""
+      x-scheme: ""
+      x.auth-request-redirect: ""
+      x.auth-request.redirect: ""
+      x.auth-request_redirect: ""
+      x.auth.request-redirect: ""
+      x.auth.request.redirect: ""
+      x.auth.request_redirect: ""
+      x.auth_request-redirect: ""
+      x.auth_request.redirect: ""
+      x.auth_request_redirect: ""
+      x.original-method: ""
+      x.original-uri: ""
+      x.original-url: ""
+      x.original.method: ""
+      x.original.uri: ""
+      x.original.url: ""
+      x.original_method: ""
+      x.original_uri: ""
+      x.original_url: ""
+      x.scheme: ""
+      x_auth-request-redirect: ""
+      x_auth-request.redirect: ""
+      x_auth-request_redirect: ""
+      x_auth.request-redirect: ""
+      x_auth.request.redirect: ""
+      x_auth.request_redirect: ""
+      x_auth_request-redirect: ""
+      x_auth_request.redirect: ""
+      x_auth_request_redirect: ""
+      x_original-method: ""
+      x_original-uri: ""
+      x_original-url: ""
+      x_original.method: ""
+      x_original.uri: ""
+      x_original.url: ""
+      x_original_method: ""
+      x_original_uri: ""
+      x_original_url: ""
+      x_scheme: ""
 ---
 apiVersion: traefik.io/v1alpha1
 kind: TraefikService
@@ -155,6 +224,11 @@ spec:
         group: traefik.io
         kind: Middleware
         name: shop-rate-96ff22ba-19441d79
+      type: ExtensionRef
+    - extensionRef:
+        group: traefik.io
+        kind: Middleware
+        name: shop-forged-96ff22ba-4b825bf4
       type: ExtensionRef
     - extensionRef:
         group: traefik.io

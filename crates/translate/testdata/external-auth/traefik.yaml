@@ -9,7 +9,76 @@ spec:
     address: http://sso.auth.svc/check
     authResponseHeaders:
     - X-User
+    authResponseHeadersRegex: (?i)^(X[^a-z0-9]User)$
     trustForwardHeader: false
+---
+apiVersion: traefik.io/v1alpha1
+kind: Middleware
+metadata:
+  annotations:
+    portico.dev/route: shop
+  name: shop-forged-c5a3d20c-9d127e46
+spec:
+  headers:
+    customRequestHeaders:
+      proxy: ""
+      x-auth-request-redirect: ""
+      x-auth-request.redirect: ""
+      x-auth-request_redirect: ""
+      x-auth.request-redirect: ""
+      x-auth.request.redirect: ""
+      x-auth.request_redirect: ""
+      x-auth_request-redirect: ""
+      x-auth_request.redirect: ""
+      x-auth_request_redirect: ""
+      x-original-method: ""
+      x-original-uri: ""
+      x-original-url: ""
+      x-original.method: ""
+      x-original.uri: ""
+      x-original.url: ""
+      x-original_method: ""
+      x-original_uri: ""
+      x-original_url: ""
+      x-scheme: ""
+      x.auth-request-redirect: ""
+      x.auth-request.redirect: ""
+      x.auth-request_redirect: ""
+      x.auth.request-redirect: ""
+      x.auth.request.redirect: ""
+      x.auth.request_redirect: ""
+      x.auth_request-redirect: ""
+      x.auth_request.redirect: ""
+      x.auth_request_redirect: ""
+      x.original-method: ""
+      x.original-uri: ""
+      x.original-url: ""
+      x.original.method: ""
+      x.original.uri: ""
+      x.original.url: ""
+      x.original_method: ""
+      x.original_uri: ""
+      x.original_url: ""
+      x.scheme: ""
+      x_auth-request-redirect: ""
+      x_auth-request.redirect: ""
+      x_auth-request_redirect: ""
+      x_auth.request-redirect: ""
+      x_auth.request.redirect: ""
+      x_auth.request_redirect: ""
+      x_auth_request-redirect: ""
+      x_auth_request.redirect: ""
+      x_auth_request_redirect: ""
+      x_original-method: ""
+      x_original-uri: ""
+      x_original-url: ""
+      x_original.method: ""
+      x_original.uri: ""
+      x_original.url: ""
+      x_original_method: ""
+      x_original_uri: ""
+      x_original_url: ""
+      x_scheme: ""
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
@@ -34,6 +103,11 @@ spec:
       port: 80
       weight: 1
     filters:
+    - extensionRef:
+        group: traefik.io
+        kind: Middleware
+        name: shop-forged-c5a3d20c-9d127e46
+      type: ExtensionRef
     - extensionRef:
         group: traefik.io
         kind: Middleware

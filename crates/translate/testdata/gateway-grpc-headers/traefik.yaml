@@ -36,6 +36,13 @@ spec:
       weight: 1
     filters:
     - requestHeaderModifier:
+        remove:
+        - proxy
+        - x-scheme
+        - x.scheme
+        - x.tier
+        - x_scheme
+        - x_tier
         set:
         - name: X-Tier
           value: edge

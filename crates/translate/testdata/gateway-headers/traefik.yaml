@@ -59,6 +59,14 @@ spec:
     - requestHeaderModifier:
         remove:
         - X-Debug
+        - proxy
+        - x-scheme
+        - x.debug
+        - x.scheme
+        - x.tier
+        - x_debug
+        - x_scheme
+        - x_tier
         set:
         - name: X-Tier
           value: edge

@@ -29,6 +29,14 @@ spec:
     - requestHeaderModifier:
         remove:
         - X-Debug
+        - proxy
+        - x-scheme
+        - x.debug
+        - x.scheme
+        - x.team
+        - x_debug
+        - x_scheme
+        - x_team
         set:
         - name: X-Team
           value: shop

@@ -21,7 +21,7 @@ use crate::{
     route::{Action, Backend, Feature, Field, Match, Rule, Site, Sourced, rooted},
 };
 
-const MAX_HEADER_EDITS: usize = 16;
+pub(in crate::emit::gateway) const MAX_HEADER_EDITS: usize = 16;
 const CORS_METHODS: [&str; 10] =
     ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH", "*"];
 

@@ -54,6 +54,7 @@ pub(super) fn external_auth(field: &Field, auth: &ExternalAuth) -> Result<Middle
         address: auth.url.clone(),
         auth_signin_url: auth.sign_in_url.clone(),
         auth_response_headers: auth.copy_headers.clone(),
+        auth_response_headers_regex: super::forgery::pattern(&auth.copy_headers),
         trust_forward_header: false,
     })
 }

@@ -1,5 +1,6 @@
 //! Traefik: Middlewares by ExtensionRef, and TraefikServices as backends.
 
+mod forgery;
 mod middlewares;
 mod priority;
 mod services;
@@ -50,6 +51,7 @@ enum Stage {
     Cors,
     Addresses,
     Rate,
+    Forgeries,
     Authentication,
     /// Only a client that is let in has its body buffered.
     Body,
@@ -120,6 +122,8 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
             | Feature::Passthrough => standard::add_feature(target, rule, sourced, &mut written)?,
         }
     }
+    staged
+        .extend(drop_forgeries(emitter, site, rule, &mut written)?.map(|filter| (Stage::Forgeries, filter)));
     staged.extend(written.filters.drain(..).map(|filter| {
         let edits_response = matches!(filter, Filter::ResponseHeaderModifier { .. });
         (if edits_response { Stage::Response } else { Stage::Request }, filter)
@@ -133,6 +137,31 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
         return Err(rule.field.unsupported(message));
     }
     Ok(written)
+}
+
+/// Gives a Middleware where the rule's one standard filter runs too late, or has no room.
+fn drop_forgeries(
+    emitter: &mut Emitter<'_>,
+    site: &Site,
+    rule: &Rule,
+    written: &mut RouteRule,
+) -> Result<Option<Filter>, Problem> {
+    let Some(forged) = forgery::of(site, rule)? else { return Ok(None) };
+    let standard_filter = written.filters.iter_mut().find_map(|filter| {
+        let Filter::RequestHeaderModifier { request_header_modifier } = filter else { return None };
+        Some(request_header_modifier)
+    });
+    if let Some(edits) = standard_filter
+        && !forged.must_precede_auth
+        && edits.remove.len() + forged.names.len() <= standard::MAX_HEADER_EDITS
+    {
+        edits.remove.extend(forged.names);
+        return Ok(None);
+    }
+    let custom_request_headers = forged.names.into_iter().map(|name| (name, "")).collect();
+    let (middleware, identity) =
+        (Middleware::DropHeaders { custom_request_headers }, identity(site, site.rules.first()));
+    emitter.add_middleware(forged.field, "forged", &identity, &middleware).map(Some)
 }
 
 fn add_action(

@@ -1,5 +1,7 @@
 //! The part of Traefik's objects that we write.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -20,6 +22,8 @@ pub(super) enum Middleware {
         auth_signin_url: Option<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         auth_response_headers: Vec<String>,
+        /// Traefik first drops the client's headers that match.
+        auth_response_headers_regex: Option<String>,
         trust_forward_header: bool,
     },
     RateLimit {
@@ -35,6 +39,11 @@ pub(super) enum Middleware {
         max_request_body_bytes: u64,
     },
     Headers(Cors),
+    /// An empty value removes a header.
+    #[serde(rename = "headers")]
+    DropHeaders {
+        custom_request_headers: BTreeMap<String, &'static str>,
+    },
     RedirectScheme {
         scheme: &'static str,
         permanent: bool,

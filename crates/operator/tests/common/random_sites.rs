@@ -83,16 +83,9 @@ impl Site {
             let place = random.usize(..parts.len());
             match random.u8(..8) {
                 0 => {
-                    host = pick(
-                        random,
-                        &[
-                            &*format!("{host}."),
-                            &host.to_uppercase(),
-                            &format!("x_{host}"),
-                            &format!("x.{host}"),
-                        ],
-                    )
-                    .to_owned()
+                    let spellings =
+                        [format!("{host}."), host.to_uppercase(), format!("x_{host}"), format!("x.{host}")];
+                    host.clone_from(&spellings[random.usize(..spellings.len())]);
                 }
                 1 | 2 => parts.push(pick(random, &ODD_ENDS).into()),
                 _ if parts[place] == "/" => parts[place] = pick(random, &ODD_SLASHES).into(),

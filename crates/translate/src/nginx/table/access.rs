@@ -11,6 +11,8 @@ use crate::{
 /// Settings that may refuse any request, in ways that a table cannot tell.
 const OPAQUE_SETTINGS: [&str; 5] =
     ["block-referers", "block-user-agents", "http-snippet", "main-snippet", "plugins"];
+/// Settings whose items reach nginx unchecked. If it refuses one, it goes on with the list that it had before.
+const LISTS: [&str; 3] = ["block-cidrs", "denylist-source-range", "whitelist-source-range"];
 
 /// `allow` and `deny` rules, in order: whether each allows, and whom.
 pub(super) type AccessRules = Vec<(bool, Addresses)>;
@@ -43,9 +45,17 @@ pub(super) fn secret(ingress: &Admitted<'_>, annotation: &str) -> Option<String>
     Some(if name.contains('/') { name.to_owned() } else { format!("{}/{name}", ingress.source.namespace) })
 }
 
+/// Unlike an annotation's list, a setting's may have empty items. Nothing if it has no other, or cannot be read.
+fn listed(settings: Settings<'_>, key: &str) -> Option<Addresses> {
+    Addresses::parse(settings.items(key)).filter(|addresses| !addresses.is_empty())
+}
+
 /// An Ingress's list takes the place of the controller's.
 pub(super) fn address_rules(ingress: &Admitted<'_>, settings: Settings<'_>) -> AccessRules {
-    let list = |given: Option<&str>, key| Addresses::parse(given.or(settings.text(key))?.split(','));
+    let list = |given: Option<&str>, key| match given {
+        Some(ranges) => Addresses::parse(ranges.split(',')),
+        None => listed(settings, key),
+    };
     let mut rules = AccessRules::new();
     rules.extend(
         list(ingress.text("denylist-source-range"), "denylist-source-range").map(|denied| (false, denied)),
@@ -57,8 +67,7 @@ pub(super) fn address_rules(ingress: &Admitted<'_>, settings: Settings<'_>) -> A
 }
 
 pub(super) fn blocked(settings: Settings<'_>) -> AccessRules {
-    let blocked = settings.text("block-cidrs").and_then(|ranges| Addresses::parse(ranges.split(',')));
-    blocked.map(|blocked| (false, blocked)).into_iter().collect()
+    listed(settings, "block-cidrs").map(|blocked| (false, blocked)).into_iter().collect()
 }
 
 /// The first rule that has an address decides, and an address that none has is admitted.
@@ -117,7 +126,9 @@ fn firewall(ingress: &Admitted<'_>, settings: Settings<'_>) -> Option<Guard> {
 }
 
 pub(super) fn of_controller(settings: Settings<'_>) -> impl Iterator<Item = Guard> {
-    OPAQUE_SETTINGS.into_iter().filter(move |key| settings.text(key).is_some()).map(opaque_setting)
+    let opaque = OPAQUE_SETTINGS.into_iter().filter(move |key| settings.text(key).is_some());
+    let unread = LISTS.into_iter().filter(move |key| Addresses::parse(settings.items(key)).is_none());
+    opaque.chain(unread).map(opaque_setting)
 }
 
 pub(super) fn opaque_annotation(name: &str) -> Guard {

@@ -75,6 +75,10 @@ impl<'a> Settings<'a> {
         self.0.get(key).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    fn items(self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.text(key).unwrap_or_default().split(',').map(str::trim).filter(|item| !item.is_empty())
+    }
+
     fn flag(self, key: &str, default: bool) -> bool {
         self.text(key).map_or(default, |value| is_on(value) || (default && !is_off(value)))
     }

@@ -125,3 +125,13 @@ default backends and passthrough:
     /x: i0 forwards to ns/rest:web as /x
     http://other.test/x: i1 forwards to ns/all:80 as /x
     https://p.test/x: i2 passes TLS through to ns/p:80
+the controller's lists may have empty items:
+  settings: {whitelist-source-range: '10.0.0.0/8, ', denylist-source-range: ',10.128.0.0/9'}
+  ingresses: [{paths: /=a}]
+  answers:
+    /: i0 [only from 10.0.0.0/9] forwards to ns/a:80 as /
+a list of the controller's that cannot be read may refuse anyone:
+  settings: {whitelist-source-range: 10.0.0.0/33, block-cidrs: ','}
+  ingresses: [{paths: /=a}]
+  answers:
+    /: i0 [the controller's whitelist-source-range] forwards to ns/a:80 as /

@@ -18,16 +18,24 @@ const LISTS: [&str; 3] = ["block-cidrs", "denylist-source-range", "whitelist-sou
 pub(super) type AccessRules = Vec<(bool, Addresses)>;
 
 /// Whether an annotation is so wrong that ingress-nginx answers 503 on all the Ingress's paths.
-pub(super) fn is_denied(ingress: &Admitted<'_>) -> bool {
+pub(super) fn is_denied(ingress: &Admitted<'_>, settings: Settings<'_>) -> bool {
+    let is_foreign = |name| {
+        let namespace =
+            ingress.text(name).and_then(|text| text.split_once('/')).map(|(namespace, _)| namespace);
+        namespace.is_some_and(|namespace| !namespace.is_empty() && namespace != ingress.source.namespace)
+            && !settings.flag("allow-cross-namespace-resources", false)
+    };
     let is_unusable = |name| ingress.raw(name).is_some() && ingress.text(name).is_none();
     let has_bad_list = is_unusable("denylist-source-range")
         || (allowed_ranges(ingress).is_none()
             && (is_unusable("allowlist-source-range") || ingress.is_invalid("whitelist-source-range")));
-    let has_bad_password = ingress.text("auth-type").is_some() && secret(ingress, "auth-secret").is_none();
+    let has_bad_password = ingress.text("auth-type").is_some()
+        && (secret(ingress, "auth-secret").is_none() || is_foreign("auth-secret"));
     let has_bad_login = ingress.text("auth-url").is_some_and(|url| {
         !url.contains("://")
             || ingress.is_invalid("auth-method")
             || ingress.is_invalid("auth-response-headers")
+            || is_foreign("auth-proxy-set-headers")
     });
     has_bad_list || has_bad_password || has_bad_login
 }
@@ -98,6 +106,8 @@ pub(super) fn of_location(
         } else {
             settings.text("global-auth-url")
         };
+        // ingress-nginx drops a login whose `auth-request-redirect`, `auth-always-set-cookie` or
+        // `auth-cache-duration` is not valid. The table keeps it: no one meant that, and it opens nothing.
         access.extend(ingress.text("auth-url").or(global).map(|url| Guard::Login { url: url.to_owned() }));
     }
     if access.len() > 1 && ingress.text("satisfy") == Some("any") {

@@ -169,7 +169,7 @@ impl<'c, 'a> Builder<'c, 'a> {
         };
         let ingress = location.ingress.map(|place| &self.ingresses[place]);
         let source = ingress.map(|ingress| ingress.source.clone());
-        let is_denied = ingress.is_some_and(access::is_denied);
+        let is_denied = ingress.is_some_and(|ingress| access::is_denied(ingress, self.controller.settings));
         let mut entries = match ingress {
             Some(_) if is_denied => vec![Entry::new(source, Paths::all(), Action::Respond(503))],
             Some(ingress) => self.phases(location, ingress),

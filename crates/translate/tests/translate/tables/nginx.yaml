@@ -135,3 +135,18 @@ a list of the controller's that cannot be read may refuse anyone:
   ingresses: [{paths: /=a}]
   answers:
     /: i0 [the controller's whitelist-source-range] forwards to ns/a:80 as /
+a password or a login's headers from another namespace close the paths:
+  ingresses: &foreign
+  - {paths: /a=a, with: {auth-type: basic, auth-secret: other/users}}
+  - {paths: /b=b, with: {auth-type: basic, auth-secret: ns/users}}
+  - {paths: /c=c, with: {auth-url: 'http://sso/', auth-proxy-set-headers: other/headers}}
+  answers:
+    /a: i0 answers 503
+    /b: i1 [a password in Secret ns/users] forwards to ns/b:80 as /b
+    /c: i2 answers 503
+unless the controller allows other namespaces:
+  settings: {allow-cross-namespace-resources: 'true'}
+  ingresses: *foreign
+  answers:
+    /a: i0 [a password in Secret other/users] forwards to ns/a:80 as /a
+    /c: i2 [a login at http://sso/] forwards to ns/c:80 as /c

@@ -8,6 +8,8 @@ use super::{
     spelling::Read,
 };
 
+const MAX_REDIRECTS: usize = 4;
+
 /// What a proxy does with one request.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -42,6 +44,22 @@ impl Answer {
 
     pub fn is_forwarded(&self) -> bool {
         matches!(self.outcome, Outcome::Forward { .. })
+    }
+
+    /// What comes of `request` in the end, once the redirects that stay on its host are followed.
+    pub(super) fn followed(&self, request: &Request, mut ask: impl FnMut(&Request) -> Self) -> Self {
+        let (mut answer, mut request) = (self.clone(), request.clone());
+        for _ in 0..MAX_REDIRECTS {
+            let Outcome::Redirect { location, .. } = &answer.outcome else { break };
+            let Some(next) = request.redirected(location) else { break };
+            (answer, request) = (ask(&next), next);
+        }
+        answer
+    }
+
+    /// The first of its guards that those of `other` do not keep.
+    pub(super) fn guard_lost_by(&self, other: &Self) -> Option<Guard> {
+        self.guards.iter().find(|guard| !guard.is_kept_by(&other.guards)).cloned()
     }
 }
 

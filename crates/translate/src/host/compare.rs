@@ -6,9 +6,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Action, Answer, Change, Difference, Entry, Guard, Harmless, Kind, Opening, Outcome, Request, Scheme,
-    Table, TooComplex,
-    difference::{Following, judge},
+    Action, Answer, Change, Difference, Entry, Guard, Harmless, Kind, Opening, Request, Scheme, Table,
+    TooComplex,
+    difference::{Sides, judge},
     regions::{self, Side},
     spelling::{Read, escape},
     variants::Variants,
@@ -16,7 +16,6 @@ use super::{
 
 /// Added to a region's path, they show how a rewrite treats the rest, a final slash and an escape.
 const TAILS: [&str; 6] = ["/", "x", "/x/y", "/x/", "/x%2Fy%20z", "%0A"];
-pub(super) const MAX_REDIRECTS: usize = 4;
 /// Sets of guards to climb to. A further one could matter only to a rule that has the guards of all these.
 const MAX_WAYS: usize = 8;
 /// More requests than this are too many to try.
@@ -176,7 +175,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn judge(&mut self, request: &Request, old: &Answer, new: &Answer) {
-        let Some(kind) = judge(request, old, new, &mut Trial { comparison: self, request, old, new }) else {
+        let Some(kind) = judge(request, old, new, &mut Trial { comparison: self, new }) else {
             return;
         };
         let sort = match &kind {
@@ -234,21 +233,19 @@ fn transforms(entry: &Entry) -> bool {
     }
 }
 
-/// One request, and an answer of each side.
+/// A comparison, while it judges one answer of the new side's.
 struct Trial<'c, 'a> {
     comparison: &'c mut Comparison<'a>,
-    request: &'c Request,
-    old: &'c Answer,
     new: &'c Answer,
 }
 
-impl Following for Trial<'_, '_> {
-    fn old_end(&mut self) -> Answer {
-        follow(&mut self.comparison.old, self.request, self.old)
+impl Sides for Trial<'_, '_> {
+    fn old_answer(&mut self, request: &Request) -> Answer {
+        first_answer(&mut self.comparison.old, request)
     }
 
-    fn new_end(&mut self) -> Answer {
-        follow(&mut self.comparison.new, self.request, self.new)
+    fn new_answer(&mut self, request: &Request) -> Answer {
+        first_answer(&mut self.comparison.new, request)
     }
 
     fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
@@ -256,19 +253,13 @@ impl Following for Trial<'_, '_> {
             return None;
         }
         let known = &mut self.comparison.lost[usize::from(std::ptr::eq(guards, self.new))];
-        let first = || guards.guards.iter().find(|guard| !guard.is_kept_by(&others.guards)).cloned();
-        known.entry((guards.entry, others.entry)).or_insert_with(first).clone()
+        known.entry((guards.entry, others.entry)).or_insert_with(|| guards.guard_lost_by(others)).clone()
     }
 }
 
-fn follow(side: &mut Side<'_>, request: &Request, answer: &Answer) -> Answer {
-    let (mut request, mut answer) = (request.clone(), answer.clone());
-    for _ in 0..MAX_REDIRECTS {
-        let Outcome::Redirect { location, .. } = &answer.outcome else { break };
-        let Some(next) = request.redirected(location) else { break };
-        let Ok(candidates) = Candidates::of(side, &next.path) else { break };
-        let Some(first) = candidates.answers(side.table, &next).into_iter().next() else { break };
-        (request, answer) = (next, first);
-    }
-    answer
+/// The table's answer. The automaton finds it sooner, unless it is full.
+fn first_answer(side: &mut Side<'_>, request: &Request) -> Answer {
+    let candidates = Candidates::of(side, &request.path).ok();
+    let first = candidates.and_then(|candidates| candidates.answers(side.table, request).into_iter().next());
+    first.unwrap_or_else(|| side.table.answer(request))
 }

@@ -56,23 +56,22 @@ pub enum Harmless {
     Malformed,
 }
 
-/// What a side does in the end with a request, once the redirects that stay on its host are followed.
-pub(super) trait Following {
-    fn old_end(&mut self) -> Answer;
-    fn new_end(&mut self) -> Answer;
+/// The two tables, for the further requests that a judgement rests on.
+pub(super) trait Sides {
+    fn old_answer(&mut self, request: &Request) -> Answer;
+    fn new_answer(&mut self, request: &Request) -> Answer;
+
     /// The first of `guards` that `others` do not keep.
-    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard>;
+    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
+        guards.guard_lost_by(others)
+    }
 }
 
 /// Nothing if they are the same.
-pub(super) fn judge(
-    request: &Request,
-    old: &Answer,
-    new: &Answer,
-    sides: &mut dyn Following,
-) -> Option<Kind> {
+pub(super) fn judge(request: &Request, old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {
     use Outcome::{Forward, Redirect, Respond};
     let is_options = request.method == "OPTIONS" && old.outcome == Respond(204);
+    let end_alike = |sides: &mut dyn Sides| end_alike(request, old, new, sides);
     let kind = match (&old.outcome, &new.outcome) {
         (Forward { .. }, Forward { .. }) => return between_forwards(old, new, sides),
         (Respond(_), Forward { path, .. }) => match old.outcome {
@@ -83,7 +82,7 @@ pub(super) fn judge(
             }
             _ => Kind::Opens(Opening::Unserved),
         },
-        (Redirect { .. }, Forward { .. }) => match sides.old_end() {
+        (Redirect { .. }, Forward { .. }) => match old.followed(request, |next| sides.old_answer(next)) {
             end if !end.is_forwarded() => Kind::Opens(Opening::Unserved),
             end => sides
                 .lost(&end, new)
@@ -97,7 +96,7 @@ pub(super) fn judge(
         _ if old.is_unrouted && new.is_unrouted => Kind::Harmless(Harmless::Unrouted),
         (_, Redirect { .. }) if new.source.is_none() => Kind::Harmless(Harmless::Spelling),
         (Redirect { code, location }, Redirect { code: new_code, location: new_location }) => {
-            between_redirects(request, (*code, location), (*new_code, new_location), sides)
+            between_redirects(request, (*code, location), (*new_code, new_location), || end_alike(sides))
         }
         (Respond(200), Respond(_)) if old.source.is_none() => Kind::Harmless(Harmless::ProxyPage),
         (Respond(400..), Respond(400..)) | (Respond(200..300), Respond(200..300)) => {
@@ -114,7 +113,7 @@ pub(super) fn judge(
     Some(kind)
 }
 
-fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Following) -> Option<Kind> {
+fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {
     let (
         Outcome::Forward { backends, path, is_passed_through },
         Outcome::Forward {
@@ -145,7 +144,7 @@ fn between_redirects(
     request: &Request,
     old: (u16, &str),
     new: (u16, &str),
-    sides: &mut dyn Following,
+    end_alike: impl FnOnce() -> bool,
 ) -> Kind {
     let is_permanent = |code| matches!(code, 301 | 308);
     let keeps_method = |code| matches!(code, 307 | 308);
@@ -156,15 +155,17 @@ fn between_redirects(
         Kind::Harmless(if old.0 == new.0 { Harmless::Spelling } else { Harmless::RedirectCode })
     } else if to.strip_suffix(b"/") == Some(&from) && is_like_code {
         Kind::Harmless(Harmless::FinalSlash)
-    } else if from != to && end_alike(sides) {
+    } else if from != to && end_alike() {
         Kind::Harmless(Harmless::RedirectOrder)
     } else {
         Kind::Changes(Change::Redirect)
     }
 }
 
-fn end_alike(sides: &mut dyn Following) -> bool {
-    match (sides.old_end().outcome, sides.new_end().outcome) {
+fn end_alike(request: &Request, old: &Answer, new: &Answer, sides: &mut dyn Sides) -> bool {
+    let old = old.followed(request, |next| sides.old_answer(next));
+    let new = new.followed(request, |next| sides.new_answer(next));
+    match (old.outcome, new.outcome) {
         (Outcome::Respond(400..), Outcome::Respond(400..)) => true,
         (Outcome::Redirect { location, .. }, Outcome::Redirect { location: other, .. }) => location == other,
         (old, new) => old == new,

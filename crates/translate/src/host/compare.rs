@@ -3,11 +3,14 @@
 //! Which entries get a request is compared exactly, over all paths, their spellings, methods and headers. What two
 //! rewrites or redirects make of a path is compared on several paths of each region.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use super::{
-    Action, Answer, Change, Difference, Entry, Guard, Harmless, Kind, Opening, Request, Scheme, Table,
-    TooComplex,
+    Action, Answer, Change, Condition, Difference, Entry, Guard, Harmless, Kind, Opening, Request, Scheme,
+    Table, TooComplex,
     difference::{Sides, judge},
     regions::{self, Side},
     spelling::{Read, escape},
@@ -20,6 +23,8 @@ const TAILS: [&str; 6] = ["/", "x", "/x/y", "/x/", "/x%2Fy%20z", "%0A"];
 const MAX_WAYS: usize = 8;
 /// More requests than this are too many to try.
 const MAX_REQUESTS: usize = 2_000_000;
+
+static PREFLIGHT: LazyLock<[Condition; 3]> = LazyLock::new(Condition::preflight);
 
 /// One difference for each kind and each pair of entries, with the plainest request that shows it.
 pub fn compare(old: &Table, new: &Table) -> Result<Vec<Difference>, TooComplex> {
@@ -160,7 +165,11 @@ impl<'a> Comparison<'a> {
             if entries.iter().any(|entry| transforms(entry)) {
                 treatment = Treatment::Transformed;
             }
-            let variants = self.variants.of(plain, entries.iter().flat_map(|entry| &entry.conditions))?;
+            // Only one side may tell a preflight from any other OPTIONS request, or neither.
+            let answers_options = entries.iter().any(|entry| entry.action == Action::Respond(204));
+            let preflight = PREFLIGHT.iter().filter(|_| answers_options);
+            let conditions = entries.iter().flat_map(|entry| &entry.conditions).chain(preflight);
+            let variants = self.variants.of(plain, conditions)?;
             for request in variants.into_iter().chain(requests) {
                 self.requests += 1;
                 let new_answers = new.answers(new_table, &request);

@@ -71,34 +71,45 @@ pub(super) trait Sides {
 pub(super) fn judge(request: &Request, old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {
     use Outcome::{Forward, Redirect, Respond};
     let is_options = request.method == "OPTIONS" && old.outcome == Respond(204);
+    let is_its_own_page = old.outcome == Respond(200) && old.source.is_none() && old.is_unrouted;
     let end_alike = |sides: &mut dyn Sides| end_alike(request, old, new, sides);
     let kind = match (&old.outcome, &new.outcome) {
         (Forward { .. }, Forward { .. }) => return between_forwards(old, new, sides),
         (Respond(_), Forward { path, .. }) => match old.outcome {
-            _ if is_options => Kind::Harmless(Harmless::Options),
-            Respond(200) if old.source.is_none() => Kind::Harmless(Harmless::ProxyPage),
+            _ if is_options => {
+                let get = Request { method: "GET".into(), ..request.clone() };
+                let otherwise = if request.is_a_preflight() {
+                    Kind::Changes(Change::Response)
+                } else {
+                    Kind::Harmless(Harmless::Options)
+                };
+                opening(&get, &sides.old_answer(&get), new, sides).unwrap_or(otherwise)
+            }
+            _ if is_its_own_page => Kind::Harmless(Harmless::ProxyPage),
             Respond(400) if old.entry.is_none() && *path == request.path => {
-                Kind::Harmless(Harmless::Malformed)
+                // A backend may stop at the root, and at a NUL.
+                let meant: Vec<_> =
+                    spelling::meaning(path).into_iter().take_while(|byte| *byte != 0).collect();
+                let meant = Request { path: spelling::escape(&meant), ..request.clone() };
+                opening(&meant, &sides.old_answer(&meant), new, sides)
+                    .unwrap_or(Kind::Harmless(Harmless::Malformed))
             }
             _ => Kind::Opens(Opening::Unserved),
         },
-        (Redirect { .. }, Forward { .. }) => match old.followed(request, |next| sides.old_answer(next)) {
-            end if !end.is_forwarded() => Kind::Opens(Opening::Unserved),
-            end => sides
-                .lost(&end, new)
-                .map_or(Kind::Changes(Change::Redirect), |guard| Kind::Opens(Opening::Guard(guard))),
-        },
+        (Redirect { .. }, Forward { .. }) => {
+            opening(request, old, new, sides).unwrap_or(Kind::Changes(Change::Redirect))
+        }
         // From here on, the new side passes it to no backend.
         _ if old.outcome == new.outcome => {
             let is_guarded_now = !matches!(old.outcome, Respond(400..)) && sides.lost(new, old).is_some();
             return is_guarded_now.then_some(Kind::Changes(Change::Guard));
         }
+        (_, Respond(_)) if is_its_own_page => Kind::Harmless(Harmless::ProxyPage),
         _ if old.is_unrouted && new.is_unrouted => Kind::Harmless(Harmless::Unrouted),
-        (_, Redirect { .. }) if new.source.is_none() => Kind::Harmless(Harmless::Spelling),
+        (Respond(400..), Redirect { .. }) if new.source.is_none() => Kind::Harmless(Harmless::Spelling),
         (Redirect { code, location }, Redirect { code: new_code, location: new_location }) => {
             between_redirects(request, (*code, location), (*new_code, new_location), || end_alike(sides))
         }
-        (Respond(200), Respond(_)) if old.source.is_none() => Kind::Harmless(Harmless::ProxyPage),
         (Respond(400..), Respond(400..)) | (Respond(200..300), Respond(200..300)) => {
             Kind::Harmless(Harmless::StatusCode)
         }
@@ -111,6 +122,13 @@ pub(super) fn judge(request: &Request, old: &Answer, new: &Answer, sides: &mut d
         (_, Respond(_)) => Kind::Changes(Change::Response),
     };
     Some(kind)
+}
+
+/// How `new`, which forwards, opens what `old` leads to, if it does.
+fn opening(request: &Request, old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {
+    let end = old.followed(request, |next| sides.old_answer(next));
+    let opening = if end.is_forwarded() { Opening::Guard(sides.lost(&end, new)?) } else { Opening::Unserved };
+    Some(Kind::Opens(opening))
 }
 
 fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {

@@ -74,6 +74,13 @@ impl Request {
             && !self.path.split('/').any(|name| matches!(name, "." | ".."))
     }
 
+    pub(super) fn is_a_preflight(&self) -> bool {
+        self.method == "OPTIONS"
+            && ["origin", "access-control-request-method"]
+                .iter()
+                .all(|name| self.header_values(name).next().is_some())
+    }
+
     pub(super) fn header_values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let named = self.headers.iter().filter(move |(given, _)| given.eq_ignore_ascii_case(name));
         named.map(|(_, value)| value.as_str())

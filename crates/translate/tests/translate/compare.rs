@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use portico_api::StringMap;
 use portico_translate::{
     emit::gateway::Implementation,
-    host::{Difference, Kind, Outcome, Request, Scheme, Table, TooComplex, compare},
+    host::{
+        Change, Difference, Kind, Opening, Outcome, Request, Scheme, Table, TooComplex, compare,
+        compare_request,
+    },
 };
 use serde_json::{Value, json};
 
-use crate::hosts::{HOST, Short, new_table, old_table};
+use crate::hosts::{HOST, Short, new_table, old_table, request};
 
 const LIST: &str = "with: {whitelist-source-range: 10.0.0.0/8}";
 
@@ -98,6 +101,55 @@ fn each_opening_and_each_change_to_a_plain_path_has_the_shortest_request_that_sh
             shown.map(|difference| format!("{} {}", word(difference), difference.request.path)).collect();
         assert_eq!(found, expected.iter().map(ToString::to_string).collect(), "{ingresses} against {rules}");
     }
+}
+
+fn verdict(old: &Table, new: &Table, text: &str) -> String {
+    match compare_request(old, new, &request(text)) {
+        Some(Kind::Opens(Opening::Guard(guard))) => format!("loses {guard}"),
+        Some(kind) => format!("{kind:?}"),
+        None => "same".into(),
+    }
+}
+
+#[test]
+fn a_gateways_own_redirect_of_a_served_request_matters() {
+    let route = json!({"kind": "HTTPRoute", "name": "r", "spec": {"rules": [{"backendRefs": [{"name": "app", "port": 80}]}]}});
+    let (old, new) = (old("[{paths: /=app}]"), new_table(Implementation::EnvoyGateway, &[route], HOST));
+    assert_eq!(verdict(&old, &new, "/api/projects/team%2Fapp"), "Changes(Redirect)");
+    assert_eq!(verdict(&old, &new, "/..%2Fa"), "Harmless(Spelling)");
+}
+
+#[test]
+fn a_malformed_path_is_harmless_only_where_it_leads_past_no_guard() {
+    let (old, new) = (old("[{paths: /=app}, {paths: /admin=app, LIST}]"), traefik(["/=app", "/admin=app!"]));
+    assert_eq!(verdict(&old, &new, "/..%2Fopen"), "Harmless(Malformed)");
+    assert_eq!(verdict(&old, &new, "/..%2Fadmin"), "loses only from 10.0.0.0/8");
+    assert_eq!(verdict(&old, &new, "/admin%00"), "loses only from 10.0.0.0/8");
+}
+
+#[test]
+fn options_is_harmless_only_if_it_is_no_preflight_and_keeps_its_guards() {
+    let old = old("[{paths: /=app, with: {enable-cors: 'true', whitelist-source-range: 10.0.0.0/8}}]");
+    let guarded = traefik(["/=app!"]);
+    assert_eq!(verdict(&old, &guarded, "OPTIONS /"), "Harmless(Options)");
+    assert_eq!(verdict(&old, &traefik(["/=app"]), "OPTIONS /"), "loses only from 10.0.0.0/8");
+    let first = compare(&old, &guarded).unwrap().into_iter().find(matters).unwrap();
+    assert_eq!(
+        (first.kind, &*first.request.to_string()),
+        (
+            Kind::Changes(Change::Response),
+            "OPTIONS https://a.test/ with access-control-request-method: x with origin: x"
+        )
+    );
+}
+
+#[test]
+fn a_page_in_the_controllers_snippet_is_not_the_proxys_own() {
+    let ingresses: Vec<Short> = serde_saphyr::from_str("[{host: '', paths: /=app}]").unwrap();
+    let settings = StringMap::from([("server-snippet".into(), "location /metrics { return 200; }".into())]);
+    let (old, new) = (old_table(&ingresses, &settings, HOST), traefik(["/=app"]));
+    assert_eq!(verdict(&old, &new, "/healthz"), "Harmless(ProxyPage)");
+    assert_eq!(verdict(&old, &new, "/metrics"), "Opens(Unserved)");
 }
 
 #[test]

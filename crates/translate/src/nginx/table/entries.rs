@@ -100,7 +100,8 @@ impl<'c, 'a> Builder<'c, 'a> {
         let mut placed = self.blocks(source.as_ref(), of_ingress);
         placed.extend(self.server.locations.iter().map(|location| self.location(location)));
         if self.server.name == ANY_HOST {
-            let page = vec![Entry::new(None, Paths::all(), Action::Respond(200))];
+            let page =
+                vec![Entry { is_unrouted: true, ..Entry::new(None, Paths::all(), Action::Respond(200)) }];
             let own_page = |path: &str| Placed {
                 place: Place::Prefix(path.into()),
                 is_proxied: false,

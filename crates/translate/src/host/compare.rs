@@ -45,7 +45,9 @@ pub fn compare(old: &Table, new: &Table) -> Result<Vec<Difference>, TooComplex> 
             ))?;
         }
     }
-    for path in comparison.examples_of_rewrites() {
+    // A path that ends where a query would start is in no region of its own.
+    let before_queries = regions.paths.iter().filter_map(|path| Some(path.split_once("%3F")?.0.to_owned()));
+    for path in comparison.examples_of_rewrites().into_iter().chain(before_queries) {
         comparison.try_path(&path)?;
     }
     let targets = comparison.worth_climbing_to(&regions.paths)?;

@@ -32,7 +32,8 @@ impl Subject {
         Self::Header(name.to_ascii_lowercase())
     }
 
-    /// Whether a comparison tries each kind of value that it can have. Else it takes a condition both ways.
+    /// Whether a comparison tries each kind of value that it can have. Else, where a condition holds for a request
+    /// that it tries, it also takes it to fail.
     pub(super) fn is_enumerated(&self) -> bool {
         !matches!(self, Self::Target | Self::Url)
     }

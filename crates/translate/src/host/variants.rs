@@ -1,6 +1,6 @@
 //! The kinds of request, on one path, that conditions tell apart.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Condition, Pattern, Request, Subject, TooComplex, automaton::Automaton, spelling::text};
 
@@ -11,7 +11,7 @@ const USUAL_METHODS: [&str; 7] = ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD
 /// Remembers the values that it has found, since many paths have the same conditions.
 #[derive(Default)]
 pub(super) struct Variants<'a> {
-    values: HashMap<(bool, Vec<&'a str>), Vec<String>>,
+    values: BTreeMap<(&'a Subject, String, Vec<&'a str>), Vec<String>>,
 }
 
 impl<'a> Variants<'a> {
@@ -23,15 +23,17 @@ impl<'a> Variants<'a> {
     ) -> Result<Vec<Request>, TooComplex> {
         let mut by_subject: BTreeMap<&Subject, BTreeMap<&str, &Pattern>> = BTreeMap::new();
         for Condition { subject, pattern, .. } in conditions {
-            if matches!(subject, Subject::Method | Subject::Header(_) | Subject::Query) {
+            if matches!(subject, Subject::Method | Subject::Header(_) | Subject::Query | Subject::Target) {
                 by_subject.entry(subject).or_default().insert(pattern.text(), pattern);
             }
         }
+        let before_a_query = format!("{}?", request.path);
         let mut requests = vec![request];
         for (subject, patterns) in by_subject {
-            let key = (*subject == Subject::Method, patterns.keys().copied().collect());
+            let start = if *subject == Subject::Target { before_a_query.as_str() } else { "" };
+            let key = (subject, start.to_owned(), patterns.keys().copied().collect());
             if !self.values.contains_key(&key) {
-                self.values.insert(key.clone(), values(subject, patterns.into_values())?);
+                self.values.insert(key.clone(), values(subject, start, patterns.into_values())?);
             }
             let values = self.values.get(&key).map_or(&[][..], Vec::as_slice);
             if requests.len() * (values.len() + 1) > MAX_VARIANTS {
@@ -52,15 +54,17 @@ fn with(request: &Request, subject: &Subject, value: &str) -> Request {
     match subject {
         Subject::Method => value.clone_into(&mut request.method),
         Subject::Header(name) => request.headers.push((name.clone(), value.to_owned())),
-        Subject::Query => request.query = Some(value.to_owned()),
-        Subject::HeaderName | Subject::Path | Subject::Target | Subject::Url => {}
+        Subject::Query | Subject::Target => request.query = Some(value.to_owned()),
+        Subject::HeaderName | Subject::Path | Subject::Url => {}
     }
     request
 }
 
-/// A value for each set of the patterns that can match together. None is empty, or has a space at either end.
+/// A value for each set of the patterns that can match together, behind `start`. None is empty, or has a space at
+/// either end.
 fn values<'p>(
     subject: &Subject,
+    start: &str,
     patterns: impl Iterator<Item = &'p Pattern>,
 ) -> Result<Vec<String>, TooComplex> {
     let mut automaton = Automaton::new(patterns.map(|pattern| pattern.whole().clone()))?;
@@ -78,7 +82,7 @@ fn values<'p>(
             visits.push((automaton.after(automaton.start, method.as_bytes())?, method.as_bytes().to_vec()));
         }
     }
-    visits.push((automaton.start, Vec::new()));
+    visits.push((automaton.after(automaton.start, start.as_bytes())?, Vec::new()));
     let (mut seen, mut regions, mut values) = (HashSet::new(), HashSet::new(), Vec::new());
     let mut place = 0;
     while let Some((state, value)) = visits.get(place).cloned() {

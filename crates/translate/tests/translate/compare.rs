@@ -172,6 +172,15 @@ fn conditions_are_tried_in_every_combination() {
 }
 
 #[test]
+fn a_refusal_by_the_query_in_the_target_is_found() {
+    let ingresses: Vec<Short> = serde_saphyr::from_str("[{paths: /=app}]").unwrap();
+    let snippet = r#"if ($request_uri ~ "^/a[?].*debug") { return 403; }"#;
+    let old = old_table(&ingresses, &StringMap::from([("location-snippet".into(), snippet.into())]), HOST);
+    let first = compare(&old, &traefik(["/=app"])).unwrap().into_iter().find(matters).unwrap();
+    assert_eq!((first.kind, &*first.request.target()), (Kind::Opens(Opening::Unserved), "/a?debug"));
+}
+
+#[test]
 fn a_pattern_that_explodes_is_refused() {
     let exploding = old("[{paths: '/.*a.{40}$=app', with: {use-regex: 'true'}}]");
     assert_eq!(compare(&exploding, &traefik(["/=app"])), Err(TooComplex));

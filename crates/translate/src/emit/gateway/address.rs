@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::{ANY_HOST, GatewaySettings, StringMap};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     Implementation, envoy, standard,
@@ -32,6 +34,8 @@ pub struct Address<'a> {
     pub(super) listeners: Vec<Bound<'a>>,
     /// The oldest first.
     routes: Vec<(&'a Stored, RouteSpec)>,
+    /// The routes that cannot be read, each with no more than where it may be attached.
+    unread: Vec<(&'a Stored, RouteSpec)>,
 }
 
 /// A listener at the address.
@@ -65,29 +69,38 @@ impl<'a> Address<'a> {
             .into_iter()
             .map(|object| ((object.kind, &*object.namespace, &*object.name), object))
             .collect();
-        let routes = objects.values().filter(|object| {
+        let all_routes = objects.values().filter(|object| {
             matches!(object.kind, ChildKind::HttpRoute | ChildKind::GrpcRoute | ChildKind::TlsRoute)
         });
-        let mut routes: Vec<_> = routes.filter_map(|route| Some((*route, route.read()?))).collect();
+        let (mut routes, mut unread, gateway) = (Vec::new(), Vec::new(), (namespace, &*settings.name));
+        for route in all_routes {
+            match route.read() {
+                Some(spec) => routes.push((*route, spec)),
+                None => unread.push((*route, attachment(route, gateway))),
+            }
+        }
         routes.sort_by_key(|(route, _)| route.seniority());
-        let gateway = (namespace, &*settings.name);
         let mut address =
-            Self { implementation, surroundings, objects, gateway, listeners: Vec::new(), routes };
+            Self { implementation, surroundings, objects, gateway, listeners: Vec::new(), routes, unread };
         address.bind(namespace, settings);
         address
     }
 
     pub fn table(&self, host: &str) -> Table {
-        match self.implementation {
+        let mut table = match self.implementation {
             Implementation::Traefik => traefik::table(self, host),
             Implementation::EnvoyGateway => envoy::table(self, host),
             Implementation::Standard => standard::table(self, host),
-        }
+        };
+        let name = host.trim_end_matches('.').to_ascii_lowercase();
+        let unread = self.attach(&self.unread).filter(|attached| attached.exactness(&name).is_some());
+        table.entries.splice(..0, unread.map(|attached| attached.in_doubt()));
+        table
     }
 
     /// The hosts and wildcards that its routes answer for.
     pub fn hosts(&self) -> BTreeSet<&str> {
-        let all = self.attached().map(|attached| attached.hostnames);
+        let all = self.attached().chain(self.attach(&self.unread)).map(|attached| attached.hostnames);
         all.flat_map(|names| if names.is_empty() { vec![ANY_HOST] } else { names }).collect()
     }
 
@@ -143,7 +156,11 @@ impl<'a> Address<'a> {
 
     /// Each route on each listener that takes it, the oldest route first.
     pub(super) fn attached(&self) -> impl Iterator<Item = Attached<'_, 'a>> {
-        self.routes.iter().flat_map(move |(route, spec)| {
+        self.attach(&self.routes)
+    }
+
+    fn attach<'s>(&'s self, routes: &'s [(&'a Stored, RouteSpec)]) -> impl Iterator<Item = Attached<'s, 'a>> {
+        routes.iter().flat_map(move |(route, spec)| {
             self.listeners.iter().filter_map(move |on| {
                 let is_named = spec.parent_refs.iter().any(|parent| on.is_named_by(parent, &route.namespace));
                 let is_of_its_kind = (route.kind == ChildKind::TlsRoute) == (on.listener.protocol == "TLS");
@@ -220,6 +237,17 @@ impl Bound<'_> {
 }
 
 impl Attached<'_, '_> {
+    /// The entry for a route that may pass any request on, with no guard.
+    fn in_doubt(&self) -> Entry {
+        let source = self.route.source();
+        let action = Action::forward(vec![(Backend::Other(format!("a backend of {source}")), 1)], Vec::new());
+        Entry {
+            scheme: Some(self.on.scheme),
+            doubt: Some(format!("{source} cannot be read, so which requests it takes is not known")),
+            ..Entry::new(Some(source), Paths::all(), action)
+        }
+    }
+
     /// How closely its best name fits `host`, as Gateway API ranks that. Nothing if none does.
     pub(super) fn exactness(&self, host: &str) -> Option<(bool, usize)> {
         if self.hostnames.is_empty() {
@@ -227,6 +255,17 @@ impl Attached<'_, '_> {
         }
         let fitting = self.hostnames.iter().filter(|name| covers(name, host));
         fitting.map(|name| (!name.starts_with('*'), name.len())).max()
+    }
+}
+
+/// The parents and hosts of a route that cannot be read whole. Where they cannot either, they are `gateway` and all.
+fn attachment(route: &Stored, (namespace, name): (&str, &str)) -> RouteSpec {
+    let gateway = json!([{"namespace": namespace, "name": name}]);
+    let parents = Option::deserialize(&route.spec["parentRefs"]).or_else(|_| Option::deserialize(gateway));
+    RouteSpec {
+        parent_refs: parents.ok().flatten().unwrap_or_default(),
+        hostnames: Vec::deserialize(&route.spec["hostnames"]).unwrap_or_default(),
+        rules: Vec::new(),
     }
 }
 

@@ -30,3 +30,13 @@ standard filters change the path, and any other may refuse:
     /b/x?q: r redirects with 302 to https://a.test/c/x?q
     /d: r [Auth/sso] forwards to ns/app:80 as /d
     /e: r answers 500
+a route that cannot be read may take any request for its hosts:
+  objects:
+  - {kind: HTTPRoute, name: good, spec: {rules: [{backendRefs: [{name: app, port: 80}]}]}}
+  - {kind: HTTPRoute, name: bad, spec: {hostnames: [a.test], rules: [{backendRefs: [{name: app, weight: -1}]}]}}
+  - {kind: HTTPRoute, name: lost, spec: {hostnames: [b.test], parentRefs: edge}}
+  - {kind: HTTPRoute, name: elsewhere, spec: {parentRefs: [{name: other}], rules: 1}}
+  answers:
+    /x: '? bad forwards to a backend of HTTPRoute/bad as /x'
+    https://b.test/x: '? lost forwards to a backend of HTTPRoute/lost as /x'
+    http://c.test/x: good forwards to ns/app:80 as /x

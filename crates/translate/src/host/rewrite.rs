@@ -11,6 +11,9 @@ use super::{
 /// What stays escaped when a decoded path is copied into a redirect.
 const UNSAFE_IN_A_REDIRECT: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'%');
 
+/// No proxy takes a longer path. Each of several substitutions can multiply its length, so they stop here.
+const MAX_LENGTH: usize = 64 << 10;
+
 /// A change to the path that a backend gets.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rewrite {
@@ -89,7 +92,7 @@ impl Template {
                 target.strip_suffix('/').unwrap_or(&target).into()
             }
         };
-        self.0.iter().flat_map(value).collect()
+        self.0.iter().flat_map(value).take(MAX_LENGTH).collect()
     }
 
     /// `subject` with this in place of each match of `pattern`.
@@ -97,6 +100,7 @@ impl Template {
         let (bytes, mut result) = (subject.as_bytes(), Vec::new());
         let (mut copied, mut start) = (0, 0);
         while start <= bytes.len()
+            && result.len() < MAX_LENGTH
             && let Some(groups) = pattern.find(bytes, start)
             && let Some(Some(found)) = groups.first()
         {
@@ -110,6 +114,7 @@ impl Template {
             start = found.end.max(found.start + 1);
         }
         result.extend(&bytes[copied..]);
+        result.truncate(MAX_LENGTH);
         text(&result)
     }
 }

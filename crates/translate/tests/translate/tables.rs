@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use portico_api::StringMap;
-use portico_translate::emit::gateway::Implementation;
+use portico_translate::{emit::gateway::Implementation, host::Outcome};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::hosts::{Short, answer, new_table, old_table, request};
+use crate::hosts::{HOST, Short, answer, new_table, old_table, request};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,6 +47,23 @@ fn ingress_nginx() {
 #[test]
 fn traefik() {
     check(include_str!("tables/traefik.yaml"), Some(Implementation::Traefik));
+}
+
+#[test]
+fn middlewares_that_multiply_are_read_only_so_far() {
+    let filter = json!({"type": "ExtensionRef", "extensionRef": {"group": "traefik.io", "kind": "Middleware", "name": "m0"}});
+    let rule = json!({"filters": [filter], "backendRefs": [{"name": "app", "port": 80}]});
+    let mut objects = vec![
+        json!({"kind": "HTTPRoute", "name": "r", "spec": {"rules": [rule]}}),
+        json!({"kind": "Middleware", "name": "m12", "spec": {"replacePathRegex": {"regex": "^.{0,9}|$", "replacement": "$0".repeat(4000)}}}),
+    ];
+    objects.extend((0..12).map(|level| {
+        let next = vec![json!({"name": format!("m{}", level + 1)}); 20];
+        json!({"kind": "Middleware", "name": format!("m{level}"), "spec": {"chain": {"middlewares": next}}})
+    }));
+    let answer = new_table(Implementation::Traefik, &objects, HOST).answer(&request("/"));
+    assert!(matches!(answer.outcome, Outcome::Forward { path, .. } if path.len() == 64 << 10));
+    assert!(!answer.guards.is_empty());
 }
 
 #[test]

@@ -69,3 +69,16 @@ every Gateway of the class answers at its ports, and no ListenerSet:
     https://a.test/: own forwards to ns/app:80 as /
     https://b.test/: answers 404
     /: answers 404
+a chain that has itself drops its rule, and a Middleware that cannot be read does not:
+  objects:
+  - {kind: Middleware, name: loop, spec: {chain: {middlewares: [{name: loop}]}}}
+  - {kind: Middleware, name: odd, spec: {rateLimit: {average: 5000000000}}}
+  - kind: HTTPRoute
+    name: r
+    spec:
+      rules:
+      - {matches: [{path: {value: /loop}}], filters: [{type: ExtensionRef, extensionRef: {group: traefik.io, kind: Middleware, name: loop}}], backendRefs: [{name: app, port: 80}]}
+      - {matches: [{path: {value: /odd}}], filters: [{type: ExtensionRef, extensionRef: {group: traefik.io, kind: Middleware, name: odd}}], backendRefs: [{name: app, port: 80}]}
+  answers:
+    /loop: answers 404
+    /odd: r [Middleware/odd] forwards to ns/app:80 as /odd

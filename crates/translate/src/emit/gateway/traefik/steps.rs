@@ -21,7 +21,8 @@ use crate::{
 /// Middlewares that neither refuse a request nor change where it goes.
 const INERT: [&str; 7] =
     ["circuitBreaker", "compress", "contentType", "errors", "grpcWeb", "passTLSClientCert", "retry"];
-const MAX_CHAIN_DEPTH: usize = 8;
+/// For one router. Chains of chains can name any number.
+const MAX_MIDDLEWARES: usize = 64;
 
 /// It has one of these.
 #[derive(Default, Deserialize)]
@@ -140,6 +141,8 @@ pub(super) struct Steps<'s, 'a> {
     entries: Vec<Entry>,
     /// A filter has answered all that were left.
     is_answered: bool,
+    /// How many Middlewares it has come to.
+    middlewares: usize,
 }
 
 impl<'s, 'a> Steps<'s, 'a> {
@@ -166,6 +169,7 @@ impl<'s, 'a> Steps<'s, 'a> {
             rewrites: Vec::new(),
             entries: Vec::new(),
             is_answered: false,
+            middlewares: 0,
         };
         for filter in &rule.filters {
             steps.add_filter(filter, matched)?;
@@ -194,24 +198,29 @@ impl<'s, 'a> Steps<'s, 'a> {
             rewrites.extend(url.path.as_ref().and_then(|path| new_path(path, matched)));
             self.answer(Vec::new(), Action::redirect(code, url.location(rewrites)));
         }
-        filter.extension_ref.as_ref().map_or(Some(()), |reference| self.add_middleware(reference, 0))
+        filter.extension_ref.as_ref().map_or(Some(()), |reference| self.add_middleware(reference, &[]))
     }
 
-    fn add_middleware(&mut self, reference: &Reference, depth: usize) -> Option<()> {
+    /// `chains` are those that it is in.
+    fn add_middleware(&mut self, reference: &Reference, chains: &[&str]) -> Option<()> {
         let opaque = Guard::Opaque { name: format!("Middleware/{}", reference.name) };
-        // It is another provider's, which no object shows.
-        if reference.name.contains('@') {
+        self.middlewares += 1;
+        // It is another provider's, which no object shows, or one too many to read.
+        if reference.name.contains('@') || self.middlewares > MAX_MIDDLEWARES {
             self.router.guards.push(opaque);
             return Some(());
         }
-        if depth > MAX_CHAIN_DEPTH
+        if chains.contains(&&*reference.name)
             || super::tidy(self.namespace) != self.namespace
             || super::tidy(&reference.name) != reference.name
         {
             return None;
         }
-        let middleware: Middleware =
-            self.address.object(ChildKind::Middleware, self.namespace, &reference.name)?.read()?;
+        let stored = self.address.object(ChildKind::Middleware, self.namespace, &reference.name)?;
+        let Some(middleware) = stored.read::<Middleware>() else {
+            self.router.guards.push(opaque);
+            return Some(());
+        };
         let is_by_header = middleware.ip_allow_list.as_ref().is_some_and(|list| list.ip_strategy.is_some());
         if is_by_header || middleware.others.keys().any(|kind| !INERT.contains(&kind.as_str())) {
             self.router.guards.push(opaque);
@@ -225,7 +234,8 @@ impl<'s, 'a> Steps<'s, 'a> {
             self.answer(Condition::preflight().into(), Action::Respond(200));
         }
         let mut chained = middleware.chain.iter().flat_map(|chain| &chain.middlewares);
-        chained.try_for_each(|next| self.add_middleware(next, depth + 1))
+        let chains = [chains, &[&reference.name]].concat();
+        chained.try_for_each(|next| self.add_middleware(next, &chains))
     }
 
     fn add_guards(&mut self, middleware: &Middleware) -> Option<()> {

@@ -36,6 +36,21 @@ pub enum PatternError {
     TooLarge,
 }
 
+impl PatternError {
+    /// In words, for a pattern that a proxy may take though no table can. Nothing if RE2 refuses it too. RE2 also has
+    /// braces that count nothing, quoted text and Unicode.
+    pub(crate) fn doubt(self, text: &str) -> Option<String> {
+        let may_be_re2 =
+            !text.is_ascii() || ["{", r"\Q", r"\p", r"\P"].iter().any(|mark| text.contains(mark));
+        match self {
+            Self::TooLarge => Some(format!("its pattern {self}")),
+            Self::Unreadable => {
+                may_be_re2.then(|| "its pattern cannot be read, so which paths it takes is not known".into())
+            }
+        }
+    }
+}
+
 impl fmt::Display for PatternError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -210,3 +210,8 @@ rates add up in a strategic merge, and a selector is in doubt:
     /a: a [5 requests in 1s] [rateLimit of BackendTrafficPolicy/all] [a body of 1024 bytes] forwards to ns/app:80 as /a
     /b: b [5 requests in 1s] [a body of 1024 bytes] forwards to ns/app:80 as /b
     /c: '? c forwards to ns/app:80 as /c'
+a pattern that RE2 reads and a table does not may take any path:
+  objects:
+  - {kind: HTTPRoute, name: r, spec: {rules: [{matches: [{path: {type: RegularExpression, value: '/users/{id}|/admin'}}], backendRefs: [{name: app, port: 80}]}]}}
+  answers:
+    /admin: '? r forwards to ns/app:80 as /admin'

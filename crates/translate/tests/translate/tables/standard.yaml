@@ -40,3 +40,8 @@ a route that cannot be read may take any request for its hosts:
     /x: '? bad forwards to a backend of HTTPRoute/bad as /x'
     https://b.test/x: '? lost forwards to a backend of HTTPRoute/lost as /x'
     http://c.test/x: good forwards to ns/app:80 as /x
+a pattern that RE2 reads and a table does not may take any path:
+  objects:
+  - {kind: HTTPRoute, name: r, spec: {rules: [{matches: [{path: {type: RegularExpression, value: '/users/{id}|/admin'}}], backendRefs: [{name: app, port: 80}]}]}}
+  answers:
+    /admin: '? r forwards to ns/app:80 as /admin'

@@ -82,3 +82,8 @@ a chain that has itself drops its rule, and a Middleware that cannot be read doe
   answers:
     /loop: answers 404
     /odd: r [Middleware/odd] forwards to ns/app:80 as /odd
+a pattern that RE2 reads and a table does not may take any path:
+  objects:
+  - {kind: HTTPRoute, name: r, spec: {rules: [{matches: [{path: {type: RegularExpression, value: '/users/{id}|/admin'}}], backendRefs: [{name: app, port: 80}]}]}}
+  answers:
+    /admin: '? r forwards to ns/app:80 as /admin'

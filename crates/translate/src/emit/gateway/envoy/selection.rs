@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::{
     emit::gateway::stored::{Compared, Match, Matching, Method, PathMatch, Rule},
-    host::{Condition, Paths, Pattern, PatternError, Subject},
+    host::{Condition, Paths, Pattern, Subject},
 };
 
 /// What stands for the name that a gRPC match by pattern leaves out. Their lengths count in the order.
@@ -93,8 +93,7 @@ impl<'r> Selection<'r> {
         };
         let (paths, doubt) = match paths {
             Ok(paths) => (paths, None),
-            Err(PatternError::Unreadable) => return None,
-            Err(error @ PatternError::TooLarge) => (Paths::all(), Some(format!("its pattern {error}"))),
+            Err(doubt) => (Paths::all(), Some(doubt?)),
         };
         let mut conditions = matched.conditions(Matching::Whole)?;
         for cookie in cookies {
@@ -121,7 +120,7 @@ impl Count {
 }
 
 /// A prefix's final slash takes no part in matching, but counts in its length.
-fn by_path(path: PathMatch<'_>) -> (Result<Paths, PatternError>, (Sort, usize)) {
+fn by_path(path: PathMatch<'_>) -> (Result<Paths, Option<String>>, (Sort, usize)) {
     match path {
         PathMatch::Exact(exact) => (Ok(Paths::Exact(exact.into())), (Sort::Exact, exact.len())),
         PathMatch::Pattern(pattern) => (whole(pattern), (Sort::Pattern, pattern.len())),
@@ -133,10 +132,11 @@ fn by_path(path: PathMatch<'_>) -> (Result<Paths, PatternError>, (Sort, usize)) 
     }
 }
 
-fn whole(pattern: &str) -> Result<Paths, PatternError> {
+/// Or else the doubt about it, unless it is broken.
+fn whole(pattern: &str) -> Result<Paths, Option<String>> {
     // In a group, one such as `a)|(b` would be mended.
-    Pattern::re2(pattern)?;
-    Pattern::re2(&format!("^(?:{pattern})$")).map(Paths::Matching)
+    let whole = Pattern::re2(pattern).and_then(|_| Pattern::re2(&format!("^(?:{pattern})$")));
+    whole.map(Paths::Matching).map_err(|error| error.doubt(pattern))
 }
 
 fn has_cookie(cookie: &Compared) -> Option<Condition> {

@@ -52,12 +52,13 @@ fn entries_of(
     rule: &Rule,
     matched: &Match,
 ) -> Vec<Entry> {
-    let Some((paths, conditions)) = paths(matched).zip(matched.conditions(Matching::Whole)) else {
+    let Some(conditions) = matched.conditions(Matching::Whole) else {
         return Vec::new();
     };
-    let mut entry = Entry::new(Some(attached.route.source()), paths, Action::Respond(500));
+    let mut entry = Entry::new(Some(attached.route.source()), paths(matched), Action::Respond(500));
     (entry.scheme, entry.conditions) = (Some(attached.on.scheme), conditions);
-    if matches!(matched.path(), PathMatch::Pattern(_)) {
+    let is_by_names = matches!(&matched.method, Some(Method::Grpc { type_: Some(type_), .. }) if type_ == "RegularExpression");
+    if is_by_names || matches!(matched.path(), PathMatch::Pattern(_)) {
         entry.doubt = Some("Gateway API leaves the meaning and the order of patterns to each Gateway".into());
     }
     let (mut entries, mut rewrites, mut redirect) = (Vec::new(), Vec::new(), None);
@@ -83,8 +84,11 @@ fn entries_of(
     entries
 }
 
-fn paths(matched: &Match) -> Option<Paths> {
-    let whole = |pattern: &str| Pattern::re2(&format!("^(?:{pattern})$")).ok().map(Paths::Matching);
+fn paths(matched: &Match) -> Paths {
+    // A Gateway may have a dialect in which it can be read.
+    let whole = |pattern: &str| {
+        Pattern::re2(&format!("^(?:{pattern})$")).map_or_else(|_| Paths::all(), Paths::Matching)
+    };
     match (&matched.method, matched.path()) {
         (Some(Method::Grpc { type_, service, method }), _) => {
             let is_pattern = type_.as_deref() == Some("RegularExpression");
@@ -95,8 +99,8 @@ fn paths(matched: &Match) -> Option<Paths> {
             };
             whole(&format!("/{}/{}", part(service), part(method)))
         }
-        (_, PathMatch::Exact(path)) => Some(Paths::Exact(path.into())),
-        (_, PathMatch::Prefix(prefix)) => Some(Paths::Below(prefix.trim_end_matches('/').into())),
+        (_, PathMatch::Exact(path)) => Paths::Exact(path.into()),
+        (_, PathMatch::Prefix(prefix)) => Paths::Below(prefix.trim_end_matches('/').into()),
         (_, PathMatch::Pattern(pattern)) => whole(pattern),
     }
 }

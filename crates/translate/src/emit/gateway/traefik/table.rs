@@ -46,19 +46,27 @@ fn fits(rule: &str, host: &str) -> bool {
 /// The requests that one match takes, and its priority.
 fn router(attached: &Attached<'_, '_>, place: usize, matched: &Match) -> Option<Entry> {
     let of_host = attached.hostnames.iter().map(|name| name.len()).max().unwrap_or_default();
+    let mut doubt = None;
     let (paths, priority) = if attached.route.kind == ChildKind::GrpcRoute {
         grpc(matched)?
     } else {
         let paths = match matched.path() {
             PathMatch::Exact(path) => Paths::Exact(path.into()),
             PathMatch::Prefix(prefix) => Paths::Below(prefix.strip_suffix('/').unwrap_or(prefix).into()),
-            PathMatch::Pattern(pattern) => Paths::Matching(Pattern::re2(pattern).ok()?),
+            PathMatch::Pattern(pattern) => match Pattern::re2(pattern) {
+                Ok(pattern) => Paths::Matching(pattern),
+                Err(error) => {
+                    doubt = Some(error.doubt(pattern)?);
+                    Paths::all()
+                }
+            },
         };
         (paths, http_priority(matched) + attached.spec.rules.len() - place)
     };
     Some(Entry {
         scheme: Some(attached.on.scheme),
         conditions: matched.conditions(Matching::Anywhere)?,
+        doubt,
         rank: Some((of_host + priority) as u64),
         ..Entry::new(Some(attached.route.source()), paths, Action::Respond(503))
     })

@@ -86,14 +86,21 @@ pub(super) fn admitted_by(rules: &[(bool, Addresses)]) -> Option<Guard> {
     (!refused.is_empty()).then(|| Guard::Addresses(refused.others()))
 }
 
-/// The guards of the location at `path`, with `addresses` as its list.
+/// Those whose first rule is an `allow`, if there are any. Under `satisfy any`, only they need pass nothing else.
+fn allowed_by(rules: &[(bool, Addresses)]) -> Option<Guard> {
+    let closed = [rules, &[(false, Addresses::everyone())]].concat();
+    let allowed = admitted_by(&closed).unwrap_or_else(|| Guard::Addresses(Addresses::everyone()));
+    (allowed != Guard::Addresses(Addresses::default())).then_some(allowed)
+}
+
+/// The guards of the location at `path`, with `rules` for its addresses.
 pub(super) fn of_location(
     ingress: &Admitted<'_>,
     settings: Settings<'_>,
     path: &str,
-    addresses: Option<Guard>,
+    rules: &[(bool, Addresses)],
 ) -> Vec<Guard> {
-    let mut access = Vec::from_iter(addresses);
+    let mut access = Vec::new();
     if !settings.exempts("no-auth-locations", path) {
         access.extend(
             ingress
@@ -110,7 +117,9 @@ pub(super) fn of_location(
         // `auth-cache-duration` is not valid. The table keeps it: no one meant that, and it opens nothing.
         access.extend(ingress.text("auth-url").or(global).map(|url| Guard::Login { url: url.to_owned() }));
     }
-    if access.len() > 1 && ingress.text("satisfy") == Some("any") {
+    let one_is_enough = !access.is_empty() && ingress.text("satisfy") == Some("any");
+    access.splice(..0, if one_is_enough { allowed_by(rules) } else { admitted_by(rules) });
+    if one_is_enough && access.len() > 1 {
         access = vec![Guard::AnyOf(access)];
     }
     let limit = |name| ingress.number::<u32>(name).filter(|count| *count > 0);

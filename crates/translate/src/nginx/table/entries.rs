@@ -230,9 +230,9 @@ impl<'c, 'a> Builder<'c, 'a> {
         let settings = self.controller.settings;
         let mut rules = access::address_rules(ingress, settings);
         rules.extend(scripts.iter().flat_map(|script| script.access.clone()));
-        let addresses = access::admitted_by(if rules.is_empty() { &self.inherited_access } else { &rules });
+        let rules = if rules.is_empty() { &self.inherited_access } else { &rules };
         let mut guards = self.guards.clone();
-        guards.extend(access::of_location(ingress, settings, &location.path, addresses));
+        guards.extend(access::of_location(ingress, settings, &location.path, rules));
         let [of_ingress, of_controller] = scripts
             .each_ref()
             .map(|script| script.is_opaque || script.passes_to.is_some() || !script.blocks.is_empty());

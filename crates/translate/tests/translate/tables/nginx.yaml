@@ -150,3 +150,13 @@ unless the controller allows other namespaces:
   answers:
     /a: i0 [a password in Secret other/users] forwards to ns/a:80 as /a
     /c: i2 [a login at http://sso/] forwards to ns/c:80 as /c
+under satisfy any, not to be denied is not enough:
+  settings: {block-cidrs: 192.0.2.0/24}
+  ingresses:
+  - {paths: /a=a, with: {auth-url: 'http://sso/', satisfy: any, denylist-source-range: 10.0.0.0/8}}
+  - {paths: /b=b, with: {auth-url: 'http://sso/', satisfy: any}}
+  - {paths: /c=c, with: {satisfy: any}}
+  answers:
+    /a: i0 [a login at http://sso/] forwards to ns/a:80 as /a
+    /b: i1 [a login at http://sso/] forwards to ns/b:80 as /b
+    /c: i2 [not from 192.0.2.0/24] forwards to ns/c:80 as /c

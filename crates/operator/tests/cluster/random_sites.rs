@@ -11,7 +11,7 @@ use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::networking::v1::Ingress;
 use portico_api::{GatewaySettings, StringMap};
-use portico_testbed::{Backend, Client, Nginx, Response, until};
+use portico_testbed::{Backend, Client, Response, until};
 use portico_translate::{
     ChildKind, Lookup,
     emit::gateway::{Address, Implementation, Stored, Surroundings},
@@ -21,7 +21,7 @@ use portico_translate::{
 use serde_json::{Value, json};
 
 use crate::{
-    moving::{GATEWAY, Move, Tenant},
+    moving::{GATEWAY, Move, NGINX, Tenant},
     support::{Operator, wait_quiet},
 };
 
@@ -32,6 +32,12 @@ const KINDS: [(ChildKind, &str); 3] = [
     (ChildKind::HttpRoute, "HTTPRoute"),
     (ChildKind::Middleware, "Middleware"),
 ];
+const PROXIES: [&str; 2] = ["nginx", "Traefik"];
+/// The least share of each proxy's requests, in percent. Tables that foretold only 404s would prove nothing.
+const SHARES: [(&str, usize); 4] = [("forwarded", 8), ("rewritten", 1), ("redirected", 5), ("refused", 10)];
+
+/// How many requests had each sort of outcome, by proxy.
+type Tally = BTreeMap<&'static str, BTreeMap<&'static str, usize>>;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -39,31 +45,52 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[tokio::test]
 async fn each_table_foretells_its_proxy() -> Result<()> {
-    let (seed, rounds) = (setting("PORTICO_SITES_SEED", 1), setting("PORTICO_SITES_ROUNDS", 2));
-    let mut cluster = Move::start().await?;
-    cluster.old = None;
+    let (seed, rounds) = (setting("PORTICO_SITES_SEED", 1), setting("PORTICO_SITES_ROUNDS", 1));
+    let cluster = Move::start().await?;
     cluster.operator.process.terminate().await?;
-    let mut tally = BTreeMap::new();
+    let (mut tally, mut misses) = (Tally::new(), 0);
     for seed in seed..seed + rounds {
-        Round::start(&cluster, seed).await?.run(&mut tally).await?;
+        let (found, doubts) = Round::start(&cluster, seed).await?.run(&mut tally).await?;
+        eprintln!("seed {seed}: {} misses, {doubts} answers in doubt", found.len());
+        for miss in &found {
+            eprintln!("  {miss}");
+        }
+        misses += found.len();
     }
-    eprintln!("seeds {seed} to {}: {tally:#?}", seed + rounds - 1);
-    for proxy in ["nginx", "Traefik"] {
-        for outcome in ["forwards", "rewrites", "redirects", "refuses by a guard", "answers"] {
-            assert!(tally.get(&format!("{proxy} {outcome}")).is_some_and(|count| *count > 10), "{tally:#?}");
+    let requests = usize::try_from(rounds)? * SITES * REQUESTS_FOR_A_SITE;
+    eprintln!("seeds {seed} to {}: {requests} requests to each proxy, {misses} misses", seed + rounds - 1);
+    eprintln!("{tally:#?}");
+    ensure!(misses == 0, "{misses} misses");
+    for proxy in PROXIES {
+        for (outcome, share) in SHARES {
+            let count = tally[proxy].get(outcome).copied().unwrap_or_default();
+            ensure!(count * 100 >= requests * share, "{proxy} {outcome} {count} requests, under {share}%");
         }
     }
     Ok(())
 }
 
-/// One namespace's sites, with an nginx of their own.
+#[test]
+fn a_location_is_made_whole() {
+    let request = Request::get(Scheme::Https, "one.test", "/a");
+    for (location, expected) in [
+        ("http://two.test:8080/b?q=1", "http://two.test/b?q=1"),
+        ("http://two.test?q=1", "http://two.test/?q=1"),
+        ("//two.test:8443/b", "https://two.test/b"),
+        ("//two.test", "https://two.test/"),
+        ("//two.test/b?to=http://three.test", "https://two.test/b?to=http://three.test"),
+        ("/b//c?to=http://three.test", "https://one.test/b//c?to=http://three.test"),
+    ] {
+        assert_eq!(resolve(&request, location), expected);
+    }
+}
+
+/// One namespace's sites. While it lasts, they are all that the proxies serve.
 struct Round<'a> {
     cluster: &'a Move,
-    seed: u64,
     random: Rng,
     tenant: Tenant,
     sites: Vec<Site>,
-    nginx: Nginx,
     _backends: Vec<Backend>,
 }
 
@@ -91,67 +118,76 @@ impl<'a> Round<'a> {
             }
             wait_a_tick(client).await?;
         }
-        let nginx = Nginx::builder().namespace(client.namespace()).start(&cluster.plane).await?;
         let operator = Operator::start(&cluster.plane, &[]).await?;
-        cluster.follow(&tenant, "").await?;
+        // A twin that is held for an annotation would leave Traefik with only 404s to give.
+        let waive = format!("waive: [{NGINX}server-alias, {NGINX}force-ssl-redirect]");
+        cluster.follow(&tenant, &waive).await?;
         client.wait_for("ExposureClass", client.namespace(), |class| class["status"].is_object()).await?;
         until("a twin", || client.list("HTTPRoute"), |routes| !routes.is_empty()).await?;
-        nginx.settle().await?;
+        cluster.old().settle().await?;
         wait_quiet(&cluster.plane, client).await?;
         // The objects that the table is made from must be those that Traefik has.
         operator.process.terminate().await?;
-        Ok(Self { cluster, seed, random, tenant, sites, nginx, _backends: backends })
+        Ok(Self { cluster, random, tenant, sites, _backends: backends })
     }
 
-    async fn run(mut self, tally: &mut BTreeMap<String, usize>) -> Result<()> {
+    /// Returns the misses, and how many answers were in doubt. A doubt excuses no miss, but a seed that has one may
+    /// pass in one run and fail in the next: Traefik orders rules of equal rank by chance.
+    async fn run(mut self, tally: &mut Tally) -> Result<(Vec<String>, usize)> {
         self.wait_for_traefik().await?;
         let client = &self.tenant.client;
         let ingresses = client.list("Ingress").await?.into_iter().map(serde_json::from_value);
         let ingresses: Vec<Ingress> = ingresses.collect::<Result<_, _>>()?;
-        let (objects, no_settings, services) =
-            (stored(client).await?, StringMap::new(), &|_: &str, _: &str| Lookup::Unknown);
+        let (objects, services) = (stored(client).await?, &|_: &str, _: &str| Lookup::Unknown);
+        let config_maps = client.list_everywhere("ConfigMap").await?;
+        let of_nginx = config_maps.iter().find(|map| map["metadata"]["name"] == "ingress-nginx-controller");
+        let of_nginx: StringMap = serde_json::from_value(of_nginx.unwrap()["data"].clone())?;
         let settings: GatewaySettings = serde_json::from_value(self.cluster.gateway())?;
-        let old = Controller::new(&ingresses, &no_settings, services);
+        let old = Controller::new(&ingresses, &of_nginx, services);
         let surroundings = Surroundings { services, labels: &|_| None };
         let new = Address::new(Implementation::Traefik, ("infra", &settings), &objects, surroundings);
 
-        let mut misses = Vec::new();
+        let (mut misses, mut tables, mut doubts) = (Vec::new(), BTreeMap::new(), 0);
         for site in &self.sites {
             let requests: Vec<_> = (0..REQUESTS_FOR_A_SITE)
                 .map(|number| site.request(&mut self.random, number % 2 == 1))
                 .collect();
             let sent = futures::stream::iter(&requests).map(|request| self.send(request)).buffered(8);
             for (request, responses) in requests.iter().zip(sent.try_collect::<Vec<_>>().await?) {
-                let answers =
-                    [old.table(&request.host).answer(request), new.table(&request.host).answer(request)];
-                for ((proxy, answer), response) in
-                    ["nginx", "Traefik"].into_iter().zip(answers).zip(responses)
-                {
+                let both = tables
+                    .entry(request.host.clone())
+                    .or_insert_with_key(|host| [old.table(host), new.table(host)]);
+                let answers = both.each_ref().map(|table| table.answer(request));
+                doubts += answers.iter().filter(|answer| answer.doubt.is_some()).count();
+                for ((proxy, answer), response) in PROXIES.into_iter().zip(answers).zip(responses) {
                     let (outcome, foretold) = foretell(request, &answer);
-                    *tally.entry(format!("{proxy} {outcome}")).or_default() += 1;
+                    *tally.entry(proxy).or_default().entry(outcome).or_default() += 1;
                     if seen(request, &response) != foretold {
                         misses.push(format!(
-                            "{proxy}, {request}: {} and not {foretold}, by {:?}",
+                            "{proxy}, {request}: {} and not {foretold}, by {:?}, with the doubt {:?}",
                             seen(request, &response),
-                            answer.source
+                            answer.source,
+                            answer.doubt
                         ));
                     }
                 }
             }
         }
-        ensure!(
-            misses.is_empty(),
-            "seed {}: {} misses:\n{}",
-            self.seed,
-            misses.len(),
-            misses[..misses.len().min(20)].join("\n")
-        );
-        for kind in ["Ingress", "Exposure", "HTTPRoute"] {
+        self.clear().await?;
+        Ok((misses, doubts))
+    }
+
+    /// A rule for any host would answer the next round's requests, and the rest would slow it down.
+    async fn clear(&self) -> Result<()> {
+        let client = &self.tenant.client;
+        client.delete("ExposureClass", client.namespace()).await?;
+        for kind in ["Ingress", "Exposure", "HTTPRoute", "Middleware", "Service"] {
             for object in client.list(kind).await? {
                 client.delete(kind, object["metadata"]["name"].as_str().unwrap()).await?;
             }
+            until(&format!("no {kind}"), || client.list(kind), Vec::is_empty).await?;
         }
-        Ok(())
+        until("no class", || client.list("ExposureClass"), Vec::is_empty).await.map(drop)
     }
 
     /// Traefik takes changes in order, so once it serves one more route and Middleware it has all before them.
@@ -170,10 +206,9 @@ impl<'a> Round<'a> {
 
     /// To nginx, and to Traefik.
     async fn send(&self, request: &Request) -> Result<[Response; 2]> {
-        let (host, target, new) = (&request.host, &request.target(), &self.cluster.new);
         let both = match request.scheme {
-            Scheme::Http => [self.nginx.http(host, target), new.http(host, target)],
-            Scheme::Https => [self.nginx.https(host, target), new.https(host, target)],
+            Scheme::Http => self.cluster.http(&request.host, &request.target()),
+            Scheme::Https => self.cluster.https(&request.host, &request.target()),
         };
         let [old, new] = both.map(|plain| {
             request
@@ -219,30 +254,48 @@ async fn stored(client: &Client) -> Result<Vec<Stored>> {
 fn foretell(request: &Request, answer: &Answer) -> (&'static str, String) {
     let refusal = |guard: &Guard| match guard {
         Guard::Addresses(admitted) => (!admitted.contains(Ipv4Addr::LOCALHOST.into())).then_some(403),
-        Guard::Password { .. } => request.headers.is_empty().then_some(401),
+        Guard::Password { .. } => request.headers.iter().all(|(_, value)| value != STAFF.1).then_some(401),
         _ => panic!("no site has {guard}"),
     };
     match (answer.guards.iter().find_map(refusal), &answer.outcome) {
-        (Some(code), _) => ("refuses by a guard", code.to_string()),
+        (Some(code), _) => ("refused", code.to_string()),
         (None, Outcome::Forward { backends, path, .. }) => {
             let [(host::Backend::Service { name, .. }, _)] = &backends[..] else { panic!("{backends:?}") };
             let query = request.query.as_ref().map(|query| format!("?{query}")).unwrap_or_default();
-            let is_rewritten = request.has_a_plain_path() && *path != request.path;
-            (if is_rewritten { "rewrites" } else { "forwards" }, format!("{name} {path}{query}"))
+            let outcome = match (*path == request.path, request.has_a_plain_path()) {
+                (true, _) => "forwarded",
+                (false, true) => "rewritten",
+                (false, false) => "respelt or rewritten",
+            };
+            (outcome, format!("{name} {path}{query}"))
         }
-        (None, Outcome::Redirect { code, location }) => ("redirects", format!("{code} {location}")),
-        (None, Outcome::Respond(code)) => ("answers", code.to_string()),
+        (None, Outcome::Redirect { code, location }) => ("redirected", format!("{code} {location}")),
+        (None, Outcome::Respond(404)) => ("not found", "404".into()),
+        (None, Outcome::Respond(code)) => ("answered otherwise", code.to_string()),
+    }
+}
+
+fn seen(request: &Request, response: &Response) -> String {
+    match (response.echo(), response.header("location")) {
+        (Ok(echo), _) => format!("{} {}", echo.backend, echo.path),
+        (_, Some(location)) => format!("{} {}", response.status, resolve(request, location)),
+        (_, None) => response.status.to_string(),
     }
 }
 
 /// A redirect's URL is made whole, and loses the port that the test's proxy listens on.
-fn seen(request: &Request, response: &Response) -> String {
-    if let Ok(echo) = response.echo() {
-        return format!("{} {}", echo.backend, echo.path);
-    }
-    let Some(location) = response.header("location") else { return response.status.to_string() };
-    let (scheme, rest) = location.split_once("://").unwrap_or((request.scheme.name(), location));
+fn resolve(request: &Request, location: &str) -> String {
+    let (scheme, rest) = match location.strip_prefix("//") {
+        Some(rest) => (request.scheme.name(), rest),
+        None if location.starts_with('/') => {
+            return format!("{}://{}{location}", request.scheme.name(), request.host);
+        }
+        None => match location.split_once("://") {
+            Some(halves) => halves,
+            None => return location.to_owned(),
+        },
+    };
     let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-    let host = authority.split(':').next().filter(|host| !host.is_empty()).unwrap_or(&request.host);
-    format!("{} {scheme}://{host}{}{target}", response.status, if target.starts_with('/') { "" } else { "/" })
+    let host = authority.split_once(':').map_or(authority, |(host, _)| host);
+    format!("{scheme}://{host}{}{target}", if target.starts_with('/') { "" } else { "/" })
 }

@@ -4,25 +4,28 @@ use fastrand::Rng;
 use portico_translate::host::{Request, Scheme};
 use serde_json::{Value, json};
 
+use crate::moving::NGINX;
+
 pub(crate) const SERVICES: [&str; 4] = ["s0", "s1", "s2", "s3"];
 /// The Secret for basic authentication, and what it admits.
 pub(crate) const STAFF: (&str, &str) =
     ("staff:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=", "Basic c3RhZmY6cGFzc3dvcmQ=");
+const WRONG_PASSWORD: &str = "Basic c3RhZmY6d3Jvbmc=";
 
 const PREFIXES: [&str; 8] = ["/", "/", "/a", "/a/b", "/ab", "/admin", "/s/", "/a/b/c"];
 const EXACT: [&str; 4] = ["/e", "/a", "/a/b", "/s/x"];
-/// Each with its `rewrite-target`, if it has one.
-const PATTERNS: [(&str, &str); 10] = [
-    ("/a(/|$)(.*)", "/$2"),
-    ("/admin(/|$)(.*)", "/inner/$2"),
-    ("/(.*)", "/public/$1"),
-    ("/ab(.*)", "/$1"),
-    ("/a/(b|c)/(.*)", "/$2/$1"),
-    ("/s", "/fixed"),
-    ("/admin(/|$)(.*)", ""),
-    ("/a/[0-9]+", ""),
-    (r"/.*\.png$", ""),
-    ("/a/[^/]+/c", ""),
+/// Each with its `rewrite-target`, if it has one, and a path that it matches.
+const PATTERNS: [(&str, &str, &str); 10] = [
+    ("/a(/|$)(.*)", "/$2", "/a"),
+    ("/admin(/|$)(.*)", "/inner/$2", "/admin"),
+    ("/(.*)", "/public/$1", "/"),
+    ("/ab(.*)", "/$1", "/ab"),
+    ("/a/(b|c)/(.*)", "/$2/$1", "/a/c/x"),
+    ("/s", "/fixed", "/s"),
+    ("/admin(/|$)(.*)", "", "/admin"),
+    ("/a/[0-9]+", "", "/a/12"),
+    (r"/.*\.png$", "", "/s/i.png"),
+    ("/a/[^/]+/c", "", "/a/x/c"),
 ];
 const SEGMENTS: [&str; 14] =
     ["a", "a", "a", "b", "b", "c", "ab", "admin", "admin", "s", "e", "x", "12", "i.png"];
@@ -46,6 +49,10 @@ fn one_in(random: &mut Rng, count: u8) -> bool {
     random.u8(..count) == 0
 }
 
+fn annotation<'a>(ingress: &'a Value, name: &str) -> Option<&'a str> {
+    ingress["metadata"]["annotations"][format!("{NGINX}{name}")].as_str()
+}
+
 impl Site {
     /// Only one site on a controller may have rules for any host.
     pub(crate) fn draw(random: &mut Rng, number: usize, may_take_any_host: bool) -> Self {
@@ -63,20 +70,20 @@ impl Site {
 
     /// With `is_odd`, its host or its path is spelt in some way that proxies may read differently.
     pub(crate) fn request(&self, random: &mut Rng, is_odd: bool) -> Request {
-        let mut host = format!(
-            "{}.{}",
-            pick(random, &["one", "one", "one", "one", "two", "other", "alias", "www.one"]),
-            self.domain
-        );
+        // Few Ingresses rewrite, and a guard or a redirect often comes first, so those get more of the requests.
+        let weight = |ingress| if annotation(ingress, "rewrite-target").is_some() { 5 } else { 1 };
+        let weighted: Vec<_> =
+            self.ingresses.iter().flat_map(|ingress| std::iter::repeat_n(ingress, weight(ingress))).collect();
+        let ingress = pick(random, &weighted);
+        let mut host = self.host_for(random, ingress);
         let mut parts = Vec::new();
-        for _ in 0..random.usize(0..=3) {
-            let segment = pick(random, &SEGMENTS);
+        for segment in segments_for(random, ingress) {
             parts.extend([
                 "/".to_owned(),
-                if one_in(random, 10) { segment.to_uppercase() } else { segment.to_owned() },
+                if one_in(random, 16) { segment.to_uppercase() } else { segment.to_owned() },
             ]);
         }
-        if parts.is_empty() || one_in(random, 4) {
+        if parts.is_empty() || one_in(random, 5) {
             parts.push("/".into());
         }
         for _ in 0..if is_odd { random.usize(1..=2) } else { 0 } {
@@ -103,9 +110,47 @@ impl Site {
         );
         let mut request = Request::get(pick(random, &Scheme::ALL), &host.replace("..", "."), &target);
         request.method = pick(random, &["GET", "GET", "GET", "POST"]).into();
-        request.headers.extend(one_in(random, 3).then(|| ("authorization".into(), STAFF.1.into())));
+        let credentials = pick(random, &[None, None, Some(STAFF.1), Some(STAFF.1), Some(WRONG_PASSWORD)]);
+        request.headers.extend(credentials.map(|value| ("authorization".into(), value.into())));
         request
     }
+
+    /// Mostly a name that `ingress` answers to, and now and then any in the domain.
+    fn host_for(&self, random: &mut Rng, ingress: &Value) -> String {
+        let Some(own) = ingress["spec"]["rules"][0]["host"].as_str().filter(|_| !one_in(random, 12)) else {
+            return format!("{}.{}", pick(random, &["one", "two", "other", "alias", "www.one"]), self.domain);
+        };
+        match (annotation(ingress, "server-alias"), annotation(ingress, "from-to-www-redirect")) {
+            (Some(alias), _) if random.bool() => alias.to_owned(),
+            (_, Some(_)) if random.bool() => format!("www.{own}"),
+            _ => own.replace('*', pick(random, &["other", "other", "two"])),
+        }
+    }
+}
+
+/// Mostly a path that `ingress` takes, or one below it. Now and then its parent, or any path.
+fn segments_for<'a>(random: &mut Rng, ingress: &'a Value) -> Vec<&'a str> {
+    let paths = ingress["spec"]["rules"][0]["http"]["paths"].as_array().unwrap();
+    let rule = &paths[random.usize(..paths.len())];
+    let path = rule["path"].as_str().unwrap();
+    let example = PATTERNS.iter().find(|(pattern, ..)| *pattern == path).map_or(path, |(.., path)| path);
+    let mut segments: Vec<_> = example.split('/').filter(|segment| !segment.is_empty()).collect();
+    let is_closed = rule["pathType"] == "Exact" || path.ends_with('$');
+    let more = match random.u8(..16) {
+        0 => {
+            segments.clear();
+            random.usize(0..=3)
+        }
+        1 => {
+            segments.pop();
+            0
+        }
+        2 => 1,
+        _ if is_closed => 0,
+        _ => random.usize(0..=2),
+    };
+    segments.extend((0..more).map(|_| pick(random, &SEGMENTS)));
+    segments
 }
 
 /// `taken` has each host, path and type so far.
@@ -125,8 +170,8 @@ fn ingress(
             }
         })
         .collect();
-    if one_in(random, 4) {
-        let (pattern, target) = pick(random, &PATTERNS);
+    if one_in(random, 3) {
+        let (pattern, target, _) = pick(random, &PATTERNS);
         paths = vec![(pattern, "ImplementationSpecific")];
         annotations.push(if target.is_empty() {
             ("use-regex", "true".to_owned())
@@ -174,9 +219,7 @@ fn ingress(
             spec["tls"] = json!([{"hosts": [host]}]);
         }
     }
-    let annotations: Value = annotations
-        .into_iter()
-        .map(|(name, value)| (format!("nginx.ingress.kubernetes.io/{name}"), value))
-        .collect();
+    let annotations: Value =
+        annotations.into_iter().map(|(name, value)| (format!("{NGINX}{name}"), value)).collect();
     json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"annotations": annotations}, "spec": spec})
 }

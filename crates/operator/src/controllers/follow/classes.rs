@@ -1,10 +1,13 @@
-//! Keeps in a class's status what its controller's ConfigMap says, so that it outlasts ingress-nginx.
+//! Keeps in a class's status what its controller's ConfigMap says, so that it outlasts ingress-nginx. A copy in the
+//! system namespace outlasts the class too.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
 use k8s_openapi::api::{core::v1::ConfigMap, networking::v1::IngressClass};
-use portico_api::{ExposureClassSpec, ExposureClassStatus};
-use portico_kit::{Cache, CacheState, Error, Key, Kind, Next, Priority, Queue, Watch};
+use portico_api::{ExposureClassSpec, ExposureClassStatus, FollowStatus};
+use portico_kit::{Cache, CacheState, Error, Intent, Key, Kind, Next, Object, Owner, Priority, Queue, Watch};
+use portico_translate::names::short_hash;
+use serde_json::json;
 
 use crate::{
     controllers::{Context, Live},
@@ -12,12 +15,17 @@ use crate::{
     plan::Snapshot,
 };
 
+/// On a copy, with its class's name as the value.
+const COPY_LABEL: &str = "portico.dev/settings-of";
+const COPY_FIELD: &str = "follow.json";
+
 /// What a class may need to have watched.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Source {
     IngressClasses,
     Labelled(&'static str),
     Named(Key),
+    Copies,
 }
 
 struct Classes<'a> {
@@ -41,6 +49,9 @@ impl Classes<'_> {
     fn sources(&self, class: &ExposureClassSpec) -> Vec<Source> {
         let Some(follow) = &class.follow else { return Vec::new() };
         let mut sources = vec![Source::IngressClasses];
+        sources.extend(
+            self.context.caches.sees(&self.context.settings.system_namespace).then_some(Source::Copies),
+        );
         match follow.config_map.as_ref().and_then(|own| own.split_once('/')) {
             _ if class.ingress.as_ref().is_some_and(|own| own.settings.is_some()) => {}
             Some((namespace, _)) if !self.context.caches.sees(namespace) => {}
@@ -55,6 +66,9 @@ impl Classes<'_> {
         match source {
             Source::IngressClasses => self.context.cluster.watch(Kind::of::<IngressClass>()),
             Source::Labelled(selector) => config_maps().labels(selector),
+            Source::Copies => {
+                config_maps().namespace(&self.context.settings.system_namespace).labels(COPY_LABEL)
+            }
             Source::Named(key) => {
                 config_maps().namespace(key.namespace()).fields(&format!("metadata.name={}", key.name()))
             }
@@ -90,6 +104,10 @@ impl Classes<'_> {
         if sources.is_empty() || sources.iter().any(|(cache, _)| cache.state() != CacheState::Synced) {
             return Ok(Next::Idle);
         }
+        let copies =
+            sources.iter().find(|(_, source)| *source == Source::Copies).map(|(cache, _)| cache.clone());
+        let copy =
+            Key::new(&settings.system_namespace, &format!("portico-settings-{}", short_hash(key.name())));
         let (mut ingress_classes, mut config_maps) = (Vec::new(), Vec::new());
         for (cache, source) in sources {
             for object in cache.all() {
@@ -99,16 +117,34 @@ impl Classes<'_> {
                         config_maps.extend(Some(object.parse()?).filter(import::is_a_controllers));
                     }
                     Source::Named(_) => config_maps.push(object.parse()?),
+                    Source::Copies => {}
                 }
             }
         }
         let (earlier, mut status) = (snapshot.follow_status(key.name()), ExposureClassStatus::default());
-        status.follow = import::follow_status(&class, earlier.clone(), &ingress_classes, &config_maps);
+        let remembered = || read_copy(&*copies.as_ref()?.get(&copy)?);
+        let known = earlier
+            .clone()
+            .filter(|known| known.config_map.is_some())
+            .or_else(remembered)
+            .or_else(|| earlier.clone());
+        status.follow = import::follow_status(&class, known, &ingress_classes, &config_maps);
         if let Some(message) =
             status.follow.as_ref().filter(|_| status.follow != earlier).and_then(|own| own.message.as_ref())
         {
             tracing::warn!("ExposureClass {}: no Ingress gets a twin: {message}", key.name());
         }
-        writer.set_status(caches.classes(), &object, &status).await.map(|_| Next::Idle)
+        writer.set_status(caches.classes(), &object, &status).await?;
+        if let Some((copies, read)) = copies.zip(status.follow.filter(|read| read.config_map.is_some())) {
+            let metadata = json!({"namespace": copy.namespace(), "name": copy.name()});
+            let manifest = json!({"metadata": metadata, "data": {COPY_FIELD: json!(read).to_string()}});
+            let owner = Owner::cached(caches.classes(), &object, COPY_LABEL).orphaning();
+            writer.converge(&copies, &Intent::new(&owner, &manifest)?).await?;
+        }
+        Ok(Next::Idle)
     }
+}
+
+fn read_copy(copy: &Object) -> Option<FollowStatus> {
+    serde_json::from_str(copy.parse::<ConfigMap>().ok()?.data?.get(COPY_FIELD)?).ok()
 }

@@ -1277,6 +1277,9 @@ spec:
                         - name
                         type: object
                       type: array
+                    published:
+                      description: Whether its followed Ingress has been given the twin's address, and so follows that whatever holds it.
+                      type: boolean
                     shadowed:
                       description: The paths that its twin leaves out, because an older Ingress gets their requests.
                       items:

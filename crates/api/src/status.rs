@@ -92,6 +92,9 @@ pub struct RouteStatus {
     /// The paths that its twin leaves out, because an older Ingress gets their requests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadowed: Vec<String>,
+    /// Whether its followed Ingress has been given the twin's address, and so follows that whatever holds it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub published: bool,
     /// A digest of each guard that its twin had when it was last up to date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<String>,

@@ -146,6 +146,7 @@ impl<'a> Reconciler<'a> {
             wanted = plan::published_address(exposure, status, &self.snapshot);
         }
         let (Some((ingresses, addresses)), mut pauses) = (wanted, Vec::new()) else { return Ok(None) };
+        status.routes.iter_mut().for_each(|route| route.published = true);
         for live in ingresses {
             let (pause, message) = match self.publisher.publish(self.context, &live.object, &addresses).await
             {

@@ -15,7 +15,9 @@ use portico_translate::{
     nginx::{Caveat, canary},
 };
 
-use super::{adoption, input::Input, key::Key, leftovers::Waived, neighbourhood::Neighbourhood};
+use super::{
+    adoption, aliases::SharedAliases, input::Input, key::Key, leftovers::Waived, neighbourhood::Neighbourhood,
+};
 use crate::plan::{
     self, ChildKind, Snapshot,
     follow::{self, Following},
@@ -68,9 +70,12 @@ fn convert(
     class: &ExposureClass,
     snapshot: &dyn Snapshot,
 ) -> Result<Conversion, Vec<String>> {
+    let others: Vec<_> =
+        neighbours(ingress, snapshot).into_values().filter(|other| following.serves(other)).collect();
+    let shared = SharedAliases::new(ingress, &others, following, snapshot);
+    let read = |ingress: &Object| read(ingress, &shared);
     let (key, reading) = (&key_of(ingress), &read(ingress).map_err(|cause| vec![cause])?);
-    let others = neighbours(ingress, snapshot).into_values().filter(|other| following.serves(other));
-    let others: Vec<_> = others.filter_map(|other| Some((key_of(&other), read(&other).ok()?))).collect();
+    let others: Vec<_> = others.iter().filter_map(|other| Some((key_of(other), read(other).ok()?))).collect();
     let all: Vec<_> = others.iter().map(|(key, reading)| (key, reading)).chain([(key, reading)]).collect();
     let input = Input { follows: true, ..Input::default() };
     let neighbourhood = Neighbourhood::new(&all, &BTreeSet::new(), &input);
@@ -111,7 +116,7 @@ pub(super) fn key_of(ingress: &Object) -> Key {
 }
 
 /// Without its request for a certificate, which goes on being renewed from the Ingress, and without what it waives.
-fn read(ingress: &Object) -> Result<Reading, String> {
+fn read(ingress: &Object, shared: &SharedAliases) -> Result<Reading, String> {
     let mut typed: Ingress = ingress.parse().map_err(|error| error.to_string())?;
     let is_waived = |key: &str| plan::waived_keys(ingress).any(|waived| waived == key);
     typed
@@ -119,6 +124,7 @@ fn read(ingress: &Object) -> Result<Reading, String> {
         .annotations
         .get_or_insert_default()
         .retain(|key, _| !requests_a_certificate(key) && !is_waived(key));
+    shared.give(&mut typed);
     let mut reading = from_ingress::read(&typed).map_err(|problem| problem.to_string())?;
     // One controller serves all the followed classes as one.
     reading.class = ClassChoice::default();

@@ -8,6 +8,7 @@
 //! a Service that is taken over gathers the Ingresses that lead to it.
 
 mod adoption;
+mod aliases;
 mod canaries;
 mod classes;
 mod config_maps;

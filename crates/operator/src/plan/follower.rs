@@ -1,5 +1,7 @@
 //! What becomes of the Exposure that follows an Ingress.
 
+use std::collections::BTreeSet;
+
 use portico_api::{ConditionStatus, DeletionPolicy, Exposure, RouteApi, RouteStatus};
 use portico_kit::{Key, Object};
 use portico_translate::names::follower_name;
@@ -9,6 +11,7 @@ use super::{
     follow::{self, Following},
     gather::Input,
     host::ExposureRoute,
+    observe::{IngressView, Path},
 };
 
 pub(crate) enum Action<'a> {
@@ -54,6 +57,55 @@ fn has_an_adopters_twin(ingress: &std::sync::Arc<Object>, snapshot: &dyn Snapsho
             && !theirs.is_empty()
             && theirs.iter().all(|twin| twin.accepted == ConditionStatus::True)
             && own.clone().all(is_replaced)
+    })
+}
+
+/// An Ingress that takes paths over from the follower's, which is gone, and whose own twin does not serve them yet.
+pub(crate) fn awaited_successor(
+    follower: &Exposure,
+    classes: &[Following],
+    snapshot: &dyn Snapshot,
+) -> Option<Key> {
+    let twins = Input::new(follower, snapshot).live_routes();
+    // A renamed Ingress may spell a pattern in another way than the twin does, but both start alike.
+    let start = |path: &Path| path.stem().trim_end_matches('/').to_owned();
+    let starts: BTreeSet<_> = twins
+        .iter()
+        .filter(|live| !live.is_fence())
+        .flat_map(LiveObject::served)
+        .map(|served| (served.host, start(&Path::Pattern(served.path))))
+        .collect();
+    let hosts: BTreeSet<_> = starts.iter().map(|(host, _)| host).collect();
+    hosts.into_iter().find_map(|host| {
+        let takes_over = |live: &LiveObject| {
+            let mut paths = IngressView::new(&live.object, host).paths.into_iter();
+            live.kind == ChildKind::Ingress
+                && Some(live.object.namespace()) == follower.metadata.namespace.as_deref()
+                && matches!(action(live.object.key(), classes, snapshot), Action::Keep(_))
+                && paths.any(|path| starts.contains(&(host.clone(), start(&Path::Pattern(path.text)))))
+        };
+        let awaited = snapshot
+            .routes_serving(host)
+            .into_iter()
+            .filter(takes_over)
+            .find(|live| !has_a_serving_twin(live, snapshot));
+        awaited.map(|live| live.object.key().clone())
+    })
+}
+
+fn has_a_serving_twin(ingress: &LiveObject, snapshot: &dyn Snapshot) -> bool {
+    let Some(follower) = ExposureRoute::of(ingress, snapshot) else { return false };
+    let is_current = follower
+        .exposure
+        .status
+        .as_ref()
+        .is_some_and(|status| Some(status.observed_generation) == follower.exposure.metadata.generation);
+    follower.status().filter(|_| is_current).is_some_and(|status| {
+        let twins: Vec<_> =
+            status.objects.iter().filter(|object| api_of(object) != Some(RouteApi::Ingress)).collect();
+        // One that gives all its paths to another Ingress will never have a twin.
+        (!twins.is_empty() || !status.shadowed.is_empty())
+            && twins.iter().all(|twin| twin.accepted == ConditionStatus::True)
     })
 }
 

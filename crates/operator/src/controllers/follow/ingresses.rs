@@ -9,11 +9,13 @@ use std::{
 };
 
 use jiff::Timestamp;
+use portico_api::Exposure;
 use portico_kit::{Change, Error, Event, Intent, Key, Next, Object, Outcome, Owner, Priority, Queue};
 use portico_translate::names::follower_name;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
+use super::absences::Absences;
 use crate::{
     controllers::{
         Caches, Context, Live,
@@ -35,7 +37,10 @@ const OURS: &[&str] = &["adopt", "clusters", "routes", "service", "serviceRef", 
 pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
     let (queue, ready) = (Queue::sharing(Key::namespace), context.caches.ready_for_planning());
     connect(&context.caches, &queue);
-    async move { context.work("follow", &queue, ready, |key| pass(context, key)).await }
+    async move {
+        let absences = &Absences::default();
+        context.work("follow", &queue, ready, |key| pass(context, absences, key)).await;
+    }
 }
 
 fn follows(class: &Object) -> bool {
@@ -129,7 +134,7 @@ fn connect(caches: &Caches, queue: &Queue) {
     });
 }
 
-async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
+async fn pass(context: &Context, absences: &Absences, key: Key) -> Result<Next, Error> {
     let Context { caches, writer, settings, .. } = context;
     caches.check_current(key.namespace())?;
     if caches.is_terminating(key.namespace()) {
@@ -137,10 +142,15 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
     }
     let (snapshot, ingresses) =
         (Live { caches, cluster_domain: &settings.cluster_domain }, caches.of(ChildKind::Ingress));
-    match (follower::action(&key, &Following::all(&snapshot), &snapshot), ingresses.get(&key)) {
+    let (classes, ingress) = (Following::all(&snapshot), ingresses.get(&key));
+    if ingress.is_some() {
+        absences.forget(&key);
+    }
+    match (follower::action(&key, &classes, &snapshot), ingress) {
         (Action::Keep(class), Some(ingress)) => {
             let follower = import::follower(&ingress, class, &snapshot);
-            let intent = Intent::new(&Owner::cached(ingresses, &ingress, LABEL), &follower)?;
+            // With a reference, the garbage collector would take the twin before any successor serves.
+            let intent = Intent::new(&Owner::cached(ingresses, &ingress, LABEL).orphaning(), &follower)?;
             match writer.converge(caches.exposures(), &intent.adopt(true).exclusive(OURS)).await {
                 Ok(Outcome::Unchanged) => {}
                 Ok(outcome) => tracing::info!("Ingress {key}: {outcome} Exposure {}", follower.name()),
@@ -154,29 +164,42 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
                 }
             }
         }
-        (Action::Remove, _) => {
-            // One that has no owner was orphaned on purpose.
-            let is_the_ingresss = |own: &Arc<Object>| {
-                own.controller().is_some_and(|it| (it.kind, it.name) == ("Ingress", key.name()))
+        (Action::Remove, ingress) => {
+            let is_its_follower = |object: &Arc<Object>| {
+                let follows = read_exposure(object).0.spec.follows;
+                object.labels().get(LABEL).is_some()
+                    && follows.is_some_and(|follows| follows.ingress == key.name())
             };
             if let Some(object) =
-                caches.exposures().get(&key.sibling(&follower_name(key.name()))).filter(is_the_ingresss)
+                caches.exposures().get(&key.sibling(&follower_name(key.name()))).filter(is_its_follower)
             {
-                for live in follower::leftovers(&read_exposure(&object).0, &snapshot) {
-                    if live.kind.is_named_by_routes() {
-                        // The garbage collector would give it no grace.
-                        let mut patch = grace::begin(Timestamp::now());
-                        patch["metadata"]["ownerReferences"] = Value::Null;
-                        writer.patch(caches.of(live.kind), &live.object, &patch).await?;
-                    } else {
-                        writer.delete(caches.of(live.kind), &live.object).await?;
-                    }
+                let follower = read_exposure(&object).0;
+                let is_awaited = || follower::awaited_successor(&follower, &classes, &snapshot).is_some();
+                if let Some(wait) = ingress.is_none().then(|| absences.wait(&key, is_awaited())).flatten() {
+                    return Ok(Next::After(wait));
                 }
+                remove_twin(context, &follower, &snapshot).await?;
                 writer.delete(caches.exposures(), &object).await?;
                 tracing::info!("Ingress {key}: deleted Exposure {}", object.name());
             }
+            absences.forget(&key);
         }
         (Action::Keep(_) | Action::Leave, _) => {}
     }
     Ok(Next::Idle)
+}
+
+async fn remove_twin(context: &Context, follower: &Exposure, snapshot: &Live<'_>) -> Result<(), Error> {
+    let Context { caches, writer, .. } = context;
+    for live in follower::leftovers(follower, snapshot) {
+        if live.kind.is_named_by_routes() {
+            // The garbage collector would give it no grace.
+            let mut patch = grace::begin(Timestamp::now());
+            patch["metadata"]["ownerReferences"] = Value::Null;
+            writer.patch(caches.of(live.kind), &live.object, &patch).await?;
+        } else {
+            writer.delete(caches.of(live.kind), &live.object).await?;
+        }
+    }
+    Ok(())
 }

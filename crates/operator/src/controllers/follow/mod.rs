@@ -1,5 +1,6 @@
 //! Following: what each class knows of its controller, and an Exposure for each followed Ingress.
 
+mod absences;
 mod classes;
 mod ingresses;
 

@@ -61,7 +61,7 @@ impl Path {
     }
 
     /// What every request that it matches starts with, in lower case.
-    fn stem(&self) -> String {
+    pub(in crate::plan) fn stem(&self) -> String {
         let Self::Pattern(pattern) = self else { return self.text().to_lowercase() };
         let pattern = pattern.trim_start_matches("(?i)").trim_start_matches('^');
         let end = pattern.find(|c| r"\.+*?()|[]{}^$".contains(c)).unwrap_or(pattern.len());

@@ -14,6 +14,7 @@ pub mod challenge;
 pub mod dns;
 pub mod emit;
 pub mod feature;
+pub mod fit;
 pub mod from_exposure;
 pub mod from_ingress;
 pub mod guards;

@@ -40,7 +40,7 @@ pub struct Site {
 pub enum Purpose {
     /// One host of a site, which has to differ from the others.
     Split,
-    /// It repeats the host's rules at a wildcard's paths.
+    /// It has rules that a host needs to go on doing what it did.
     Fence,
     /// It only refuses what someone else guards, and so serves no host.
     Refusal,
@@ -81,6 +81,8 @@ pub struct Rule {
     pub path_type: PathType,
     pub features: Vec<Sourced>,
     pub action: Action,
+    /// It comes before what has this height on its host, and has no order among the route's other rules.
+    pub above: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -140,6 +142,8 @@ pub struct Backend {
     pub found: Option<ServicePort>,
     pub has_serving_cert: bool,
     pub address: crate::ServiceAddress,
+    /// Whether the Service is known not to exist, or to lack the port.
+    pub is_missing: bool,
 }
 
 /// Where something was written, as in `spec.routes[0].timeout`. It is no part of what a route does, so all
@@ -181,6 +185,25 @@ impl Route {
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.sites.iter().flat_map(|site| &site.rules)
+    }
+
+    /// Changes what it does on one host. A site that has other hosts too is split, if `edit` changes it.
+    pub fn edit_host(&mut self, host: &str, mut edit: impl FnMut(&mut Site)) {
+        for index in 0..self.sites.len() {
+            let site = &mut self.sites[index];
+            if site.hosts == [host] {
+                edit(site);
+            } else if site.hosts.iter().any(|name| name == host) {
+                let mut edited = site.clone();
+                edit(&mut edited);
+                if edited != *site {
+                    site.hosts.retain(|name| name != host);
+                    let (identity, listens_as) = (format!("{index} {host}"), host.to_owned());
+                    let aside = Some(Aside { identity, listens_as, purpose: Purpose::Split });
+                    self.sites.push(Site { hosts: vec![host.to_owned()], aside, ..edited });
+                }
+            }
+        }
     }
 
     pub fn default_backend(&self) -> Option<&Backend> {
@@ -267,7 +290,7 @@ impl Site {
 
 impl Rule {
     pub fn new(field: Field, path: &str, path_type: PathType, action: Action) -> Self {
-        Self { field, path: path.to_owned(), path_type, features: Vec::new(), action }
+        Self { field, path: path.to_owned(), path_type, features: Vec::new(), action, above: None }
     }
 
     /// What a host without paths does.

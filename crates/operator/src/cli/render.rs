@@ -17,8 +17,13 @@ use super::{exit::FINDING, followers, output};
 use crate::{
     controllers::MANAGER,
     manifest::{self, Document},
-    plan::{self, Child, ChildKind, NoCluster, Overlay, Plan, Problem, Report, Snapshot, service_view},
+    plan::{
+        self, Child, ChildKind, LiveObject, NoCluster, Overlay, Plan, Problem, Report, Snapshot, service_view,
+    },
 };
+
+/// How often twins are planned again. Each round settles one more that has to come before another.
+const SETTLING_ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -111,11 +116,42 @@ pub(super) fn plan_all<'a>(
         snapshot.put_exposure(follower.clone());
         exposures.extend(ingresses.get(&key).map(|(document, _)| (*document, follower)));
     }
+    let now = jiff::Timestamp::now();
     let planned = exposures.into_iter().map(|(document, exposure)| {
-        let plan = plan::plan(&exposure, &snapshot, jiff::Timestamp::now());
+        let plan = plan::plan(&exposure, &snapshot, now);
         Rendered { document, exposure, plan }
     });
-    Ok(planned.collect())
+    let mut all: Vec<_> = planned.collect();
+    // Twins make room for each other, so each is planned again beside the others.
+    for _ in 0..SETTLING_ROUNDS {
+        let settled = snapshot.clone();
+        for rendered in &all {
+            plan::assume_served(&rendered.plan, &settled);
+        }
+        let mut has_changed = false;
+        for rendered in all.iter_mut().filter(|rendered| has_neighbours(&rendered.plan, &settled)) {
+            let plan = plan::plan(&rendered.exposure, &settled, now);
+            has_changed |=
+                !plan.children().map(Child::manifest).eq(rendered.plan.children().map(Child::manifest));
+            rendered.plan = plan;
+        }
+        if !has_changed {
+            break;
+        }
+    }
+    Ok(all)
+}
+
+/// Whether another's route in Gateway API is on one of its hosts, or may be above or below one.
+fn has_neighbours(plan: &Plan, snapshot: &dyn Snapshot) -> bool {
+    let is_another = |live: &LiveObject| {
+        live.kind != ChildKind::Ingress
+            && plan.children().all(|child| child.intent.key() != live.object.key())
+    };
+    plan.routes.iter().flat_map(|route| &route.hosts).any(|host| {
+        let mut around = plan::hosts_above(host).chain([host.clone()]);
+        host.starts_with('*') || around.any(|name| snapshot.routes_serving(&name).iter().any(is_another))
+    })
 }
 
 pub(super) fn manifest_of(child: &Child) -> Result<serde_json::Value> {

@@ -71,7 +71,7 @@ impl Survey {
             listed.classes.extend(spec.ok().map(|spec| (class.name().to_owned(), spec)));
             listed.follow_statuses.extend(status.map(|status| (class.name().to_owned(), status)));
         }
-        // They only give numbers to the named ports of Ingresses with hand-made twins.
+        // They only give numbers to the named ports of Ingresses.
         for service in
             reader.objects(&Kind::of::<Service>(), namespace).await.ok().into_iter().flatten().flatten()
         {
@@ -94,6 +94,7 @@ impl Survey {
             all = reader.objects(&gateways, namespace).await;
         }
         all.into_iter().flatten().flatten().for_each(|gateway| listed.put(ChildKind::Gateway, gateway));
+        add_what_routes_name(reader, scope, &mut listed).await;
         let is_judged = |kind: &ChildKind| {
             kind.row().accepted_by != AcceptedBy::BeingStored && *kind != ChildKind::Gateway
         };
@@ -143,4 +144,15 @@ impl Survey {
             }
         }
     }
+}
+
+/// As far as the user may read them. A verdict does not rest on a rule whose filter is unread.
+async fn add_what_routes_name(reader: &Reader, scope: Option<&str>, listed: &mut Overlay<'_>) {
+    let is_needed = |kind: &ChildKind| kind.is_named_by_routes() && *kind != ChildKind::ConfigMap;
+    for kind in ChildKind::ALL.into_iter().filter(is_needed) {
+        let objects = reader.objects(&plan::kit_kind(kind), scope).await;
+        objects.into_iter().flatten().flatten().for_each(|object| listed.put(kind, object));
+    }
+    let classes = reader.objects(&plan::gateway_class_kind(), None).await.into_iter().flatten().flatten();
+    listed.gateway_classes.extend(classes.map(|class| (class.name().to_owned(), Arc::new(class))));
 }

@@ -8,7 +8,7 @@ use portico_api::{
     ExposureStatus, FollowStatus,
 };
 use portico_kit::{Cache, Cluster, Error, Key, Kind, Object};
-use portico_translate::{annotations::is_bookkeeping, guards, kinds::GATEWAY_GROUP};
+use portico_translate::{annotations::is_bookkeeping, guards};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -147,9 +147,8 @@ impl Caches {
     }
 
     pub(crate) fn gateway_classes(&self) -> &Cache {
-        let kind =
-            || Kind::cluster_scoped(GATEWAY_GROUP, "GatewayClass", "gatewayclasses", &["v1", "v1beta1"]);
-        self.gateway_classes.get_or_init(|| self.cluster.watch(kind()).while_served().start())
+        self.gateway_classes
+            .get_or_init(|| self.cluster.watch(plan::gateway_class_kind()).while_served().start())
     }
 
     /// Everyone's Services, routes and Gateways, but only our own objects of the other kinds.
@@ -229,7 +228,7 @@ struct ForeignSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     hosts: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rules: Option<Vec<plan::RouteRule>>,
+    rules: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     gateways: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]

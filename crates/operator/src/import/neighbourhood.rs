@@ -68,7 +68,10 @@ impl<'a> Neighbourhood<'a> {
                      make it a plain path, then remove via"
                 )
             }));
-            pins.extend(self.servers.around(reading).conflict(&reading.route, &rest.route));
+            // At a Gateway, a followed Ingress's twin is given the order of its host's table for as long as it lasts.
+            if !self.input.follows || class.spec.istio.is_some() || class.spec.openshift.is_some() {
+                pins.extend(self.servers.around(reading).conflict(&reading.route, &rest.route));
+            }
         }
         if self.input.rolled_out.contains(key) {
             pins.push("a Rollout makes canaries for it, and a twin would not be split; have the Rollout steer Gateway API, then remove via".into());

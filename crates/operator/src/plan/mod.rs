@@ -21,14 +21,15 @@ mod succession;
 pub(crate) mod write;
 
 pub(crate) use desired::{
-    CertificateRequest, Child, Plan, assume_ingresses, kit_kind, plan, referred_services,
+    CertificateRequest, Child, Plan, assume_ingresses, assume_served, gateway_class_kind, kit_kind, plan,
+    referred_services,
 };
 pub(crate) use gather::{
     Certificate, Certificates, NamespaceLabels, NoCluster, Overlay, Snapshot, Support, exposure_key, owner,
 };
 pub(crate) use host::{Host, Verdict, guards::waived_keys, hosts_above};
 pub(crate) use observe::{
-    LiveObject, RouteRule, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
+    LiveObject, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
     service_view, services_of,
 };
 pub(crate) use policy::{

@@ -32,6 +32,8 @@ enum Turn {
     EditedGuard,
     /// Such as a listener, without which the route would be detached and its requests left to others.
     Ground,
+    /// A live route that gains a guard and no path, so that no refusal has to come before it.
+    ClosingInPlace,
     ClosingRoute,
     NewGuard,
     Rest,
@@ -50,6 +52,8 @@ pub(super) struct Schedule<'a> {
     pub(super) children: Vec<&'a Child>,
     /// Whether it closes a path, and so goes before other routes' writes.
     pub(super) is_urgent: bool,
+    /// Whether that path is one that its own live rules serve. Then it goes before other urgent ones.
+    pub(super) closes_in_place: bool,
     /// The routes that would take requests which are now served, and that close nothing.
     patient: Vec<&'a Child>,
     objects: &'a ApiObjects,
@@ -58,14 +62,15 @@ pub(super) struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub(super) fn new(objects: &'a ApiObjects, succession: &Succession<'_>) -> Self {
         let (children, snapshot) = (objects.children.iter().collect(), succession.snapshot());
-        let mut schedule = Self { children, is_urgent: false, patient: Vec::new(), objects };
+        let mut schedule =
+            Self { children, is_urgent: false, closes_in_place: false, patient: Vec::new(), objects };
         if objects.pace.lag.is_zero() && !objects.pace.fails_closed {
             return schedule;
         }
         let difference = |child: &Child| {
             child.intent.compare(snapshot.object(child.kind, child.intent.key()).as_deref()).ok()
         };
-        let mut closing = Vec::new();
+        let (mut closing, mut in_place) = (Vec::new(), Vec::new());
         for route in objects.children.iter().filter(|child| child.kind.carries_traffic()) {
             if difference(route) == Some(Difference::None) {
                 continue;
@@ -77,6 +82,10 @@ impl<'a> Schedule<'a> {
             }
             if route.is_guard && closes(heir, &serving, succession) {
                 closing.push(route);
+                let has_all = |live: &LiveObject| {
+                    live.is(&heir.planned) && heir.served.iter().all(|rule| live.served().contains(rule))
+                };
+                in_place.extend(serving.iter().any(has_all).then_some(route));
             } else {
                 schedule.patient.push(route);
             }
@@ -88,9 +97,11 @@ impl<'a> Schedule<'a> {
         };
         schedule.is_urgent = objects.pace.fails_closed
             && (!closing.is_empty() || objects.children.iter().any(is_edited_guard));
+        schedule.closes_in_place = !in_place.is_empty() || objects.children.iter().any(is_edited_guard);
         if schedule.is_urgent {
             schedule.children.sort_by_cached_key(|child| match child.kind {
                 _ if is_edited_guard(child) => Turn::EditedGuard,
+                _ if in_place.iter().any(|route| std::ptr::eq(*route, *child)) => Turn::ClosingInPlace,
                 _ if closing.iter().any(|route| std::ptr::eq(*route, *child)) => Turn::ClosingRoute,
                 kind if kind.carries_traffic() => Turn::Rest,
                 kind if !kind.is_named_by_routes() => Turn::Ground,

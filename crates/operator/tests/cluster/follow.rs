@@ -307,7 +307,15 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     shop.client.wait_for("Ingress", "shop", |own| address(own) == "127.0.0.1").await?;
     let is_settled =
         |own: &Value| own["status"]["routes"][0]["objects"][1]["addresses"] == json!(["127.0.0.1"]);
-    shop.client.wait_for("Exposure", &shop.follower("shop").await?, is_settled).await.map(drop)
+    shop.client.wait_for("Exposure", &shop.follower("shop").await?, is_settled).await?;
+
+    // Once it is published, it has the Gateway's address whatever holds its host.
+    shop.add("api", "/api=next", "upstream-hash-by: $uri").await?;
+    shop.wait_verdict(&shop.host, Some("upstream-hash-by")).await?;
+    shop.client.patch_status("Ingress", "api", "loadBalancer: {ingress: [{ip: 198.51.100.62}]}").await?;
+    shop.client.wait_for("Ingress", "api", |own| address(own) == "127.0.0.1").await?;
+    shop.client.wait_for("Exposure", &shop.follower("api").await?, is_settled).await?;
+    crate::support::wait_quiet(&site.plane, &shop.client).await
 }
 
 #[tokio::test]
@@ -359,5 +367,13 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
         .await?;
     site.new.http(&moved, "/").wait_status(403).await?;
     assert_eq!(infra.get("ExposureClass", class).await?["status"]["follow"]["configMap"], "infra/controller");
+
+    // The class is deleted and applied again, with only the other controller's ConfigMap left to find.
+    infra.delete("ExposureClass", class).await?;
+    infra.wait_gone("ExposureClass", class).await?;
+    site.follow(&shop, "ingress: null").await?;
+    let again = format!("again-{}", shop.host);
+    shop.client.apply(ingress("again", &again, "/=app", "")).await?;
+    site.new.http(&again, "/").wait_status(403).await?;
     Ok(())
 }

@@ -3,7 +3,10 @@
 #[path = "../common/random_sites.rs"]
 mod draw;
 
-use std::{collections::BTreeMap, net::Ipv4Addr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+};
 
 use anyhow::{Result, ensure};
 use draw::{SERVICES, STAFF, Site};
@@ -21,6 +24,7 @@ use portico_translate::{
 use serde_json::{Value, json};
 
 use crate::{
+    commands::run,
     moving::{GATEWAY, Move, NGINX, Tenant},
     support::{Operator, wait_quiet},
 };
@@ -44,7 +48,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[tokio::test]
-async fn each_table_foretells_its_proxy() -> Result<()> {
+async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Result<()> {
     let (seed, rounds) = (setting("PORTICO_SITES_SEED", 1), setting("PORTICO_SITES_ROUNDS", 1));
     let cluster = Move::start().await?;
     cluster.operator.process.terminate().await?;
@@ -61,6 +65,7 @@ async fn each_table_foretells_its_proxy() -> Result<()> {
     eprintln!("seeds {seed} to {}: {requests} requests to each proxy, {misses} misses", seed + rounds - 1);
     eprintln!("{tally:#?}");
     ensure!(misses == 0, "{misses} misses");
+    ensure!(tally["hosts"].get("may move") > tally["hosts"].get("held"), "most hosts are held");
     for proxy in PROXIES {
         for (outcome, share) in SHARES {
             let count = tally[proxy].get(outcome).copied().unwrap_or_default();
@@ -109,6 +114,12 @@ impl<'a> Round<'a> {
         let sites: Vec<_> = (first..first + SITES)
             .map(|number| Site::draw(&mut random, number, number == first && seed.is_multiple_of(2)))
             .collect();
+        let covered = sites
+            .iter()
+            .flat_map(|site| ["*", "*.one", "*.two"].map(|start| format!("{start}.{}", site.domain)));
+        let covered: Vec<_> = covered.chain(["*.test".to_owned()]).collect();
+        let identity = cluster.authority.server(&covered.iter().map(String::as_str).collect::<Vec<_>>())?;
+        cluster.infra.apply(identity.secret("shared")).await?;
         // Of each site's Ingresses, the first two and the last two have one age.
         for age in [0..2, 2..4] {
             for site in &sites {
@@ -120,11 +131,12 @@ impl<'a> Round<'a> {
         }
         let operator = Operator::start(&cluster.plane, &[]).await?;
         // A twin that is held for an annotation would leave Traefik with only 404s to give.
-        let waive = format!("waive: [{NGINX}server-alias, {NGINX}force-ssl-redirect]");
+        let waive = format!("waive: [{NGINX}force-ssl-redirect]");
         cluster.follow(&tenant, &waive).await?;
         client.wait_for("ExposureClass", client.namespace(), |class| class["status"].is_object()).await?;
         until("a twin", || client.list("HTTPRoute"), |routes| !routes.is_empty()).await?;
         cluster.old().settle().await?;
+        wait_settled(&operator, client).await?;
         wait_quiet(&cluster.plane, client).await?;
         // The objects that the table is made from must be those that Traefik has.
         operator.process.terminate().await?;
@@ -147,6 +159,7 @@ impl<'a> Round<'a> {
         let surroundings = Surroundings { services, labels: &|_| None };
         let new = Address::new(Implementation::Traefik, ("infra", &settings), &objects, surroundings);
 
+        let may_move = self.hosts_that_may_move(tally).await?;
         let (mut misses, mut tables, mut doubts) = (Vec::new(), BTreeMap::new(), 0);
         for site in &self.sites {
             let requests: Vec<_> = (0..REQUESTS_FOR_A_SITE)
@@ -154,6 +167,7 @@ impl<'a> Round<'a> {
                 .collect();
             let sent = futures::stream::iter(&requests).map(|request| self.send(request)).buffered(8);
             for (request, responses) in requests.iter().zip(sent.try_collect::<Vec<_>>().await?) {
+                misses.extend(broken_promise(request, &responses, may_move.contains(&request.host)));
                 let both = tables
                     .entry(request.host.clone())
                     .or_insert_with_key(|host| [old.table(host), new.table(host)]);
@@ -162,7 +176,11 @@ impl<'a> Round<'a> {
                 for ((proxy, answer), response) in PROXIES.into_iter().zip(answers).zip(responses) {
                     let (outcome, foretold) = foretell(request, &answer);
                     *tally.entry(proxy).or_default().entry(outcome).or_default() += 1;
-                    if seen(request, &response) != foretold {
+                    // Of two rules that rank the same and both refuse, it does not matter which answers.
+                    let is_a_refusal = |text: &str| text.parse().is_ok_and(|code: u16| code >= 400);
+                    let is_either =
+                        answer.doubt.is_some() && is_a_refusal(&foretold) && response.status >= 400;
+                    if seen(request, &response) != foretold && !is_either {
                         misses.push(format!(
                             "{proxy}, {request}: {} and not {foretold}, by {:?}, with the doubt {:?}",
                             seen(request, &response),
@@ -175,6 +193,26 @@ impl<'a> Round<'a> {
         }
         self.clear().await?;
         Ok((misses, doubts))
+    }
+
+    async fn hosts_that_may_move(&self, tally: &mut Tally) -> Result<BTreeSet<String>> {
+        let report: Value =
+            serde_json::from_str(&run(&self.tenant.client, "status --hosts -o json", "").await?.stdout)?;
+        let mut hosts = BTreeSet::new();
+        for verdict in report["hosts"].as_array().unwrap() {
+            let may_move = verdict["moveDns"] == true;
+            *tally
+                .entry("hosts")
+                .or_default()
+                .entry(if may_move { "may move" } else { "held" })
+                .or_default() += 1;
+            if may_move {
+                hosts.insert(verdict["host"].as_str().unwrap().to_owned());
+            } else {
+                eprintln!("  {} is held: {}", verdict["host"], verdict["blockers"][0]);
+            }
+        }
+        Ok(hosts)
     }
 
     /// A rule for any host would answer the next round's requests, and the rest would slow it down.
@@ -218,6 +256,40 @@ impl<'a> Round<'a> {
         });
         Ok([old.send().await?, new.send().await?])
     }
+}
+
+/// What nginx refuses by a guard is never served. On a host that may move, an ordinary request gets what it got.
+fn broken_promise(request: &Request, [old, new]: &[Response; 2], may_move: bool) -> Option<String> {
+    let is_opened = matches!(old.status, 401 | 403) && new.echo().is_ok();
+    let is_ordinary =
+        request.has_a_plain_path() && !request.path.contains("//") && !request.path.contains("/.");
+    let is_changed =
+        may_move && is_ordinary && old.echo().is_ok() && seen(request, old) != seen(request, new);
+    (is_opened || is_changed)
+        .then(|| format!("{request}: nginx gives {}, and Traefik {}", seen(request, old), seen(request, new)))
+}
+
+/// Until each Ingress has a follower that waits for nothing, and the operator has no more to do.
+async fn wait_settled(operator: &Operator, client: &Client) -> Result<()> {
+    let count = client.list("Ingress").await?.len();
+    let waiting = || async {
+        let followers = client.list("Exposure").await?;
+        let is_waiting = |follower: &&Value| {
+            let status = follower["status"].to_string();
+            follower["status"]["observedGeneration"] != follower["metadata"]["generation"]
+                || status.contains(r#""reason":"Pending""#)
+                || status.contains(r#""accepted":"Unknown""#)
+        };
+        let mut waiting: Vec<_> =
+            followers.iter().filter(is_waiting).map(|follower| follower["status"].to_string()).collect();
+        let depth = operator.metric(r#"portico_queue_depth{controller="exposure"}"#).await?;
+        waiting.extend(
+            (followers.len() < count || depth > 0.0)
+                .then(|| format!("{} followers, {depth} queued", followers.len())),
+        );
+        Ok(waiting)
+    };
+    until("the twins to settle", waiting, Vec::is_empty).await.map(drop)
 }
 
 /// Waits until the server's clock shows another second.

@@ -63,8 +63,8 @@ async fn every_twin_goes_on_serving_and_following_with_the_remembered_settings()
 
     let load = Load::start(traefik.https("shop.example.com", "/api"))?;
     let operator = stored.upgrade().await?;
+    operator.process.while_running(stored.assert_taken_over(&shop)).await?;
     assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
-    stored.assert_untouched(&operator, &[]).await?;
     assert_answers(&traefik).await?;
 
     // Only the class's status still has the controller's settings.

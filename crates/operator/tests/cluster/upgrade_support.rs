@@ -115,6 +115,21 @@ impl Stored {
         }
         Ok(())
     }
+
+    /// Followers lose their owner, and twins may gain further rules. All else stays as it was, and the writes end.
+    pub(crate) async fn assert_taken_over(&self, client: &Client) -> Result<()> {
+        let is_free = |follower: &Value| follower["metadata"]["ownerReferences"].is_null();
+        until("the followers to be free", || client.list("Exposure"), |all| all.iter().all(is_free)).await?;
+        crate::support::wait_quiet(&self.plane, client).await?;
+        let now = list_objects(&self.plane).await?;
+        for (id, before) in self.objects.iter().filter(|(id, _)| !id.contains("-aside-")) {
+            let kept = |object: &Value| {
+                [object["metadata"]["uid"].clone(), object["spec"].clone(), object["data"].clone()]
+            };
+            assert_eq!(now.get(id).map(kept), Some(kept(before)), "{id}");
+        }
+        Ok(())
+    }
 }
 
 /// Traefik, and its Gateway `edge` on the ports that it got this time.

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use portico_translate::host::{Request, Scheme};
 use serde_json::{Value, json};
 
-use crate::moving::NGINX;
+use portico_translate::nginx::PREFIX as NGINX;
 
 pub(crate) const SERVICES: [&str; 4] = ["s0", "s1", "s2", "s3"];
 /// The Secret for basic authentication, and what it admits.

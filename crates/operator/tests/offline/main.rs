@@ -8,5 +8,7 @@ mod crd_growth;
 mod examples;
 mod explain;
 mod import;
+mod neighbours;
+mod random_sites;
 mod release;
 mod support;

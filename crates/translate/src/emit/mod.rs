@@ -111,9 +111,12 @@ impl Site {
 impl Route {
     /// Each site with its place, in the order in which to write their objects.
     fn asides_first(&self) -> impl Iterator<Item = (usize, &Site)> {
-        let those =
-            |aside| self.sites.iter().enumerate().filter(move |(_, site)| site.aside.is_some() == aside);
-        those(true).chain(those(false))
+        let mut sites: Vec<_> = self.sites.iter().enumerate().collect();
+        // Refusals lead, since a fence may take the requests that they are for.
+        sites.sort_by_key(|(_, site)| {
+            site.aside.as_ref().map_or(2, |aside| u8::from(aside.purpose != Purpose::Refusal))
+        });
+        sites.into_iter()
     }
 
     /// The class's annotations, then those that the route's features imply, then its own for `api`.

@@ -165,6 +165,7 @@ impl Source<'_> {
             service: service.to_owned(),
             given: port.cloned(),
             found: None,
+            is_missing: false,
             has_serving_cert: is_own && self.exposure.spec.serving_cert.is_some(),
             address: if let Lookup::Found(view) = &found {
                 view.address
@@ -172,11 +173,15 @@ impl Source<'_> {
                 crate::ServiceAddress::Unknown
             },
         };
+        // An Ingress goes on serving its other paths.
+        let is_followed = self.exposure.spec.follows.is_some();
         match found {
+            Lookup::Absent if is_followed => backend.is_missing = true,
             Lookup::Absent => return Err(service_not_found(service_at.child("service"), service)),
             Lookup::Unknown => {}
             // ExternalName and headless Services need not list their ports.
             Lookup::Found(view) if view.ports.is_empty() && matches!(port, Some(PortRef::Number(_))) => {}
+            Lookup::Found(view) if is_followed && view.port(port).is_err() => backend.is_missing = true,
             Lookup::Found(view) => {
                 let missing = |remedy| {
                     let message = format_args!("Service {service} {remedy}");

@@ -54,6 +54,10 @@ pub enum Harmless {
     Options,
     Spelling,
     Malformed,
+    HostSpelling,
+    Case,
+    HttpsPort,
+    Preflight,
 }
 
 /// The two tables, for the further requests that a judgement rests on.
@@ -216,6 +220,14 @@ impl fmt::Display for Harmless {
             Self::ProxyPage => "the old proxy's own pages, such as /healthz, are gone",
             Self::Options => "an OPTIONS request that is no CORS preflight is treated like any other",
             Self::Spelling => "an oddly spelt path is cleaned, escaped or decoded in another way",
+            Self::HostSpelling => {
+                "a host with a final dot, an underscore or further labels may come to other rules"
+            }
+            Self::Preflight => "the Gateway answers a CORS preflight from an origin that is not allowed",
+            Self::HttpsPort => "the redirect to HTTPS names the class's httpsPort",
+            Self::Case => {
+                "a path matches by its letter case and by whole segments, where a pattern ignored both"
+            }
             Self::Malformed => "a path that climbs above the root is passed on as it is, and not refused",
         })
     }

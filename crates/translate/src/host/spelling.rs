@@ -45,12 +45,17 @@ pub(super) struct Read {
 
 impl Reading {
     /// Whether rules see the escape of this byte, and not the byte.
-    pub(super) fn keeps(self, byte: u8) -> bool {
+    pub fn keeps(self, byte: u8) -> bool {
         match self {
             Self::Decoded => false,
             Self::KeepsReserved => RESERVED.contains(&byte),
             Self::KeepsEscapes => !is_unreserved(byte),
         }
+    }
+
+    /// What rules are matched against.
+    pub fn matched(self, path: &str) -> Option<Vec<u8>> {
+        self.read(path).map(|read| read.matched)
     }
 
     /// Nothing if the proxy answers 400.

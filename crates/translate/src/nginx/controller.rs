@@ -41,7 +41,14 @@ const NOT_CARRIED: [&str; 14] = [
 ];
 /// They say where a client's address comes from.
 pub const CLIENT_ADDRESS: [&str; 3] = ["enable-real-ip", "use-forwarded-headers", "use-proxy-protocol"];
-const OTHERS: [&str; 4] = ["allow-snippet-annotations", "hide-headers", "ssl-redirect", MEMCACHED];
+const OTHERS: [&str; 6] = [
+    "allow-snippet-annotations",
+    "annotation-value-word-blocklist",
+    "annotations-risk-level",
+    "hide-headers",
+    "ssl-redirect",
+    MEMCACHED,
+];
 
 /// The keys of a ConfigMap that bear on a move. The rest may be secret, and would only be noise.
 pub fn settings(data: &StringMap) -> StringMap {

@@ -7,9 +7,7 @@ use k8s_openapi::api::{
 };
 use portico_api::{ConditionStatus, Exposure, ExposureClass};
 use portico_kit::{Kind, Object};
-use portico_translate::{
-    ChildKind, annotations::IMPLEMENTATION_ANNOTATION, emit::gateway::Stored, kinds::GATEWAY_GROUP,
-};
+use portico_translate::{ChildKind, annotations::IMPLEMENTATION_ANNOTATION, emit::gateway::Stored};
 use serde_json::Value;
 
 use super::known::{Class, Extent, Hold, Known, gateway_kinds};
@@ -130,9 +128,7 @@ async fn add_gateways(lister: &mut Lister<'_>, known: &mut Known) -> Result<()> 
             });
         }
     }
-    let gateway_class =
-        Kind::cluster_scoped(GATEWAY_GROUP, "GatewayClass", "gatewayclasses", &["v1", "v1beta1"]);
-    for class in lister.cluster_wide(&gateway_class).await.0 {
+    for class in lister.cluster_wide(&plan::gateway_class_kind()).await.0 {
         let controller = spec(&class)?["controllerName"].as_str().unwrap_or_default().to_owned();
         known.gateway_controllers.insert(class.name().to_owned(), controller);
     }

@@ -64,3 +64,12 @@ pub(crate) fn kit_kind(kind: ChildKind) -> Kind {
     let row = kind.row();
     Kind::namespaced(row.group, row.name, row.plural, row.versions)
 }
+
+pub(crate) fn gateway_class_kind() -> Kind {
+    Kind::cluster_scoped(
+        portico_translate::kinds::GATEWAY_GROUP,
+        "GatewayClass",
+        "gatewayclasses",
+        &["v1", "v1beta1"],
+    )
+}

@@ -17,16 +17,15 @@ mod twin;
 use std::{collections::BTreeSet, sync::Arc};
 
 pub(crate) use certificates::CertificateRequest;
-pub(crate) use child::{Child, kit_kind};
+pub(crate) use child::{Child, gateway_class_kind, kit_kind};
 use jiff::Timestamp;
-pub(crate) use outside::assume_ingresses;
-pub(super) use outside::{carries, guards_around};
+pub(crate) use outside::{assume_ingresses, assume_served};
+pub(super) use outside::{carries, close_frozen};
 use portico_api::{Exposure, Reason, Retire, RouteApi};
 use portico_kit::Object;
 use portico_translate::emit::gateway::Pace;
 pub(super) use service::plan as plan_service;
 pub(crate) use service::referred_services;
-pub(super) use twin::{OldGuard, Reach};
 
 use super::{LiveObject, Problem, Snapshot, gather::Input, policy};
 

@@ -10,10 +10,13 @@ use portico_translate::{
     from_exposure::{Named, Source},
 };
 
+use portico_kit::Object;
+use serde_json::json;
+
 use super::{
-    plan_for,
+    Plan, plan_for,
     route::{RouteInput, live_apis, live_for},
-    twin::OldGuard,
+    twin::{Carriage, Frozen},
 };
 use crate::plan::{
     Host, LiveObject, Overlay, Snapshot,
@@ -52,21 +55,21 @@ pub(in crate::plan) fn carries(
     Some((open, is_carried))
 }
 
-/// The guards that `twins`, which are one route's live objects in `api`, could get round.
-pub(in crate::plan) fn guards_around(
+/// What has to be closed in `twins`, which are one route's objects in `api` as they were last planned.
+pub(in crate::plan) fn close_frozen(
     input: &Input<'_>,
     api: RouteApi,
     twins: &[LiveObject],
-) -> Option<Vec<OldGuard>> {
+) -> Option<Frozen> {
     let names: BTreeSet<_> = twins.iter().flat_map(LiveObject::hosts).collect();
     let hosts: Vec<_> = names.iter().map(|name| Host::new(name, input.snapshot)).collect();
     leniently(input, twins.first()?.route_name(), |route| {
         let mut old_guards = route.old_guards(api, &hosts);
         // Without the class, nothing tells which of the guards that had twins were waived.
         let has_class = class_of(input.exposure, &route.route.name, input.snapshot).is_some();
-        old_guards.retain(|old| has_class || !old.has_route);
+        old_guards.retain(|old| has_class || old.carriage == Carriage::NoRoute);
         old_guards.extend(route.newer_guards(&hosts));
-        old_guards
+        route.close_frozen(api, twins, &old_guards)
     })
 }
 
@@ -104,6 +107,22 @@ pub(crate) fn assume_ingresses<'a>(
             .filter(|child| child.kind == ChildKind::Ingress);
         for object in children.filter_map(|child| applied(child, None, Timestamp::UNIX_EPOCH).ok()) {
             overlay.put_on_its_hosts(ChildKind::Ingress, object);
+        }
+    }
+}
+
+/// Without a cluster, shows each host the plan's objects in Gateway API as if a Gateway served them.
+pub(crate) fn assume_served(plan: &Plan, overlay: &Overlay<'_>) {
+    let accepted = json!({"parents": [{"conditions": [{"type": "Accepted", "status": "True"}]}]});
+    let bears_on_others = |kind: ChildKind| kind.carries_traffic() || kind.is_named_by_routes();
+    for child in plan
+        .children()
+        .filter(|child| child.kind.api() == Some(RouteApi::Gateway) && bears_on_others(child.kind))
+    {
+        let mut object = child.manifest();
+        object["status"] = accepted.clone();
+        if let Ok(object) = Object::from_json(object.to_string().as_bytes(), "") {
+            overlay.put_on_its_hosts(child.kind, object);
         }
     }
 }

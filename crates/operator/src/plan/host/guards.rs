@@ -26,7 +26,6 @@ pub(in crate::plan) struct Guarded {
     pub(in crate::plan) keys: Vec<String>,
     /// Whether a guard covers every path of the host, and no twin of the Ingress could stand in for that.
     pub(in crate::plan) covers_host: bool,
-    pub(in crate::plan) paths: Vec<Path>,
     /// Whether its route can have a twin that refuses the same requests.
     pub(in crate::plan) is_carried: bool,
 }
@@ -91,7 +90,6 @@ impl Host<'_> {
                 owner,
                 keys: named.into_iter().map(|guard| guard.key).collect(),
                 covers_host: open.iter().any(|guard| guard.scope == Scope::Host),
-                paths: self.paths_of(live),
                 is_carried,
             })
         });

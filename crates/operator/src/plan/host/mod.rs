@@ -4,10 +4,12 @@
 //! route goes. The operator and every command ask it, so they cannot disagree.
 
 mod behaviour;
+mod differences;
 pub(super) mod guards;
 pub(super) mod hand_made;
-pub(super) mod leaks;
 mod listeners;
+pub(super) mod new_side;
+pub(super) mod old_side;
 mod verdict;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -15,8 +17,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use portico_api::{ANY_HOST, Dialect, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Route};
 use portico_kit::Object;
 use portico_translate::{
-    ChildKind,
-    from_exposure::templated_host,
+    ChildKind, Lookup,
+    from_exposure::{Named, Source, templated_host},
     names::{admits, follower_name, route_name},
 };
 pub(crate) use verdict::Verdict;
@@ -131,6 +133,27 @@ impl ExposureRoute {
         self.is_beside(&live.object)
             && owner(&self.exposure).owns(&live.object)
             && live.route_name() == self.route
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        self.route == other.route && exposure_key(&self.exposure) == exposure_key(&other.exposure)
+    }
+
+    /// Its entries in `spec.routes`.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Route> {
+        self.exposure.spec.routes.iter().filter(|entry| route_name(&self.exposure, entry) == self.route)
+    }
+
+    /// Whether its twin is to do all that its Ingress does. An entry for Gateway API says that its author has seen to that.
+    pub(super) fn mirrors_its_ingress(&self) -> bool {
+        self.entries().all(|entry| entry.annotations.gateway.is_none())
+    }
+
+    /// What it does, whatever the API.
+    pub(super) fn typed(&self, snapshot: &dyn Snapshot) -> Option<portico_translate::Route> {
+        let class = &class_of(&self.exposure, &self.route, snapshot).unwrap_or_default();
+        let named = Named::all(&self.exposure).into_iter().find(|named| named.name == self.route)?;
+        Source { exposure: &self.exposure, class, services: &|_| Lookup::Unknown }.route(&named).ok()
     }
 
     pub(super) fn status(&self) -> Option<&portico_api::RouteStatus> {

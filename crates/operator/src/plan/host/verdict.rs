@@ -14,7 +14,7 @@ use super::{ExposureRoute, Host, hosts_above, listeners::Https, speaks_nginx};
 use crate::plan::{
     LiveObject, Snapshot, api_of, exposure_key,
     gather::Input,
-    observe::{IngressView, LiveRule, Path, rules},
+    observe::IngressView,
     policy::{follow::may_share_controller, stored_class},
 };
 
@@ -46,8 +46,6 @@ struct Ours {
 /// What has been found of wildcards, each of which is over many hosts.
 #[derive(Default)]
 struct Wider {
-    /// The paths that each forwards at a Gateway.
-    paths: RefCell<BTreeMap<String, Vec<(LiveObject, Path)>>>,
     blockers: RefCell<BTreeMap<Move, Option<String>>>,
 }
 
@@ -90,9 +88,9 @@ impl Host<'_> {
         }
         routes.check_twins(target, &mut verdict);
         if let Some(target) = target {
-            routes.check_serving(target, wider, &mut verdict);
-            routes.check_hand_made(target, &mut verdict);
+            routes.check_serving(target, &mut verdict);
             routes.check_overlapping(target, wider, &mut verdict);
+            routes.check_tables(target, &mut verdict);
         }
         // A tenant may not see the Gateway, but the operator has.
         if new_addresses.is_empty() {
@@ -223,7 +221,7 @@ impl<'a> Routes<'a> {
     }
 
     /// The twins must get the host's requests, over HTTPS too if it had that.
-    fn check_serving(&self, target: RouteApi, wider: &Wider, verdict: &mut Verdict) {
+    fn check_serving(&self, target: RouteApi, verdict: &mut Verdict) {
         let has_certificate = self.ours.iter().flat_map(|own| &own.entries).any(|entry| entry.tls.is_some());
         for own in self.ours.iter().filter(|own| own.status.via == Some(target)) {
             let had_default =
@@ -239,10 +237,6 @@ impl<'a> Routes<'a> {
                         inherits.then_some(Https::Inherited).or(asked),
                         verdict,
                     );
-                    self.check_precedence(&twins, verdict);
-                    if speaks_nginx(&own.class) {
-                        self.check_fences(wider, verdict);
-                    }
                 }
                 RouteApi::Ingress | RouteApi::Gateway => {}
                 // A VirtualService is served by every server of its gateway.
@@ -255,78 +249,13 @@ impl<'a> Routes<'a> {
         }
     }
 
-    /// A rule that someone else made would serve a guarded path without its guard, wherever it leads.
-    fn check_hand_made(&self, target: RouteApi, verdict: &mut Verdict) {
-        let mut others = self.others.iter().filter(|other| other.kind == ChildKind::HttpRoute).peekable();
-        if target != RouteApi::Gateway || others.peek().is_none() {
-            return;
+    /// Each request must get what it got. While a twin is missing or held, that is cause enough.
+    fn check_tables(&self, target: RouteApi, verdict: &mut Verdict) {
+        if target != RouteApi::Ingress && verdict.blockers.is_empty() {
+            verdict.blockers.extend(self.host.dropped(&self.class()));
         }
-        let guarded = self.host.guarded(&self.class(), target, &[], |_| true);
-        let ingresses = self.host.of_kind(ChildKind::Ingress);
-        let unguarded = ingresses.filter(|live| guarded.iter().all(|own| !own.ingress.is(live)));
-        let open: Vec<_> = unguarded.flat_map(|live| self.host.paths_of(live)).collect();
-        for other in others.filter(|other| ExposureRoute::of(other, self.host.snapshot).is_none()) {
-            for rule in rules(&other.object).into_iter().filter(|rule| !rule.backends.is_empty()) {
-                // A broader rule gets none of the requests that the guard's own twin matches.
-                let takes = |path: &Path| match (path, &rule.path) {
-                    (Path::Pattern(_), own) | (_, own @ Path::Pattern(_)) => {
-                        *own != Path::ROOT && path.may_overlap(&rule.path)
-                    }
-                    _ => {
-                        path.covers(&rule.path)
-                            && !open
-                                .iter()
-                                .any(|own| own != path && path.covers(own) && own.covers(&rule.path))
-                    }
-                };
-                if let Some(own) = guarded.iter().find(|own| own.covers_host || own.paths.iter().any(takes)) {
-                    verdict.blockers.insert(format!(
-                        "{other} serves {}, which {} guards with [{}]; remove that rule",
-                        rule.path,
-                        own.ingress,
-                        own.keys.join(", ")
-                    ));
-                }
-            }
-        }
-    }
-
-    /// No hand-made rule may take a twin's requests.
-    fn check_precedence(&self, twins: &[&LiveObject], verdict: &mut Verdict) {
-        let own: Vec<_> = twins.iter().flat_map(|twin| forwarding(twin)).collect();
-        for other in self.others.iter().filter(|other| other.kind == ChildKind::HttpRoute) {
-            let clashes = |rule: &LiveRule| {
-                own.iter().any(|own| own.path == rule.path && own.backends != rule.backends)
-            };
-            if let Some(rule) = forwarding(other).find(clashes) {
-                verdict.blockers.insert(format!(
-                    "{other} sends {} elsewhere than its twin does; remove one of the two",
-                    rule.path
-                ));
-            }
-        }
-    }
-
-    /// No wildcard may get the requests that ingress-nginx kept from it.
-    fn check_fences(&self, wider: &Wider, verdict: &mut Verdict) {
-        let (name, snapshot) = (&self.host.name, self.host.snapshot);
-        let fenced: BTreeSet<_> =
-            self.host.gateway_routes().flat_map(|live| rules(&live.object)).map(|rule| rule.path).collect();
-        for above in hosts_above(name) {
-            let mut known = wider.paths.borrow_mut();
-            let paths = known.entry(above).or_insert_with_key(|above| {
-                let routes = snapshot
-                    .routes_serving(above)
-                    .into_iter()
-                    .filter(|live| live.kind == ChildKind::HttpRoute);
-                routes.flat_map(|live| forwarding(&live).map(move |rule| (live.clone(), rule.path))).collect()
-            });
-            let is_open = |(wildcard, path): &&(LiveObject, Path)| {
-                !fenced.contains(path) && self.host.routes.iter().all(|own| !own.is(wildcard))
-            };
-            verdict.blockers.extend(paths.iter().find(is_open).map(|(wildcard, path)| {
-                format!("{wildcard} may get {name}'s requests for {path}; give the host that path too")
-            }));
+        if target == RouteApi::Gateway && verdict.blockers.is_empty() {
+            verdict.blockers.extend(self.host.differences(&self.class()));
         }
     }
 
@@ -345,10 +274,6 @@ impl<'a> Routes<'a> {
             verdict.blockers.extend(other.blocker_at(&verdict.old_addresses, target));
         }
     }
-}
-
-fn forwarding(live: &LiveObject) -> impl Iterator<Item = LiveRule> + use<> {
-    rules(&live.object).into_iter().filter(|rule| !rule.backends.is_empty() && !rule.is_conditional)
 }
 
 impl Host<'_> {

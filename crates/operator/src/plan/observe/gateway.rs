@@ -7,7 +7,7 @@ use portico_translate::{
     emit::gateway::{ParentRef, plain_match},
     route::PathType,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
     Acceptance, Path,
@@ -92,35 +92,28 @@ pub(super) fn policy_acceptance(policy: &Object) -> Acceptance {
     Acceptance::all(ancestors.iter().map(|ancestor| judge(policy, ancestor.conditions.iter(), "Accepted")))
 }
 
-/// A route's rules, as far as they are read. Of someone else's route, no more is cached.
-#[derive(Default, Serialize, Deserialize)]
+/// A route's rules, as far as they are read.
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct RouteRule {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+struct RouteRule {
     matches: Vec<RuleMatch>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     filters: Vec<Unread>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     backend_refs: Vec<BackendRef>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Unread {}
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RuleMatch {
-    #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<PathMatch>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     method: Option<Method>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     headers: Vec<Unread>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     query_params: Vec<Unread>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct PathMatch {
     #[serde(rename = "type")]
@@ -128,17 +121,16 @@ struct PathMatch {
     value: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(untagged)]
 enum Method {
-    Http(String),
+    Http(#[expect(dead_code, reason = "only its type tells it from gRPC's")] String),
     Grpc { service: Option<String>, method: Option<String> },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct BackendRef {
     name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     namespace: Option<String>,
     port: Option<i32>,
 }

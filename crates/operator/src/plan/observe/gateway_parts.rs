@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use portico_api::LabelSelector;
-use portico_kit::Object;
+use portico_kit::{Key, Object};
 use portico_translate::{
-    ChildKind,
+    ChildKind, Lookup,
+    annotations::IMPLEMENTATION_ANNOTATION,
     emit::gateway::{Capability, Implementation, InUse, ParentRef},
 };
 use serde::Deserialize;
 
 use super::{LiveObject, spec, status};
+use crate::plan::Snapshot;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -138,4 +140,27 @@ pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>)
     }
     used.filters.retain(|name| ours.contains(name.as_str()));
     used
+}
+
+/// What implements a class's Gateway. While that or its GatewayClass cannot be seen, it is what `live` was written for.
+pub(in crate::plan) fn implementation<'a>(
+    settings: &portico_api::GatewaySettings,
+    namespace: &str,
+    mut live: impl Iterator<Item = &'a LiveObject>,
+    snapshot: &dyn Snapshot,
+) -> Implementation {
+    let seen = || {
+        let key = Key::new(settings.namespace.as_deref().unwrap_or(namespace), &settings.name);
+        let Lookup::Found(gateway) = snapshot.gateway(&key) else { return None };
+        Some(offer(&*snapshot.gateway_class(&spec::<GatewaySpec>(&gateway).gateway_class_name)?).0)
+    };
+    let written_for = |live: &LiveObject| match (live.kind.row().group, live.kind) {
+        ("traefik.io", _) | (_, ChildKind::Gateway) => Some(Implementation::Traefik),
+        ("gateway.envoyproxy.io", _) => Some(Implementation::EnvoyGateway),
+        _ => Implementation::from_name(live.object.annotations().get(IMPLEMENTATION_ANNOTATION)?),
+    };
+    Implementation::named_in(settings)
+        .or_else(seen)
+        .or_else(|| live.find_map(written_for))
+        .unwrap_or_default()
 }

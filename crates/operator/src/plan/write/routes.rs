@@ -122,7 +122,9 @@ impl Report<'_> {
                 }),
             );
         }
-        batches.sort_by_key(|batch| !batch.schedule.is_urgent);
+        batches.sort_by_key(|batch| {
+            (!batch.schedule.is_urgent, !(batch.schedule.is_urgent && batch.schedule.closes_in_place))
+        });
         while advance(&mut batches, succession, Haste::None, sink).await?
             || break_deadlock(&mut batches, succession, sink).await?
             || advance(&mut batches, succession, Haste::NewGuards, sink).await?

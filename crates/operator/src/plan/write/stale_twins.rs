@@ -8,17 +8,11 @@ use portico_translate::{ChildKind, emit::ingress::NO_SERVICE};
 use serde_json::{Value, json};
 
 use super::{Report, Sink, Step};
-use crate::plan::{
-    LiveObject,
-    desired::{OldGuard, Reach, guards_around},
-    gather::Input,
-    observe::{Path, rules},
-};
+use crate::plan::{LiveObject, desired::close_frozen, gather::Input};
 
 /// On a twin that is closed: the stamp of its intent, a space, and its spec as that had it.
 const OPEN_SPEC: &str = "portico.dev/open-spec";
 const STAMP: &str = "portico.dev/intent";
-const MAX_RULES: usize = 16;
 
 pub(in crate::plan) struct StaleTwin {
     pub(in crate::plan) route: String,
@@ -67,39 +61,18 @@ impl Report<'_> {
             }
         }
         for ((route, api), twins) in twins {
-            let Some(old_guards) = guards_around(input, api, &twins) else { continue };
-            // What the twin refused when it was last written, it still does.
-            let earlier = input.earlier_status(&route).map_or(&[][..], |earlier| &earlier.holds);
-            let (refused, open): (Vec<_>, Vec<_>) =
-                old_guards.iter().partition(|old| earlier.contains(&old.closure()));
-            let mut closed: Vec<_> = refused.into_iter().map(OldGuard::closure).collect();
             let as_written: Vec<_> = twins.iter().map(as_written).collect();
-            for (live, written) in twins.iter().zip(&as_written) {
-                if let Some(patch) = patch(live, written, &open) {
+            let Some(frozen) = close_frozen(input, api, &as_written) else { continue };
+            for ((live, written), route) in twins.iter().zip(&as_written).zip(frozen.routes) {
+                let is_closed = live.hosts().iter().any(|host| frozen.closed_hosts.contains(host));
+                let spec = if is_closed { closed(live.kind, route.spec) } else { route.spec };
+                if let Some(patch) = patch(live, written, &spec) {
                     self.patch(sink, live, &patch).await?;
                 }
             }
-            let paths: Vec<_> = as_written.iter().flat_map(paths).collect();
-            let leaking = open.iter().filter(|old| !old.leaks(&paths, &[Reach::Http], false).is_empty());
-            closed.extend(leaking.map(|old| {
-                format!(
-                    "{}, and the twin cannot be brought up to date, so its rules that could match are closed",
-                    old.guard
-                )
-            }));
-            self.stale_twins.push(StaleTwin { route, closed });
+            self.stale_twins.push(StaleTwin { route, closed: frozen.causes });
         }
         Ok(())
-    }
-}
-
-/// Only Gateway API's rules are read; any other object may match anything.
-fn paths(live: &LiveObject) -> Vec<Path> {
-    match live.kind.api() {
-        Some(RouteApi::Gateway) if live.kind != ChildKind::TlsRoute => {
-            rules(&live.object).into_iter().map(|rule| rule.path).collect()
-        }
-        _ => vec![Path::ROOT],
     }
 }
 
@@ -111,48 +84,28 @@ fn stamp(live: &LiveObject) -> &str {
 fn as_written(live: &LiveObject) -> LiveObject {
     let kept = live.object.annotations().get(OPEN_SPEC).and_then(|own| own.strip_prefix(stamp(live)));
     let object = kept.and_then(|spec| {
-        let metadata = json!({"namespace": live.object.namespace(), "name": live.object.name()});
+        let object = &live.object;
+        let annotations: BTreeMap<_, _> = object.annotations().iter().collect();
+        let metadata = json!({
+            "namespace": object.namespace(), "name": object.name(), "creationTimestamp": object.created(),
+            "annotations": annotations,
+        });
         Object::from_json(format!(r#"{{"metadata": {metadata}, "spec": {spec}}}"#).as_bytes(), "").ok()
     });
     object.map_or_else(|| live.clone(), |object| LiveObject { kind: live.kind, object: object.into() })
 }
 
-/// The patch after which `live` serves all that it was `written` to, but no guarded request.
-fn patch(live: &LiveObject, written: &LiveObject, old_guards: &[&OldGuard]) -> Option<Value> {
-    // The specs are handled as they are, so that fields which we do not know survive.
+/// The patch after which `live` has `spec`, and remembers what it was `written` with.
+fn patch(live: &LiveObject, written: &LiveObject, spec: &Value) -> Option<Value> {
     let [before, open] =
         [live, written].map(|own| own.object.read::<Value>().unwrap_or_default()["spec"].take());
-    let hosts = live.hosts();
-    let old_guards: Vec<_> = old_guards.iter().copied().filter(|old| hosts.contains(&old.through)).collect();
-    let spec = closed(written, open.clone(), &old_guards)?;
-    let kept = (spec != open).then(|| format!("{} {open}", stamp(live)));
-    (spec != before).then(|| json!({"metadata": {"annotations": {OPEN_SPEC: kept}}, "spec": spec}))
+    let kept = (*spec != open).then(|| format!("{} {open}", stamp(live)));
+    (*spec != before).then(|| json!({"metadata": {"annotations": {OPEN_SPEC: kept}}, "spec": spec}))
 }
 
-fn closed(written: &LiveObject, mut spec: Value, old_guards: &[&OldGuard]) -> Option<Value> {
-    let leaks = |path: &Path| {
-        let each = old_guards.iter().map(|old| old.leaks(std::slice::from_ref(path), &[Reach::Http], false));
-        each.filter(|leaks| !leaks.is_empty()).collect::<Vec<_>>()
-    };
-    match written.kind {
-        ChildKind::HttpRoute | ChildKind::GrpcRoute => {
-            let all = spec["rules"].as_array_mut()?;
-            for rule in rules(&written.object).iter().filter(|rule| !rule.backends.is_empty()) {
-                let leaks = leaks(&rule.path);
-                let narrower: Vec<_> = leaks.iter().flat_map(|own| &own.refuse).collect();
-                let can_refuse_alone = written.kind == ChildKind::HttpRoute
-                    && !rule.is_conditional
-                    && leaks.iter().all(|own| own.close.is_empty())
-                    && narrower.iter().all(|path| **path != rule.path && !matches!(path, Path::Pattern(_)))
-                    && all.len() + narrower.len() <= MAX_RULES;
-                if can_refuse_alone {
-                    all.extend(narrower.into_iter().map(refusal));
-                } else if !leaks.is_empty() {
-                    all.get_mut(rule.index)?.as_object_mut()?.remove("backendRefs");
-                }
-            }
-        }
-        _ if leaks(&Path::ROOT).is_empty() => {}
+/// For the kinds whose rules are not read, the spec that refuses everything.
+fn closed(kind: ChildKind, mut spec: Value) -> Value {
+    match kind {
         // It must have a backend, so gets one that does not exist.
         ChildKind::TlsRoute => {
             let backend =
@@ -167,10 +120,5 @@ fn closed(written: &LiveObject, mut spec: Value, old_guards: &[&OldGuard]) -> Op
         }
         _ => {}
     }
-    Some(spec)
-}
-
-fn refusal(path: &Path) -> Value {
-    let type_ = if matches!(path, Path::Exact(_)) { "Exact" } else { "PathPrefix" };
-    json!({"matches": [{"path": {"type": type_, "value": path.text()}}]})
+    spec
 }

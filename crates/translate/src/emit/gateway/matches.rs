@@ -8,6 +8,7 @@ use crate::{
 };
 
 const MAX_HEADER_MATCHES: usize = 16;
+pub(super) const MAX_PATH: usize = 1024;
 
 /// Gateway API leaves the syntax and the order of patterns to each implementation.
 pub(super) fn standard(site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> {
@@ -20,7 +21,8 @@ pub(super) fn standard(site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> 
 
 /// Equal patterns are tried together, as equal paths are, which would move the later one ahead of those between.
 pub(super) fn check_pattern_order(site: &Site) -> Result<(), Problem> {
-    let mut patterns: Vec<_> = site.rules.iter().filter(|rule| rule.path_type == PathType::Regex).collect();
+    let mut patterns: Vec<_> =
+        site.rules.iter().filter(|rule| rule.path_type == PathType::Regex && rule.above.is_none()).collect();
     patterns.dedup_by_key(|rule| &rule.path);
     let mut seen = std::collections::BTreeSet::new();
     patterns.into_iter().find(|rule| !seen.insert(&rule.path)).map_or(Ok(()), |again| {

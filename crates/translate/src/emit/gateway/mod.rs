@@ -26,6 +26,7 @@ use std::collections::BTreeSet;
 pub use address::{Address, Surroundings};
 pub use listeners::{SharedListener, shared_listener_name};
 pub use pace::Pace;
+pub(crate) use placement::MAX_RULES;
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
 pub use stored::Stored;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Implementation, traefik};
+use super::{Implementation, envoy, traefik};
+use crate::{fit::Abilities, host::Entry};
 
 /// The default is a Gateway that serves whatever it has accepted, and needs a guard before its route.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -14,6 +15,23 @@ pub struct Pace {
 }
 
 impl Implementation {
+    pub fn abilities(self) -> Abilities {
+        match self {
+            Self::Standard => Abilities::default(),
+            Self::Traefik => Abilities { patterns: true, host_header: Some(traefik::HOST_HEADER) },
+            Self::EnvoyGateway => Abilities { patterns: true, host_header: None },
+        }
+    }
+
+    /// What a rule's [`above`](crate::route::Rule::above) has to be, to come before an entry of its table.
+    pub fn height(self, entry: &Entry) -> u64 {
+        match self {
+            Self::Standard => 0,
+            Self::Traefik => entry.rank.unwrap_or_default(),
+            Self::EnvoyGateway => envoy::height(entry),
+        }
+    }
+
     pub fn pace(self) -> Pace {
         match self {
             Self::Traefik => traefik::PACE,

@@ -9,7 +9,7 @@ use super::{plain_match, types::RouteRule};
 use crate::{ChildKind, route::PathType};
 
 const MAX_HOSTNAMES: usize = 16;
-pub(super) const MAX_RULES: usize = 16;
+pub(crate) const MAX_RULES: usize = 16;
 
 /// A live object of the route.
 pub struct Existing {
@@ -107,6 +107,8 @@ pub(super) struct Demand<'a> {
     pub(super) groups: Vec<Vec<RouteRule>>,
     /// Its objects have policies, which would guard another demand's rules until those had left.
     pub(super) is_guarded: bool,
+    /// Whether any of its rules counts on its place among the others.
+    pub(super) has_order: bool,
 }
 
 /// The objects for some of a demand's hosts.
@@ -170,7 +172,7 @@ pub(super) fn place<'a>(
 fn columns<'a>(demand: &Demand<'_>, requests: &[Requests], mut homes: Vec<Home<'a>>) -> Vec<Column<'a>> {
     // Between objects it is their age that decides, so rules that are tried in order are cut in order.
     let sizes: Vec<_> = demand.groups.iter().map(Vec::len).collect();
-    let is_ordered = requests.iter().filter(|own| own.depends_on_order()).count() > 1;
+    let is_ordered = demand.has_order && requests.iter().filter(|own| own.depends_on_order()).count() > 1;
     // With "*" among them the other hosts are covered, unless they need their own listeners.
     let any_host = demand.hosts.iter().any(|host| host == ANY_HOST);
     let room = if any_host { demand.hosts.len() } else { MAX_HOSTNAMES };

@@ -57,7 +57,9 @@ impl Emitter<'_> {
         let both = [(kind, role, rules, true), (ChildKind::HttpRoute, redirect, redirects, false)];
         Ok(both.map(|(kind, role, rules, serves)| {
             let groups = rules.into_iter().map(|rule| self.with_fallback(rule)).collect();
-            let demand = Demand { kind, hosts: &site.hosts, groups, is_guarded: serves && has_policies };
+            let has_order = site.rules.iter().any(|rule| rule.above.is_none());
+            let demand =
+                Demand { kind, hosts: &site.hosts, groups, is_guarded: serves && has_policies, has_order };
             Draft { site, demand, serves, role, identity: identity.clone(), after: self.manifests.len() }
         }))
     }

@@ -36,12 +36,40 @@ impl Stored {
         T::deserialize(&self.spec).ok()
     }
 
-    pub(super) fn source(&self) -> Arc<Source> {
+    pub fn source(&self) -> Arc<Source> {
         Arc::new(Source {
             kind: self.kind.name(),
             namespace: self.namespace.clone(),
             name: self.name.clone(),
         })
+    }
+
+    pub fn is(&self, source: &Source) -> bool {
+        (self.kind.name(), &self.namespace, &self.name) == (source.kind, &source.namespace, &source.name)
+    }
+
+    pub fn hostnames(&self) -> impl Iterator<Item = &str> {
+        self.spec["hostnames"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// The kind, namespace and name of each parent, filter and backend of a route.
+    pub fn references(&self) -> Vec<(ChildKind, String, String)> {
+        let RouteSpec { parent_refs, rules, .. } = self.read().unwrap_or_default();
+        let namespace = |given: &Option<String>| given.as_ref().unwrap_or(&self.namespace).clone();
+        let parents = parent_refs.iter().filter_map(|Parent { to, .. }| {
+            let kind = [ChildKind::Gateway, ChildKind::ListenerSet]
+                .into_iter()
+                .find(|kind| kind.name() == to.kind)?;
+            Some((kind, namespace(&to.namespace), to.name.clone()))
+        });
+        let filters =
+            rules.iter().flat_map(|rule| &rule.filters).filter_map(|filter| filter.extension_ref.as_ref());
+        let backends = rules.iter().flat_map(|rule| &rule.backend_refs).map(|backend| &backend.to);
+        let named = filters.chain(backends).filter_map(|to| {
+            let kind = ChildKind::ALL.into_iter().find(|kind| to.is(*kind) && *kind != ChildKind::Service)?;
+            Some((kind, namespace(&to.namespace), to.name.clone()))
+        });
+        parents.chain(named).collect()
     }
 
     /// How Gateway API settles a tie: the oldest, and then the first by name.

@@ -78,17 +78,19 @@ impl Upstream {
 }
 
 impl<'a> Admitted<'a> {
-    pub(super) fn new(ingress: &'a Ingress, settings: Settings<'_>) -> Result<Self, Dropped> {
+    pub(super) fn new(ingress: &'a Ingress, settings: Settings<'_>) -> Self {
         let source = Arc::new(Source {
             kind: "Ingress",
             namespace: ingress.metadata.namespace.clone().unwrap_or_default(),
             name: ingress.metadata.name.clone().unwrap_or_default(),
         });
-        let admitted =
-            Self { ingress, source, allows_snippets: settings.flag("allow-snippet-annotations", false) };
-        let Some((key, value, cause)) = admitted.fault(settings) else { return Ok(admitted) };
-        let hosts = admitted.rules().map(|rule| host_of(rule).to_owned()).collect();
-        Err(Dropped { source: admitted.source, hosts, key, value: value.to_owned(), cause })
+        Self { ingress, source, allows_snippets: settings.flag("allow-snippet-annotations", false) }
+    }
+
+    pub(super) fn dropped(&self, settings: Settings<'_>) -> Option<Dropped> {
+        let (key, value, cause) = self.fault(settings)?;
+        let hosts = self.rules().map(|rule| host_of(rule).to_owned()).collect();
+        Some(Dropped { source: self.source.clone(), hosts, key, value: value.to_owned(), cause })
     }
 
     fn fault(&self, settings: Settings<'_>) -> Option<(String, &'a str, DropCause)> {

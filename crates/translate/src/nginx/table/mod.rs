@@ -40,13 +40,31 @@ impl<'a> Controller<'a> {
         services: Services<'a>,
     ) -> Self {
         let settings = Settings(settings);
-        let (mut admitted, mut dropped) = (Vec::new(), Vec::new());
-        for ingress in ingresses {
-            match Admitted::new(ingress, settings) {
-                Ok(ingress) => admitted.push(ingress),
-                Err(refusal) => dropped.push(refusal),
-            }
-        }
+        let mut admitted: Vec<_> =
+            ingresses.into_iter().map(|ingress| Admitted::new(ingress, settings)).collect();
+        let mut dropped = Vec::new();
+        admitted.retain(|ingress| ingress.dropped(settings).map(|refusal| dropped.push(refusal)).is_none());
+        Self::of(admitted, dropped, settings, services)
+    }
+
+    /// As if it dropped none. An edit that it drops leaves the last version serving, with guards that may be these.
+    pub fn admitting_all(ingresses: &'a [Ingress], settings: &'a StringMap, services: Services<'a>) -> Self {
+        let settings = Settings(settings);
+        let admitted = ingresses.iter().map(|ingress| Admitted::new(ingress, settings)).collect();
+        Self::of(admitted, Vec::new(), settings, services)
+    }
+
+    /// Why a controller with these settings serves nothing of the Ingress.
+    pub fn drops(ingress: &Ingress, settings: &StringMap) -> Option<Dropped> {
+        Admitted::new(ingress, Settings(settings)).dropped(Settings(settings))
+    }
+
+    fn of(
+        mut admitted: Vec<Admitted<'a>>,
+        dropped: Vec<Dropped>,
+        settings: Settings<'a>,
+        services: Services<'a>,
+    ) -> Self {
         admitted.sort_by_cached_key(Admitted::seniority);
         Self { settings, services, servers: Servers::new(admitted), dropped }
     }

@@ -10,7 +10,7 @@ use portico_api::{GatewaySettings, RouteApi};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
-    annotations::{IMPLEMENTATION_ANNOTATION, REFUSAL_ANNOTATION},
+    annotations::REFUSAL_ANNOTATION,
     emit::gateway::{Capability, Existing, Implementation, OwnListeners, Target, UPSTREAM_ANNOTATION},
     route::{Feature, PathType, Rule},
 };
@@ -20,13 +20,16 @@ use crate::plan::{
     Support,
     observe::{
         Path,
-        gateway_parts::{GatewaySpec, in_use, offer},
+        gateway_parts::{GatewaySpec, implementation, in_use, offer},
         rules, spec,
     },
 };
 
 impl<'a> RouteInput<'a> {
-    pub(super) fn gateway_target(&self, settings: &'a GatewaySettings) -> Target<'a> {
+    pub(super) fn gateway_target<'s>(&self, settings: &'s GatewaySettings) -> Target<'s>
+    where
+        'a: 's,
+    {
         let snapshot = self.input.snapshot;
         let key = Key::new(settings.namespace.as_deref().unwrap_or(&self.route.namespace), &settings.name);
         let gateway = if let Lookup::Found(found) = snapshot.gateway(&key) {
@@ -35,11 +38,14 @@ impl<'a> RouteInput<'a> {
             None
         };
         let class = gateway.as_ref().and_then(|gateway| snapshot.gateway_class(&gateway.gateway_class_name));
-        let (seen, supported_features) = class.as_deref().map(offer).unzip();
-        let implementation =
-            Implementation::named_in(settings).or(seen).or_else(|| self.last_implementation());
+        let (_, supported_features) = class.as_deref().map(offer).unzip();
         let mut target = Target {
-            implementation: implementation.unwrap_or_default(),
+            implementation: implementation(
+                settings,
+                &self.route.namespace,
+                self.live_in(RouteApi::Gateway),
+                snapshot,
+            ),
             not_installed: self.not_installed().collect(),
             supported_features: supported_features.flatten(),
             in_use: in_use(self.live_in(RouteApi::Gateway)),
@@ -80,16 +86,6 @@ impl<'a> RouteInput<'a> {
             .collect();
         all.sort_by(|one, other| one.name.cmp(&other.name));
         all
-    }
-
-    /// While the Gateway or its GatewayClass cannot be seen, a route stays written for what it was.
-    fn last_implementation(&self) -> Option<Implementation> {
-        let mut live = self.live_in(RouteApi::Gateway);
-        live.find_map(|live| match (live.kind.row().group, live.kind) {
-            ("traefik.io", _) | (_, ChildKind::Gateway) => Some(Implementation::Traefik),
-            ("gateway.envoyproxy.io", _) => Some(Implementation::EnvoyGateway),
-            _ => Implementation::from_name(live.object.annotations().get(IMPLEMENTATION_ANNOTATION)?),
-        })
     }
 
     fn lacks(&self, kind: ChildKind) -> bool {

@@ -14,7 +14,6 @@ use portico_translate::{
     route::{PlainHttp, Tls},
 };
 
-use super::edit_host;
 use crate::plan::{
     LiveObject,
     desired::{RoutePlan, route::RouteInput},
@@ -46,7 +45,7 @@ impl RouteInput<'_> {
             self.route.sites.iter().any(|site| site.secret().is_none() && site.hosts.contains(&host.name))
         }) {
             let Some(Tls { secret, .. }) = self.lent_certificate(host) else { continue };
-            edit_host(route, &host.name, |site| match &mut site.tls {
+            route.edit_host(&host.name, |site| match &mut site.tls {
                 Some(tls) => tls.secret = tls.secret.take().or(secret.clone()),
                 None if !site.http_only && has_listeners => {
                     (site.tls, inherits) =

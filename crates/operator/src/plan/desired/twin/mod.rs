@@ -1,16 +1,22 @@
 //! A route outside Ingress, fitted to the other routes on its hosts.
 
 mod fences;
+mod fitting;
+mod frozen;
 mod guards;
 mod hand_made;
 mod https;
+mod missing;
 mod old_guards;
+mod old_tables;
 mod rivals;
 
-pub(in crate::plan) use old_guards::{OldGuard, Reach};
+pub(in crate::plan) use frozen::Frozen;
+pub(super) use old_guards::Carriage;
+use old_guards::OldGuard;
 use portico_api::RouteApi;
 use portico_translate::{
-    Problem, Route,
+    Problem,
     emit::{Manifest, Target, emit},
     route::{Aside, Purpose, Site},
 };
@@ -18,11 +24,12 @@ use portico_translate::{
 use super::{ApiObjects, route::RouteInput};
 use crate::plan::host::Host;
 
-impl RouteInput<'_> {
+impl<'a> RouteInput<'a> {
     /// The route's objects in `api`, but for their owner's marks, and what was done for the neighbours' sake.
     pub(super) fn twin(&self, api: RouteApi) -> Result<(Vec<Manifest>, ApiObjects), Problem> {
         let (mut route, mut objects) = (self.route.clone(), ApiObjects::new(api));
         let hosts = self.hosts();
+        objects.closed.extend(missing::refuse(&mut route));
         if api == RouteApi::Gateway {
             self.check_one_kind(&hosts)?;
             self.inherit_https(&hosts, &mut route);
@@ -35,14 +42,29 @@ impl RouteInput<'_> {
             objects.pace = gateway.implementation.pace();
         }
         let mut manifests = emit(&route, &target)?;
-        let old_guards = self.old_guards(api, &hosts);
-        if !self.live_apis.contains(&api) {
-            self.check_may_start(api, &old_guards)?;
+        let (old_guards, is_new) = (self.old_guards(api, &hosts), !self.live_apis.contains(&api));
+        if is_new {
+            self.check_may_start(&old_guards)?;
         }
-        if let Some(closed) = self.close(&route, &old_guards, &target)? {
-            manifests = closed.manifests;
-            objects.closed.extend(closed.causes);
+        let closed_hosts: Vec<_> =
+            old_guards.iter().filter(|old| old.closes_all()).map(|old| &old.host).collect();
+        if !closed_hosts.is_empty() {
+            for host in closed_hosts {
+                route.edit_host(host, guards::close);
+            }
+            manifests = emit(&route, &target)?;
         }
+        let fitted = self.fit(api, (&route, &manifests), &target, &old_guards)?;
+        let findings = fitted.iter().flat_map(|fitted| &fitted.closed).map(|(_, finding)| finding);
+        let closures: Vec<_> = old_guards.iter().filter_map(|old| old.closure(findings.clone())).collect();
+        objects.closed.extend(closures.iter().map(ToString::to_string));
+        let planned = fitted.and_then(|mut fitted| fitted.planned.pop());
+        if is_new {
+            let closes_its_own =
+                api != RouteApi::Gateway || planned.as_ref().is_some_and(|twin| twin.has_closed);
+            self.check_starts_open(&closures, closes_its_own)?;
+        }
+        manifests = planned.map_or(manifests, |twin| twin.manifests);
         if api == RouteApi::Gateway {
             objects.hand_made = self.hand_made_twins(&hosts, &manifests, old_guards.is_empty())?;
             manifests.retain(|_| objects.hand_made.is_empty());
@@ -53,27 +75,10 @@ impl RouteInput<'_> {
         Ok((manifests, objects))
     }
 
-    pub(super) fn hosts(&self) -> Vec<Host<'_>> {
+    pub(super) fn hosts(&self) -> Vec<Host<'a>> {
         let names: std::collections::BTreeSet<_> =
             self.route.hosts().filter(|_| !self.input.is_alone).collect();
         names.into_iter().map(|name| Host::new(name, self.input.snapshot)).collect()
-    }
-}
-
-/// Changes what the route does on one host. A site that has other hosts too is split, if `edit` changes it.
-fn edit_host(route: &mut Route, host: &str, mut edit: impl FnMut(&mut Site)) {
-    for index in 0..route.sites.len() {
-        let site = &mut route.sites[index];
-        if site.hosts == [host] {
-            edit(site);
-        } else if site.hosts.iter().any(|own| own == host) {
-            let mut edited = site.clone();
-            edit(&mut edited);
-            if edited != *site {
-                site.hosts.retain(|own| own != host);
-                route.sites.push(aside(edited, Purpose::Split, format!("{index} {host}"), host, host));
-            }
-        }
     }
 }
 

@@ -3,10 +3,9 @@
 use portico_api::RouteApi;
 use portico_translate::{
     ChildKind,
-    emit::gateway::ParentRef,
     from_exposure::{Named, guard_digests},
     guards::Scope,
-    route::Site,
+    host::Source,
 };
 
 use crate::plan::{
@@ -15,64 +14,68 @@ use crate::plan::{
     host::{
         Host,
         guards::{Guarded, on_ingress},
+        old_side,
     },
-    observe::{Path, ingress_class, parent_key, parents, rules, was_accepted},
+    observe::ingress_class,
     policy::{claims, follow},
 };
 
-/// One Ingress's guards, on one host.
+/// One Ingress's guards, on one host. Which requests they cover is in the host's table.
 #[derive(Clone, Default)]
 pub(in crate::plan) struct OldGuard {
     /// The route's own host that would get the requests: the guard's, or a wildcard over that.
     pub(in crate::plan) through: String,
     pub(in crate::plan) host: String,
-    /// Absent where it covers all that the route serves there.
-    pub(in crate::plan) paths: Option<Vec<Path>>,
-    /// The route's own paths at the old address.
-    pub(in crate::plan) old_paths: Vec<Path>,
-    /// The rules of the guard's own twin, which get those requests first.
-    pub(in crate::plan) twin: Vec<(Path, Reach)>,
-    pub(in crate::plan) is_carried: bool,
-    /// Whether an Exposure adopts or follows the guard's Ingress.
-    pub(in crate::plan) has_route: bool,
-    /// Whether the route has no guard, and no Ingress whose age could give it a path that both have.
-    pub(in crate::plan) is_newcomer: bool,
+    /// Absent if it is the route's own.
+    pub(in crate::plan) ingress: Option<Source>,
+    /// Whether it covers every path of the host, and no twin of its Ingress could stand in for that.
+    pub(in crate::plan) covers_host: bool,
+    pub(in crate::plan) carriage: Carriage,
     /// In words.
     pub(in crate::plan) guard: String,
 }
 
-/// The listeners that a rule is attached to.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::plan) enum Reach {
-    Http,
-    Https,
-    /// HTTPS with a route's own certificate.
-    OwnHttps,
-    All,
+/// How far a guard has come towards the new API.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(in crate::plan) enum Carriage {
+    /// No Exposure adopts or follows its Ingress.
+    #[default]
+    NoRoute,
+    /// Its route can have no twin that refuses the same requests.
+    Impossible,
+    Awaited,
+    /// Its twin is there.
+    Done,
 }
 
 impl OldGuard {
+    pub(super) fn is_carried(&self) -> bool {
+        self.carriage >= Carriage::Awaited
+    }
+
     fn to_all_of(host: &Host<'_>) -> Self {
-        Self { through: host.name.clone(), host: host.name.clone(), has_route: true, ..Self::default() }
+        Self {
+            through: host.name.clone(),
+            host: host.name.clone(),
+            carriage: Carriage::Impossible,
+            covers_host: true,
+            ..Self::default()
+        }
     }
 }
 
 impl RouteInput<'_> {
-    /// Its paths at the old address. Once its Ingress is gone, those that were spelt as they are now.
-    fn old_paths(&self, host: &Host<'_>) -> Vec<Path> {
-        let ingresses: Vec<_> = host.of_kind(ChildKind::Ingress).filter(|live| self.is_own(live)).collect();
-        if ingresses.is_empty() {
-            let sites = self.route.sites.iter().filter(|site| site.hosts.contains(&host.name));
-            let paths = sites.flat_map(|site| &site.rules).map(Path::of);
-            return paths.filter(|path| !matches!(path, Path::Pattern(_))).collect();
-        }
-        ingresses.into_iter().flat_map(|live| host.paths_of(live)).collect()
-    }
-
-    /// Once a host has moved, another tenant must not be able to close it with an Ingress.
-    fn may_be_guarded_by(&self, host: &Host<'_>, ingress: &LiveObject, is_settled: bool) -> bool {
+    /// Whether a neighbour's Ingress bears on the twin in `api`. Once one of the route's own hosts has moved, another
+    /// tenant must not be able to close it with an Ingress.
+    pub(super) fn counts(&self, api: RouteApi, host: &Host<'_>, ingress: &LiveObject) -> bool {
+        let has_ingress = self.live_in(RouteApi::Ingress).next().is_some();
+        let is_settled = self.live_apis.contains(&api) && (!has_ingress || self.is_published(api));
         let (class, theirs) = (&self.class.spec, ingress.object.namespace());
-        (!is_settled || claims::may_share(class, &host.name, &self.route.namespace, theirs))
+        let is_below = || {
+            self.route.hosts().all(|own| *own != host.name)
+                && self.live.iter().all(|own| !own.hosts().contains(&host.name))
+        };
+        (!is_settled || claims::may_share(class, &host.name, &self.route.namespace, theirs) || is_below())
             && self.is_at_its_address(ingress, is_settled)
     }
 
@@ -128,38 +131,38 @@ impl RouteInput<'_> {
         let (class, filters) = (&self.class.spec, &self.own_filters());
         let mut all = Vec::new();
         for host in hosts {
-            let old_paths = self.old_paths(host);
-            let old = |on: &Host<'_>, guarded: Guarded| {
-                let ingress = guarded.ingress.object.key();
-                OldGuard {
-                    through: host.name.clone(),
-                    host: on.name.clone(),
-                    twin: self.rules_of_twin(api, on, &guarded),
-                    guard: format!("Ingress {ingress} guards {} with [{}]", on.name, guarded.keys.join(", ")),
-                    paths: (!guarded.covers_host).then(|| self.not_won_by_age(on, &guarded)),
-                    has_route: guarded.owner.is_some(),
-                    old_paths: old_paths.clone(),
-                    is_carried: guarded.is_carried,
-                    is_newcomer: !host.of_kind(ChildKind::Ingress).any(|live| self.is_own(live))
-                        && !self.route.sites.iter().any(Site::is_guarded),
-                }
-            };
-            let is_settled = (!has_ingress || self.is_published(api)) && self.live_apis.contains(&api);
-            let counts =
-                |live: &LiveObject| !self.is_own(live) && self.may_be_guarded_by(host, live, is_settled);
-            all.extend(
-                host.guarded(class, api, filters, counts).into_iter().map(|guarded| old(host, guarded)),
-            );
             let is_guarded = |live: &LiveObject| {
-                live.kind == ChildKind::Ingress && !on_ingress(&live.object, &self.class.spec).is_empty()
+                live.kind == ChildKind::Ingress && !on_ingress(&live.object, class).is_empty()
             };
-            for under in host.below(is_guarded) {
-                all.extend(
-                    under
-                        .guarded(class, api, filters, |live| self.is_at_its_address(live, is_settled))
-                        .into_iter()
-                        .map(|guarded| old(&under, guarded)),
-                );
+            let below = host.below(is_guarded);
+            for on in [host].into_iter().chain(&below) {
+                let counts = |live: &LiveObject| {
+                    !(on.name == host.name && self.is_own(live)) && self.counts(api, on, live)
+                };
+                let old = |Guarded { ingress, owner, keys, covers_host, is_carried }| {
+                    let is_its_twin = |live: &LiveObject| {
+                        live.kind.api() == Some(api) && owner.as_ref().is_some_and(|owner| owner.keeps(live))
+                    };
+                    OldGuard {
+                        through: host.name.clone(),
+                        host: on.name.clone(),
+                        guard: format!(
+                            "Ingress {} guards {} with [{}]",
+                            ingress.object.key(),
+                            on.name,
+                            keys.join(", ")
+                        ),
+                        ingress: Some(old_side::source(&ingress)),
+                        carriage: match &owner {
+                            None => Carriage::NoRoute,
+                            Some(_) if !is_carried => Carriage::Impossible,
+                            Some(_) if on.routes.iter().any(is_its_twin) => Carriage::Done,
+                            Some(_) => Carriage::Awaited,
+                        },
+                        covers_host,
+                    }
+                };
+                all.extend(on.guarded(class, api, filters, counts).into_iter().map(old));
             }
             if has_ingress && !own_guards.is_empty() {
                 let keys: Vec<_> = own_guards.iter().map(|guard| guard.key.as_str()).collect();
@@ -172,47 +175,5 @@ impl RouteInput<'_> {
             }
         }
         all
-    }
-
-    /// Where the twin of a guarded Ingress, ours or hand-made, already takes the host's requests.
-    fn rules_of_twin(&self, api: RouteApi, host: &Host<'_>, guarded: &Guarded) -> Vec<(Path, Reach)> {
-        let Some(owner) = &guarded.owner else { return Vec::new() };
-        let twins = host.routes.iter().filter(|live| live.kind.api() == Some(api) && owner.keeps(live));
-        if api != RouteApi::Gateway {
-            let paths = guarded.paths.iter().filter(|_| guarded.is_carried && twins.clone().next().is_some());
-            return paths.map(|path| (path.clone(), Reach::All)).collect();
-        }
-        let mut found = Vec::new();
-        for twin in twins.map(|live| &live.object).filter(|twin| was_accepted(twin)) {
-            let reaches: Vec<_> =
-                parents(twin).iter().filter_map(|parent| self.reach(parent, twin.namespace())).collect();
-            for rule in rules(twin).into_iter().filter(|rule| !rule.is_conditional) {
-                found.extend(reaches.iter().map(|reach| (rule.path.clone(), *reach)));
-            }
-        }
-        found
-    }
-
-    fn reach(&self, parent: &ParentRef, namespace: &str) -> Option<Reach> {
-        let (settings, key) = (self.class.spec.gateway.as_ref()?, parent_key(parent, namespace));
-        let is_class_gateway = parent.kind == "Gateway"
-            && key.name() == settings.name
-            && key.namespace() == settings.namespace.as_deref().unwrap_or(&self.route.namespace);
-        match &parent.section_name {
-            None if is_class_gateway => Some(Reach::All),
-            name if is_class_gateway && *name == settings.http_listener => Some(Reach::Http),
-            name if is_class_gateway && *name == settings.https_listener => Some(Reach::Https),
-            _ => {
-                let mut kinds = ChildKind::ALL.into_iter().filter(|kind| kind.name() == parent.kind);
-                kinds.find_map(|kind| {
-                    self.input
-                        .snapshot
-                        .object(kind, &key)?
-                        .labels()
-                        .get(portico_api::EXPOSURE_LABEL)
-                        .map(|_| Reach::OwnHttps)
-                })
-            }
-        }
     }
 }

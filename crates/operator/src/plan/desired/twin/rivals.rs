@@ -11,11 +11,10 @@ use portico_translate::{
 };
 use serde::Deserialize;
 
-use super::edit_host;
 use crate::plan::{
     LiveObject,
     desired::route::RouteInput,
-    host::{ExposureRoute, Host, guards::Guarded},
+    host::{ExposureRoute, Host},
     observe::{IngressView, Path, missing_parent, parents, rules},
     policy::follow::may_share_controller,
 };
@@ -64,28 +63,9 @@ impl RouteInput<'_> {
                 shadowed.extend(is_lost.then_some(name));
                 is_lost
             };
-            edit_host(route, &host.name, |site| site.rules.retain(|rule| !loses(Path::of(rule))));
+            route.edit_host(&host.name, |site| site.rules.retain(|rule| !loses(Path::of(rule))));
         }
         shadowed.into_iter().collect()
-    }
-
-    /// The guarded paths, less those that the route's own, older Ingress has too, and so gets at the old address.
-    pub(super) fn not_won_by_age(&self, host: &Host<'_>, guarded: &Guarded) -> Vec<Path> {
-        let ingresses = host.ingresses();
-        let Some(theirs) = ingresses.iter().find(|(live, _)| live.is(&guarded.ingress)) else {
-            return guarded.paths.clone();
-        };
-        let is_older = |own: &&(&LiveObject, IngressView)| {
-            self.is_own(own.0)
-                && own.1.class == theirs.1.class
-                && own.0.object.created() < theirs.0.object.created()
-        };
-        let won: Vec<_> = ingresses.iter().filter(is_older).flat_map(|(_, view)| &view.paths).collect();
-        let is_won = |path: &Path| won.iter().any(|own| own.path == *path && own.backend.is_some());
-        let is_alike =
-            |path: &Path| ingresses.iter().any(|own| self.is_own(own.0) && serve_alike(own, theirs, path));
-        let is_kept = |path: &&Path| !is_won(path) && (!self.input.follows() || !is_alike(path));
-        guarded.paths.iter().filter(is_kept).cloned().collect()
     }
 
     /// Where an HTTPRoute and a GRPCRoute share a host, a gateway rejects one of them. A TLSRoute takes all of the

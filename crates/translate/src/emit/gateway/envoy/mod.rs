@@ -12,7 +12,7 @@ mod table;
 mod traffic;
 mod types;
 
-pub(super) use paths::matches;
+pub(super) use paths::{height, matches};
 use portico_api::StringMap;
 pub(super) use security::refusal_of_forgeries;
 use serde::Serialize;

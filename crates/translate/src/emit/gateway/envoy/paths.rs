@@ -6,21 +6,27 @@ use crate::{
     Problem,
     emit::gateway::{
         Emitter, Target,
-        matches::{self, escape},
+        matches::{self, MAX_PATH, escape},
         redirects,
         types::{Filter, PathMatch, PathModifier, RouteMatch},
     },
-    route::{Match, PathType, Purpose, Redirect, Route, Rule, Site},
+    host::{Entry, Paths},
+    route::{Match, PathType, Redirect, Route, Rule, Site},
 };
 
-const MAX_PATH: usize = 1024;
+/// The heights at which patterns and exact paths start. A prefix has its length.
+const PATTERNS: u64 = 1 << 12;
+const EXACT: u64 = 1 << 13;
 
 pub(in crate::emit::gateway) fn matches(
     emitter: &Emitter<'_>,
     site: &Site,
     rule: &Rule,
 ) -> Result<RouteMatch, Problem> {
-    let pattern = patterns(emitter.route).into_iter().find(|pattern| std::ptr::eq(pattern.rule, rule));
+    let pattern = match rule.above {
+        Some(height) => above(site, rule, height),
+        None => patterns(emitter.route).into_iter().find(|pattern| std::ptr::eq(pattern.rule, rule)),
+    };
     let path = match pattern {
         None => matches::path(rule)?,
         Some(Pattern { text, length, .. }) if length <= MAX_PATH => {
@@ -46,10 +52,8 @@ struct Pattern<'a> {
 fn patterns(route: &Route) -> Vec<Pattern<'_>> {
     let rules = route.asides_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)));
     let mut all: Vec<_> = rules
-        .filter_map(|(site, rule)| {
-            let text = as_pattern(route, site, rule)?;
-            Some(Pattern { site, rule, length: text.len(), text })
-        })
+        .filter(|(_, rule)| rule.path_type == PathType::Regex && rule.above.is_none())
+        .map(|(site, rule)| Pattern { site, rule, length: rule.path.len(), text: rule.path.clone() })
         .collect();
     let mut texts: Vec<String> = Vec::new();
     for pattern in &all {
@@ -66,19 +70,26 @@ fn patterns(route: &Route) -> Vec<Pattern<'_>> {
     all
 }
 
-fn as_pattern(route: &Route, site: &Site, rule: &Rule) -> Option<String> {
-    let has_patterns = |other: &Site| {
-        share_a_host(site, other) && other.rules.iter().any(|rule| rule.path_type == PathType::Regex)
-    };
-    let only_refuses = site.aside.as_ref().is_some_and(|aside| aside.purpose == Purpose::Refusal);
-    match rule.meaning()? {
-        Match::Regex(pattern) => Some(pattern.into()),
-        // A refusal of what someone else guards must not lose to a pattern.
-        Match::Prefix(prefix) if only_refuses && route.sites.iter().any(has_patterns) => {
-            Some(format!("^{}(?s:/.*)?$", escape(prefix)))
-        }
-        Match::Prefix(_) | Match::Exact(_) => None,
+pub(in crate::emit::gateway) fn height(entry: &Entry) -> u64 {
+    match &entry.paths {
+        Paths::Exact(_) => EXACT,
+        Paths::Matching(pattern) => PATTERNS + pattern.text().len() as u64,
+        Paths::Starting(prefix) | Paths::Below(prefix) => prefix.len() as u64,
     }
+}
+
+/// The rule as a pattern that comes before `height`, unless it does so as it is. Nothing comes before an exact path.
+fn above<'a>(site: &'a Site, rule: &'a Rule, height: u64) -> Option<Pattern<'a>> {
+    let text = match rule.meaning()? {
+        Match::Regex(pattern) => pattern.to_owned(),
+        Match::Prefix(prefix) if height > 0 && height >= prefix.len() as u64 => {
+            format!("^{}(?s:/.*)?$", escape(prefix))
+        }
+        Match::Prefix(_) | Match::Exact(_) => return None,
+    };
+    let length =
+        if (PATTERNS..EXACT).contains(&height) { usize::try_from(height - PATTERNS).ok()? + 1 } else { 0 };
+    Some(Pattern { site, rule, length: length.max(text.len()), text })
 }
 
 fn share_a_host(one: &Site, other: &Site) -> bool {
@@ -114,7 +125,7 @@ pub(super) fn redirect(target: &Target<'_>, rule: &Rule, redirect: &Redirect) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::route::{Action, Aside, Field};
+    use crate::route::{Action, Field};
 
     fn site(host: &str, paths: &[(PathType, &str)]) -> Site {
         let rules =
@@ -134,11 +145,10 @@ mod tests {
     }
 
     #[test]
-    fn a_refused_prefix_comes_before_the_hosts_patterns() {
-        let aside = Aside { identity: "a".into(), listens_as: "a.test".into(), purpose: Purpose::Refusal };
-        let refusal = Site { aside: Some(aside), ..site("a.test", &[(PathType::Prefix, "/admin")]) };
-        let pattern = [(PathType::Regex, "/(admin|shop|basket|search)/.*")];
-        assert_eq!(lengths(vec![site("a.test", &pattern), refusal.clone()]), [31, 30]);
-        assert_eq!(lengths(vec![site("b.test", &pattern), refusal]), [30]);
+    fn a_prefix_becomes_a_pattern_only_to_come_before_more_than_it_would() {
+        let site = site("a.test", &[(PathType::Prefix, "/admin")]);
+        let lengths = [0, 5, 6, PATTERNS + 30]
+            .map(|height| above(&site, &site.rules[0], height).map(|pattern| pattern.length));
+        assert_eq!(lengths, [None, None, Some(17), Some(31)]);
     }
 }

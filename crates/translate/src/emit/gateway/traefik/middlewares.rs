@@ -96,11 +96,21 @@ fn literal(text: &str) -> String {
 }
 
 /// Absent where the standard filter will do. Traefik's takes only 301 and 302, and always keeps the query.
-pub(super) fn redirect(field: &Field, redirect: &Redirect) -> Result<Option<Middleware>, Problem> {
+pub(super) fn redirect(
+    field: &Field,
+    matched: Match<'_>,
+    redirect: &Redirect,
+) -> Result<Option<Middleware>, Problem> {
     let Location { scheme, authority, path } = Location::of(&redirect.url);
     let base = path.trim_end_matches('/');
     let permanent = match redirect.code {
         301 | 302 if redirect.keep_path && base.is_empty() => return Ok(None),
+        // To add a final slash is not meant to drop the query.
+        301 | 302
+            if !redirect.keep_path && redirect.url.strip_suffix('/').map(Match::Exact) == Some(matched) =>
+        {
+            return Ok(None);
+        }
         301 | 308 => true,
         302 | 307 => false,
         _ => return Err(field.child("code").unsupported("Traefik has no such redirect; use 302")),

@@ -31,6 +31,8 @@ use crate::{
 
 /// The GatewayClass that Traefik's chart makes.
 pub const USUAL_CLASS: &str = "traefik";
+/// Traefik fills it in before it picks a rule, unless a proxy that it trusts has.
+pub(super) const HOST_HEADER: &str = "x-forwarded-host";
 const MAX_FILTERS: usize = 16;
 /// It reads routes and its own kinds apart. Of each it applies one change at once, and the next only after
 /// `providersThrottleDuration`, which is two seconds by default. A rule that it skips falls to our fallback rule.
@@ -177,7 +179,7 @@ fn add_action(
         }
         Action::Redirect(redirect) => {
             let field = rule.field.child("redirect");
-            let Some(middleware) = middlewares::redirect(&field, redirect)? else {
+            let Some(middleware) = middlewares::redirect(&field, rule.portable()?, redirect)? else {
                 return standard::add_action(emitter.target, rule, written);
             };
             (field, "redirect", middleware)

@@ -10,7 +10,7 @@ use crate::{
         placement::MAX_RULES,
         types::{PathMatch, RouteMatch},
     },
-    route::{Action, Match, PathType, Purpose, Route, Rule, Site, rooted},
+    route::{Action, Match, PathType, Route, Rule, Site, rooted},
 };
 
 /// The length at which a pattern ranks with an exact path.
@@ -31,31 +31,58 @@ pub(in crate::emit::gateway) fn matches(
     site: &Site,
     rule: &Rule,
 ) -> Result<RouteMatch, Problem> {
-    let (route, is_aside) = (emitter.route, site.aside.is_some());
-    let padded =
-        |start: String, length: usize| PathMatch { type_: PATTERN, value: format!("{start:$<length$}") };
-    let path = match rule.portable()? {
-        Match::Regex(pattern) => {
-            let ranked = patterns(route).into_iter().find(|ranked| std::ptr::eq(ranked.rule, rule));
+    let is_aside = site.aside.is_some();
+    let path = match (rule.above, rule.portable()?) {
+        (Some(height), _) => above(rule, height)?,
+        (None, Match::Regex(pattern)) => {
+            let ranked = patterns(emitter.route).into_iter().find(|ranked| std::ptr::eq(ranked.rule, rule));
             let length = ranked.map_or(0, |ranked| ranked.length);
             check_order(emitter, site, rule, length)?;
-            padded(anchored(pattern), length)
+            padded(&anchored(pattern), length)
         }
-        Match::Prefix(prefix) => {
+        (None, Match::Prefix(prefix)) => {
             let plain = matches::path(rule)?;
             check_order(emitter, site, rule, prefix_length(site, prefix))?;
-            match refusal_length(route, site, rule, prefix) {
-                Some(length) => padded(format!("^{}{BELOW}$", escape(prefix)), length),
+            match prefix {
+                _ if !is_aside => plain,
                 // Every path has a slash, and no pattern is shorter.
-                None if is_aside && prefix.is_empty() => PathMatch { type_: PATTERN, value: "/".into() },
-                None if is_aside => PathMatch { value: format!("{prefix}/"), ..plain },
-                None => plain,
+                "" => padded("/", 0),
+                _ => PathMatch { value: format!("{prefix}/"), ..plain },
             }
         }
-        Match::Exact(exact) if is_aside => padded(format!("^{}$", escape(exact)), EXACT + 1),
-        Match::Exact(_) => matches::path(rule)?,
+        (None, Match::Exact(exact)) if is_aside => padded(&format!("^{}$", escape(exact)), EXACT + 1),
+        (None, Match::Exact(_)) => matches::path(rule)?,
     };
     Ok(RouteMatch { path: Some(path), method: None, headers: matches::headers(site, rule)? })
+}
+
+fn padded(pattern: &str, length: usize) -> PathMatch {
+    PathMatch { type_: PATTERN, value: format!("{pattern:$<length$}") }
+}
+
+/// The rule's plainest spelling whose priority is more than `height`, whatever its hosts and its place in its route.
+fn above(rule: &Rule, height: u64) -> Result<PathMatch, Problem> {
+    let height = usize::try_from(height).unwrap_or(usize::MAX);
+    let length = height.checked_sub(10_000).map_or(0, |over| over / 100 + 1);
+    let spelt = match (rule.portable()?, matches::path(rule)) {
+        (Match::Exact(_), Ok(plain)) if length <= EXACT => plain,
+        (Match::Exact(exact), _) => padded(&format!("^{}$", escape(exact)), length.max(EXACT)),
+        (Match::Prefix(""), Ok(plain)) if height == 0 => plain,
+        // Every path has a slash, and no pattern is shorter.
+        (Match::Prefix(""), _) if length <= 1 => padded("/", 0),
+        (Match::Prefix(prefix), Ok(plain)) if length <= prefix.len() => plain,
+        (Match::Prefix(prefix), Ok(plain)) if length == prefix.len() + 1 => {
+            PathMatch { value: format!("{prefix}/"), ..plain }
+        }
+        (Match::Prefix(prefix), _) => padded(&format!("^{}{BELOW}$", escape(prefix)), length),
+        (Match::Regex(pattern), _) => padded(&anchored(pattern), length),
+    };
+    if spelt.value.len() > matches::MAX_PATH {
+        return Err(rule
+            .field
+            .unsupported("on Traefik, it cannot be spelt long enough to come before its neighbours"));
+    }
+    Ok(spelt)
 }
 
 /// Whether the match has the rule's own path, as the standard rewrite needs.
@@ -105,7 +132,8 @@ fn share_a_host(one: &Site, other: &Site) -> bool {
 }
 
 fn rules(route: &Route) -> impl Iterator<Item = (&Site, &Rule)> {
-    route.asides_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)))
+    let all = route.asides_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)));
+    all.filter(|(_, rule)| rule.above.is_none())
 }
 
 fn prefixes(route: &Route) -> impl Iterator<Item = (&str, Ranked<'_>)> {
@@ -146,19 +174,6 @@ fn patterns(route: &Route) -> Vec<Ranked<'_>> {
         ranked.push(Ranked { site, rule, length: lower.fold(own, usize::max) });
     }
     ranked.split_off(patterns_start)
-}
-
-/// A refusal of what someone else guards must not lose to a pattern that is broader than it.
-fn refusal_length(route: &Route, site: &Site, rule: &Rule, prefix: &str) -> Option<usize> {
-    if rule.action != Action::Refuse || prefix.is_empty() || site.aside.as_ref()?.purpose != Purpose::Refusal
-    {
-        return None;
-    }
-    let is_broader = |other: &&Ranked<'_>| {
-        share_a_host(site, other.site)
-            && format!("{prefix}/").to_lowercase().starts_with(&literal_start(&other.rule.path))
-    };
-    patterns(route).iter().filter(is_broader).map(|other| other.beaten_at(site)).max()
 }
 
 /// Refuses the orders that no spelling gives.
@@ -217,13 +232,8 @@ fn literal_start(pattern: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use portico_api::ExposureClassSpec;
-
     use super::*;
-    use crate::{
-        emit::gateway::{Target, emit},
-        route::{Aside, Field},
-    };
+    use crate::route::Field;
 
     #[test]
     fn a_literal_start_is_never_too_long() {
@@ -239,38 +249,22 @@ mod tests {
     }
 
     #[test]
-    fn an_aside_has_an_edge_and_reads_back_as_it_was_meant() {
+    fn a_rule_is_spelt_above_any_height_and_reads_back_as_it_was_meant() {
         use PathType::{Exact, Prefix, Regex};
-        let site = |paths: &[(PathType, &str)], purpose: Option<Purpose>| Site {
-            hosts: vec!["a.test".into()],
-            rules: paths
-                .iter()
-                .map(|(type_, path)| Rule::new(Field::default(), path, *type_, Action::Refuse))
-                .collect(),
-            aside: purpose.map(|purpose| Aside {
-                identity: "a".into(),
-                listens_as: "a.test".into(),
-                purpose,
-            }),
-            ..Site::default()
-        };
-        let meant = [(Prefix, "/"), (Prefix, "/a"), (Prefix, "/b/c.d$"), (Exact, "/e.$"), (Regex, r"/f\$")];
-        let sites = vec![site(&[(Regex, "/b/(.*)")], None), site(&meant, Some(Purpose::Refusal))];
-        let route = Route { namespace: "ns".into(), name: "a".into(), sites, ..Route::default() };
-        let class: ExposureClassSpec =
-            serde_saphyr::from_str("gateway: {name: edge, implementation: Traefik}").unwrap();
-        let manifests = emit(&route, &Target::new(&class, class.gateway.as_ref().unwrap())).unwrap();
-        let objects = serde_json::to_value(manifests).unwrap();
-        let written = |object: usize, rule: usize| {
-            let path = &objects[object]["spec"]["rules"][rule]["matches"][0]["path"];
-            (path["type"].as_str().unwrap(), path["value"].as_str().unwrap())
-        };
-        for (index, (type_, path)) in meant.into_iter().enumerate() {
-            let (written_type, value) = written(0, index);
-            assert_eq!(plain_match(written_type, value), (type_, path.to_owned()));
+        for (type_, path, height, spelt) in [
+            (Prefix, "/", 0, "/"),
+            (Prefix, "/a", 9, "/a"),
+            (Prefix, "/a", 10_207, "/a/"),
+            (Prefix, "/a.b", 12_007, r"^/a\.b(?s:/.*)?$$$$$$"),
+            (Exact, "/e", 99_999, "/e"),
+            (Regex, r"/f\$", 11_107, r"^(?s:/f\$)$$"),
+        ] {
+            let written = above(&Rule::new(Field::default(), path, type_, Action::Refuse), height).unwrap();
+            assert_eq!(written.value, spelt);
+            assert_eq!(plain_match(written.type_, &written.value), (type_, path.to_owned()));
         }
-        assert_eq!([written(0, 0), written(0, 1)], [(PATTERN, "/"), ("PathPrefix", "/a/")]);
-        assert!(written(0, 2).0 == PATTERN && written(0, 2).1.len() > written(1, 0).1.len());
-        assert_eq!(written(0, 3).1.len(), EXACT + 1);
+        let exact = Rule::new(Field::default(), "/e", Exact, Action::Refuse);
+        assert_eq!(above(&exact, 100_007).unwrap().value.len(), EXACT + 1);
+        assert!(above(&exact, 120_000).is_err());
     }
 }

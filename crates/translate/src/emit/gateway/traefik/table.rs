@@ -3,14 +3,14 @@
 
 use std::cmp::Reverse;
 
-use super::steps::Steps;
+use super::{HOST_HEADER, steps::Steps};
 use crate::{
     ChildKind,
     emit::gateway::{
         address::{Address, Attached},
         stored::{Match, Matching, Method, PathMatch},
     },
-    host::{Action, Entry, Paths, Pattern, Reading, Table},
+    host::{Action, Condition, Entry, Paths, Pattern, Reading, Subject, Table},
 };
 
 pub(in crate::emit::gateway) fn table(address: &Address<'_>, host: &str) -> Table {
@@ -23,7 +23,13 @@ pub(in crate::emit::gateway) fn table(address: &Address<'_>, host: &str) -> Tabl
         for (place, rule) in attached.spec.rules.iter().enumerate() {
             for matched in rule.matches() {
                 // A router that names a missing object, or has a broken pattern, is left out.
-                let Some(router) = router(&attached, place, matched) else { continue };
+                let Some(mut router) = router(&attached, place, matched) else { continue };
+                let is_about_the_host =
+                    |condition: &mut Condition| condition.subject == Subject::header(HOST_HEADER);
+                let about_the_host: Vec<_> = router.conditions.extract_if(.., is_about_the_host).collect();
+                if !about_the_host.iter().all(|condition| condition.pattern.is_match(host.as_bytes())) {
+                    continue;
+                }
                 entries.extend(
                     Steps::of(address, &attached.route.namespace, router, rule, matched).unwrap_or_default(),
                 );

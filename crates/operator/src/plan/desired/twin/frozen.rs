@@ -1,0 +1,146 @@
+//! What has to be closed in a twin that cannot be planned anew.
+
+use portico_api::{GatewaySettings, RouteApi};
+use portico_translate::{
+    ChildKind, Route,
+    emit::{Target, emit, gateway::Stored},
+    fit::{self, Twin},
+};
+
+use super::{Carriage, OldGuard};
+use crate::plan::{
+    LiveObject,
+    desired::route::RouteInput,
+    host::new_side::{NewSide, stored},
+    observe::parents,
+};
+
+/// A route's live objects in one API, as they have to be.
+pub(in crate::plan) struct Frozen {
+    /// In the order in which they were given. Only an HTTPRoute's or a GRPCRoute's spec is edited.
+    pub(in crate::plan) routes: Vec<Stored>,
+    /// The hosts on which any other object has to refuse all.
+    pub(in crate::plan) closed_hosts: Vec<String>,
+    pub(in crate::plan) causes: Vec<String>,
+}
+
+impl RouteInput<'_> {
+    pub(in crate::plan::desired) fn close_frozen(
+        &self,
+        api: RouteApi,
+        twins: &[LiveObject],
+        old_guards: &[OldGuard],
+    ) -> Frozen {
+        let mut routes: Vec<_> = twins.iter().map(|live| stored(live.kind, &live.object)).collect();
+        let is_read = |live: &LiveObject| matches!(live.kind, ChildKind::HttpRoute | ChildKind::GrpcRoute);
+        let mut closing: Vec<_> = old_guards.iter().filter(|old| old.closes_all()).collect();
+        for (route, live) in routes.iter_mut().zip(twins) {
+            if closing.iter().any(|old| live.hosts().contains(&old.through)) {
+                fit::close_rules(route, |_| true);
+            }
+        }
+        let mut causes = Vec::new();
+        if !twins.iter().all(is_read) {
+            // Its rules are not read, so it may match anything that the guard's own twin does not keep from it.
+            let earlier =
+                self.input.earlier_status(&self.route.name).map_or(&[][..], |earlier| &earlier.holds);
+            let is_refused = |old: &OldGuard| {
+                earlier.iter().any(|hold| hold.starts_with(&format!("{}, so the twin refuses", old.guard)))
+            };
+            closing.extend(
+                old_guards
+                    .iter()
+                    .filter(|old| !old.closes_all() && old.carriage != Carriage::Done && !is_refused(old)),
+            );
+            causes.extend(
+                earlier
+                    .iter()
+                    .filter(|hold| {
+                        old_guards.iter().any(|old| is_refused(old) && hold.starts_with(&old.guard))
+                    })
+                    .cloned(),
+            );
+        }
+        let closed_hosts = closing.iter().map(|old| old.through.clone()).collect();
+        if twins.iter().any(is_read) && !old_guards.is_empty() {
+            let findings = self.close_in_place(api, twins, &mut routes, old_guards);
+            closing.extend(
+                old_guards.iter().filter(|old| !old.closes_all() && old.closure(findings.iter()).is_some()),
+            );
+        }
+        causes.extend(closing.iter().map(|old| {
+            format!(
+                "{}, and the twin cannot be brought up to date, so its rules that could match are closed",
+                old.guard
+            )
+        }));
+        let is_closed =
+            |(route, live): (&Stored, &LiveObject)| route.spec != stored(live.kind, &live.object).spec;
+        if causes.is_empty() && routes.iter().zip(twins).any(is_closed) {
+            causes.push("the twin cannot be brought up to date, so it refuses what could get round a guard on its hosts".into());
+        }
+        Frozen { routes, closed_hosts, causes }
+    }
+
+    fn close_in_place(
+        &self,
+        api: RouteApi,
+        twins: &[LiveObject],
+        routes: &mut Vec<Stored>,
+        old_guards: &[OldGuard],
+    ) -> Vec<fit::Finding> {
+        let (count, settings) = (routes.len(), &self.attached_to(twins));
+        let target = self.gateway_target(settings);
+        let mut old = self.old_side(api, None, old_guards);
+        let mut own = routes.clone();
+        own.extend(
+            self.live_in(api)
+                .filter(|live| !live.kind.carries_traffic())
+                .map(|live| stored(live.kind, &live.object)),
+        );
+        let others = self.accepted_neighbours(&old);
+        let mut new = NewSide::new(
+            (settings, &self.route.namespace),
+            target.implementation,
+            others,
+            &own,
+            self.input.snapshot,
+        );
+        old.keep_the_guards_of(&own, &mut new);
+
+        let route = Route {
+            namespace: self.route.namespace.clone(),
+            name: self.route.name.clone(),
+            ..Route::default()
+        };
+        let mut twin = Twin { route, stands_for: old.stands_for.clone(), is_exact: false, frozen: own };
+        let target = Target::Gateway(target);
+        let findings = new.ask(|gateway| {
+            fit::close_in_place(&mut twin, &old.tables, gateway, &|_, route| emit(route, &target))
+        });
+        twin.frozen.truncate(count);
+        *routes = twin.frozen;
+        findings
+    }
+
+    /// The Gateway that the twins are on, which their class may no longer name.
+    fn attached_to(&self, twins: &[LiveObject]) -> GatewaySettings {
+        let all: Vec<_> = twins
+            .iter()
+            .flat_map(|live| parents(&live.object))
+            .filter(|parent| parent.kind == "Gateway")
+            .collect();
+        let of_class = self.class.spec.gateway.as_ref();
+        if let Some(settings) = of_class
+            .filter(|settings| all.is_empty() || all.iter().any(|parent| parent.name == settings.name))
+        {
+            return settings.clone();
+        }
+        let mut settings = GatewaySettings::default();
+        if let Some(parent) = all.into_iter().min_by_key(|parent| parent.namespace.is_none()) {
+            (settings.name, settings.namespace, settings.http_listener) =
+                (parent.name, parent.namespace, parent.section_name);
+        }
+        settings
+    }
+}

@@ -1,0 +1,102 @@
+//! The objects at a Gateway's address that decide where some hosts' requests go.
+
+use std::collections::BTreeMap;
+
+use portico_api::GatewaySettings;
+use portico_kit::{Key, Object};
+use portico_translate::{
+    ChildKind, Lookup,
+    emit::gateway::{Implementation, Stored, Surroundings},
+    fit::Gateway,
+    kinds::Tie,
+};
+
+use super::{Host, old_side::service};
+use crate::plan::{LiveObject, Snapshot, observe::spec};
+
+pub(in crate::plan) struct NewSide<'a> {
+    snapshot: &'a dyn Snapshot,
+    settings: &'a GatewaySettings,
+    implementation: Implementation,
+    key: Key,
+    objects: Vec<Stored>,
+}
+
+pub(crate) fn stored(kind: ChildKind, object: &Object) -> Stored {
+    let (namespace, name) = (object.namespace().to_owned(), object.name().to_owned());
+    Stored { kind, namespace, name, created: Some(object.created().as_second()), spec: spec(object) }
+}
+
+impl Host<'_> {
+    /// Its routes in Gateway API, and those of the wildcards over it.
+    pub(in crate::plan) fn gateway_routes_around(&self) -> impl Iterator<Item = LiveObject> {
+        let all = self.routes.iter().cloned().chain(self.above().flat_map(|above| above.routes));
+        all.filter(|live| live.kind.api() == Some(portico_api::RouteApi::Gateway))
+    }
+}
+
+impl<'a> NewSide<'a> {
+    /// With `routes`, and all that they or `planned` name. `namespace` is for a class that gives none.
+    pub(in crate::plan) fn new(
+        (settings, namespace): (&'a GatewaySettings, &str),
+        implementation: Implementation,
+        routes: impl IntoIterator<Item = LiveObject>,
+        planned: &[Stored],
+        snapshot: &'a dyn Snapshot,
+    ) -> Self {
+        let key = Key::new(settings.namespace.as_deref().unwrap_or(namespace), &settings.name);
+        let mut objects = BTreeMap::new();
+        for LiveObject { kind, object } in routes {
+            objects.entry((kind, object.key().clone())).or_insert_with(|| stored(kind, &object));
+        }
+        let named: Vec<_> = objects.values().chain(planned).flat_map(Stored::references).collect();
+        for (kind, namespace, name) in named {
+            let key = Key::new(&namespace, &name);
+            let object = snapshot.object(kind, &key).map(|object| stored(kind, &object));
+            // Of the kinds that rules name, only ours are cached. Another's may do anything.
+            let unread = kind.is_named_by_routes().then(|| Stored {
+                kind,
+                namespace,
+                name,
+                created: None,
+                spec: serde_json::json!({"unread": {}}),
+            });
+            objects.extend(object.or(unread).map(|object| ((kind, key), object)));
+        }
+        if let Lookup::Found(gateway) = snapshot.gateway(&key) {
+            objects.insert((ChildKind::Gateway, key.clone()), stored(ChildKind::Gateway, &gateway));
+        }
+        Self { snapshot, settings, implementation, key, objects: objects.into_values().collect() }
+    }
+
+    /// Adds the policies beside its routes, which name them and are not named by them.
+    pub(in crate::plan) fn with_policies(mut self) -> Self {
+        let routes = self.objects.iter().filter(|object| object.kind.carries_traffic());
+        let namespaces: std::collections::BTreeSet<_> = routes.map(|route| route.namespace.clone()).collect();
+        for kind in ChildKind::ALL.into_iter().filter(|kind| kind.row().tie == Tie::GuardsRoute) {
+            let policies = namespaces.iter().flat_map(|namespace| self.snapshot.objects(kind, namespace));
+            self.objects.extend(policies.map(|policy| stored(kind, &policy)));
+        }
+        self
+    }
+
+    /// From now on the Gateway is taken to admit every route on the class's listeners.
+    pub(in crate::plan) fn assume_the_gateway(&mut self) {
+        let is_it = |object: &Stored| {
+            (object.kind, &*object.namespace, &*object.name)
+                == (ChildKind::Gateway, self.key.namespace(), self.key.name())
+        };
+        self.objects.retain(|object| !is_it(object));
+    }
+
+    pub(in crate::plan) fn ask<T>(&self, question: impl FnOnce(Gateway<'_>) -> T) -> T {
+        let services = &|namespace: &str, name: &str| service(self.snapshot, namespace, name);
+        question(Gateway {
+            implementation: self.implementation,
+            namespace: self.key.namespace(),
+            settings: self.settings,
+            others: &self.objects,
+            surroundings: Surroundings { services, labels: &|_| None },
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! A twin's route, as rules are added to it and closed.
+
+use portico_api::ANY_HOST;
+
+use super::{Ground, Planned, Twin, typed};
+use crate::{
+    Problem,
+    emit::gateway::Stored,
+    names::admits,
+    route::{Action, Aside, Feature, PlainHttp, Protocol, Purpose, Route, Rule, Site, Tls},
+};
+
+pub(super) struct Draft {
+    pub(super) twin: Twin,
+    /// The route before any rule was added that does more than refuse.
+    unmended: Route,
+    /// Rules that mend could not be written, so none is tried again.
+    pub(super) is_unmendable: bool,
+    has_closed: bool,
+}
+
+/// How the site of an added rule differs from the one that it is copied from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    /// It only refuses, on every listener.
+    Refusal,
+    Like {
+        is_guarded: bool,
+        redirects: bool,
+    },
+}
+
+impl Draft {
+    pub(super) fn new(twin: Twin) -> Self {
+        Self { unmended: twin.route.clone(), is_unmendable: !twin.frozen.is_empty(), twin, has_closed: false }
+    }
+
+    pub(super) fn plan(&self, place: usize, ground: &dyn Ground) -> Result<Planned, Problem> {
+        let Twin { route, frozen, .. } = &self.twin;
+        let mut route = route.clone();
+        if !frozen.is_empty() {
+            route.sites.retain(|site| site.aside.is_some());
+        }
+        let manifests = if route.sites.is_empty() { Vec::new() } else { ground.emit(place, &route)? };
+        let planned = manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest));
+        let planned = planned.map(|object| Stored { created: ground.created(&object.source()), ..object });
+        let objects = planned.chain(frozen.iter().cloned()).collect();
+        Ok(Planned { route, manifests, objects, has_closed: self.has_closed })
+    }
+
+    /// Falls back on less, if what was added cannot be written: on no mending, and then on closing every rule.
+    pub(super) fn replan(&mut self, place: usize, ground: &dyn Ground) -> Result<Planned, Problem> {
+        if let Ok(planned) = self.plan(place, ground) {
+            return Ok(planned);
+        }
+        self.twin.route = self.unmended.clone();
+        if self.is_unmendable {
+            self.close_all();
+        }
+        self.is_unmendable = true;
+        self.plan(place, ground)
+    }
+
+    pub(super) fn close_all(&mut self) {
+        self.has_closed = true;
+        for rule in self.twin.route.sites.iter_mut().flat_map(|site| &mut site.rules) {
+            rule.action = Action::Refuse;
+        }
+    }
+
+    /// The places of its own sites that get requests for `host`, the one with the most exact name first, and that name.
+    pub(super) fn sites_for(&self, host: &str) -> Vec<(usize, String)> {
+        let mut sites = Vec::new();
+        for (place, site) in self.twin.route.sites.iter().enumerate() {
+            if site.aside.as_ref().is_none_or(|aside| aside.purpose == Purpose::Split) {
+                let names = site.hosts.iter().filter(|name| *name == ANY_HOST || admits(name, host));
+                sites.extend(names.map(|name| (place, name.clone())));
+            }
+        }
+        sites.sort_by_key(|(_, name)| std::cmp::Reverse((name == host, name.len())));
+        sites
+    }
+
+    /// Has `rule` come before what has the height `above`, on `host` alone. Says whether that changes anything.
+    pub(super) fn add(
+        &mut self,
+        (from, through): &(usize, String),
+        host: &str,
+        form: Form,
+        rule: Rule,
+        above: u64,
+    ) -> bool {
+        let identity = match form {
+            Form::Refusal => format!("refusal {from} {through} {host}"),
+            Form::Like { is_guarded, redirects } => format!("fence {from} {host} {is_guarded} {redirects}"),
+        };
+        let sites = &mut self.twin.route.sites;
+        let is_it = |site: &Site| site.aside.as_ref().is_some_and(|aside| aside.identity == identity);
+        let place = sites.iter().position(is_it).unwrap_or_else(|| {
+            let purpose = if form == Form::Refusal { Purpose::Refusal } else { Purpose::Fence };
+            let aside = Aside { identity: identity.clone(), listens_as: through.clone(), purpose };
+            sites.push(Site {
+                hosts: vec![host.to_owned()],
+                aside: Some(aside),
+                ..copy(&sites[*from], form)
+            });
+            sites.len() - 1
+        });
+        let rules = &mut sites[place].rules;
+        let is_alike = |added: &&mut Rule| {
+            (&added.path, added.path_type, &added.features) == (&rule.path, rule.path_type, &rule.features)
+                && (form == Form::Refusal || added.action == rule.action)
+        };
+        match rules.iter_mut().find(is_alike) {
+            Some(added) if added.above >= Some(above) => return false,
+            Some(added) => added.above = Some(above),
+            None => rules.push(Rule { above: Some(above), ..rule }),
+        }
+        true
+    }
+
+    /// Closes its rules on `host` that have `path` and are `chosen`. Says whether there was any.
+    pub(super) fn close(&mut self, host: &str, path: &[u8], chosen: impl Fn(&Rule) -> bool) -> bool {
+        let mut has_closed = false;
+        self.twin.route.edit_host(host, |site| {
+            for rule in site.rules.iter_mut().filter(|rule| !rule.backends().is_empty()) {
+                if typed::paths(rule).is_none_or(|paths| paths.contains(path)) && chosen(rule) {
+                    (rule.action, has_closed) = (Action::Refuse, true);
+                }
+            }
+        });
+        self.has_closed |= has_closed;
+        has_closed
+    }
+}
+
+/// The site without its rules, in this form.
+fn copy(site: &Site, form: Form) -> Site {
+    let mut copy = Site { rules: Vec::new(), ..site.clone() };
+    let redirects = match form {
+        Form::Refusal => {
+            copy.features.retain(|sourced| sourced.feature == Feature::Protocol(Protocol::Grpc));
+            false
+        }
+        Form::Like { is_guarded, redirects } => {
+            copy.features.retain(|sourced| {
+                !matches!(sourced.feature, Feature::RedirectFrom(_))
+                    && (is_guarded || !sourced.feature.is_guard())
+            });
+            redirects
+        }
+    };
+    let http = Some(if redirects { PlainHttp::Redirect } else { PlainHttp::Allow });
+    copy.tls = copy.tls.map(|tls| Tls { http, ..tls });
+    copy
+}

@@ -1,0 +1,100 @@
+//! A Gateway as the ground that twins are fitted on.
+
+use std::collections::HashMap;
+
+use portico_api::GatewaySettings;
+
+use super::{Abilities, Finding, Ground, Neighbour, OldHost, Planned, weight::findings};
+use crate::{
+    Problem, Route,
+    emit::{
+        Manifest,
+        gateway::{Address, Implementation, Stored, Surroundings},
+    },
+    host::{Entry, Source, Table, TooComplex},
+};
+
+/// A class's Gateway, and the objects at its address that are not being planned.
+#[derive(Clone, Copy)]
+pub struct Gateway<'a> {
+    pub implementation: Implementation,
+    pub namespace: &'a str,
+    pub settings: &'a GatewaySettings,
+    pub others: &'a [Stored],
+    pub surroundings: Surroundings<'a>,
+}
+
+impl Gateway<'_> {
+    /// For each of `hosts`, once `objects` are there too.
+    pub fn tables<'o>(&self, objects: impl Iterator<Item = &'o Stored>, hosts: &[&str]) -> Vec<Table> {
+        let objects: Vec<&Stored> = objects.collect();
+        let all = self.others.iter().chain(objects);
+        let address =
+            Address::new(self.implementation, (self.namespace, self.settings), all, self.surroundings);
+        hosts.iter().map(|host| address.table(host)).collect()
+    }
+
+    /// How its address differs from `host`, once `objects` are there too.
+    pub fn findings(&self, objects: &[Stored], host: &OldHost) -> Result<Vec<Finding>, TooComplex> {
+        let names: Vec<_> = host.tables.iter().map(|table| &*table.host).collect();
+        let mut all = Vec::new();
+        for (spelling, new) in self.tables(objects.iter(), &names).iter().enumerate() {
+            all.extend(findings(
+                (host, spelling),
+                [&host.tables[spelling], new],
+                self.implementation.abilities(),
+            )?);
+        }
+        Ok(all)
+    }
+}
+
+/// Emits the twin at a place.
+pub type Emit<'a> = &'a dyn Fn(usize, &Route) -> Result<Vec<Manifest>, Problem>;
+
+pub struct OnGateway<'a> {
+    pub gateway: Gateway<'a>,
+    pub emit: Emit<'a>,
+    /// The other routes that stand for an Ingress on their host.
+    pub twins: &'a [Source],
+    /// When each live object of the twins that are being fitted was created.
+    pub created: HashMap<Source, i64>,
+}
+
+impl Ground for OnGateway<'_> {
+    fn abilities(&self) -> Abilities {
+        self.gateway.implementation.abilities()
+    }
+
+    fn emit(&self, twin: usize, route: &Route) -> Result<Vec<Manifest>, Problem> {
+        (self.emit)(twin, route)
+    }
+
+    fn tables(&self, planned: &[Planned], hosts: &[&str]) -> Vec<Table> {
+        self.gateway.tables(planned.iter().flat_map(|twin| &twin.objects), hosts)
+    }
+
+    fn created(&self, object: &Source) -> Option<i64> {
+        self.created.get(object).copied()
+    }
+
+    fn height(&self, entry: &Entry) -> u64 {
+        self.gateway.implementation.height(entry)
+    }
+
+    fn neighbour(&self, source: &Source, host: &str) -> Neighbour {
+        let route = self.gateway.others.iter().find(|object| object.is(source));
+        let names: Vec<_> = route.into_iter().flat_map(Stored::hostnames).collect();
+        let is_wider = |name: &&str| *name != host && crate::names::admits(name, host);
+        if host != portico_api::ANY_HOST
+            && !names.contains(&host)
+            && (names.is_empty() || names.iter().any(is_wider))
+        {
+            Neighbour::Wider
+        } else if self.twins.contains(source) {
+            Neighbour::Twin
+        } else {
+            Neighbour::Stranger
+        }
+    }
+}

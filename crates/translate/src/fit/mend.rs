@@ -1,0 +1,397 @@
+//! What is done about one difference: the rule that should have had the request is added or moved up, and failing
+//! that, a request that would be opened is refused.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{
+    Finding, Ground, Neighbour, Weight,
+    draft::{Draft, Form},
+    focus, odd, rules, typed,
+};
+use crate::{
+    feature::Condition,
+    host::{self, Answer, Change, Entry, Kind, Opening, Outcome, Paths, Request, Scheme, Source, Table},
+    route::{Action, Feature, Field, PathType, Rule},
+};
+
+pub(super) enum Step {
+    Mended,
+    /// The twin at this place refuses the request.
+    Closed(usize),
+    Left,
+}
+
+pub(super) struct Mender<'a> {
+    drafts: &'a mut [Draft],
+    /// The twin that has each new object, and the one that stands for each old one.
+    owners: &'a HashMap<Source, usize>,
+    heirs: HashMap<Source, usize>,
+    ground: &'a dyn Ground,
+    changed: BTreeSet<usize>,
+    /// The rules that this round has added or moved. One more difference that calls for one of them is dealt with.
+    fresh: HashSet<String>,
+}
+
+/// A difference, with the entries that its request came to.
+#[derive(Clone, Copy)]
+struct Case<'c> {
+    finding: &'c Finding,
+    old: &'c Table,
+    new: &'c Table,
+    meant: Option<&'c Entry>,
+    taken: Option<&'c Entry>,
+    /// The twin that took it, and the one that should have.
+    taker: Option<usize>,
+    heir: Option<usize>,
+}
+
+impl<'a> Mender<'a> {
+    pub(super) fn new(
+        drafts: &'a mut [Draft],
+        owners: &'a HashMap<Source, usize>,
+        ground: &'a dyn Ground,
+    ) -> Self {
+        let each = drafts.iter().enumerate();
+        let heirs = each.flat_map(|(place, draft)| {
+            draft.twin.stands_for.iter().map(move |source| (source.clone(), place))
+        });
+        Self {
+            heirs: heirs.collect(),
+            drafts,
+            owners,
+            ground,
+            changed: BTreeSet::new(),
+            fresh: HashSet::new(),
+        }
+    }
+
+    pub(super) fn changed(self) -> BTreeSet<usize> {
+        self.changed
+    }
+
+    /// The two tables, as far as they concern the twins. Below a wider route all of them does, as that is fenced off.
+    pub(super) fn narrowed(&self, host: &str, old: &Table, new: &Table) -> [Table; 2] {
+        let is_a_twins =
+            |source: &Source| self.owners.contains_key(source) || self.heirs.contains_key(source);
+        let others: BTreeSet<_> = new
+            .entries
+            .iter()
+            .filter_map(|entry| entry.source.as_deref())
+            .filter(|source| !is_a_twins(source))
+            .collect();
+        if others.into_iter().any(|source| self.ground.neighbour(source, host) == Neighbour::Wider) {
+            return [old.clone(), new.clone()];
+        }
+        focus::narrowed(old, new, is_a_twins)
+    }
+
+    /// With `is_last`, no further round could check a mend, so a twin that opens anything is closed whole.
+    pub(super) fn mend(&mut self, old: &Table, new: &Table, finding: &Finding, is_last: bool) -> Step {
+        let (before, after) = (&finding.difference.old, &finding.difference.new);
+        let place =
+            |twins: &HashMap<Source, usize>, answer: &Answer| twins.get(answer.source.as_deref()?).copied();
+        let case = Case {
+            finding,
+            old,
+            new,
+            meant: before.entry.map(|place| &old.entries[place]),
+            taken: after.entry.map(|place| &new.entries[place]),
+            taker: place(self.owners, after),
+            heir: place(&self.heirs, before),
+        };
+        match finding.weight {
+            Weight::Foretold(_) => Step::Left,
+            Weight::Opens if is_last => self.close_whole(case),
+            Weight::Changes if is_last => Step::Left,
+            _ if self.is_as_asked(case) => Step::Mended,
+            _ if self.restore(case) == Some(true) => Step::Mended,
+            Weight::Opens => self.refuse(case).map_or(Step::Left, Step::Closed),
+            Weight::Changes => Step::Left,
+        }
+    }
+
+    /// Whether the twin's own spec or class asks for the difference.
+    fn is_as_asked(&self, case: Case<'_>) -> bool {
+        let Some(taker) = case.taker else { return false };
+        let (difference, is_its_own) = (&case.finding.difference, case.heir == case.taker);
+        let is_rewritten = matches!(case.taken.map(|entry| &entry.action), Some(host::Action::Forward(to)) if !to.rewrites.is_empty());
+        match &difference.kind {
+            Kind::Changes(Change::Guard) => is_its_own && difference.new.is_forwarded(),
+            _ if self.drafts[taker].twin.is_exact => false,
+            // The path is cleaned after it is rewritten, and so climbs out of where the rewrite puts it.
+            Kind::Opens(Opening::Unserved) if is_rewritten && !difference.request.has_a_plain_path() => false,
+            Kind::Opens(Opening::Guard(_)) => false,
+            Kind::Opens(Opening::Unserved) => {
+                let was_closed = matches!(difference.old.outcome, Outcome::Respond(401..));
+                let is_below = self.drafts[taker]
+                    .sites_for(&case.finding.host)
+                    .iter()
+                    .all(|(_, name)| *name != case.finding.host);
+                let is_fenced = is_below && !difference.old.guards.is_empty();
+                !is_fenced && (difference.old.is_unrouted || !was_closed)
+            }
+            Kind::Changes(_) | Kind::Harmless(_) => true,
+        }
+    }
+
+    fn neighbour(&self, case: Case<'_>) -> Option<Neighbour> {
+        let source = case.taken?.source.as_deref().filter(|_| case.taker.is_none())?;
+        Some(self.ground.neighbour(source, &case.finding.host))
+    }
+
+    fn height(&self, case: Case<'_>) -> u64 {
+        case.taken.map_or(0, |entry| self.ground.height(entry))
+    }
+
+    /// Gives the request back to the twin that stands for its old entry. Says whether that changes anything.
+    fn restore(&mut self, case: Case<'_>) -> Option<bool> {
+        let (heir, finding) = (case.heir?, case.finding);
+        let (draft, difference) = (&self.drafts[heir], &finding.difference);
+        let lacks_its_guard = case.taker == case.heir
+            && matches!(difference.kind, Kind::Opens(Opening::Guard(_)))
+            && draft.twin.route.sites.len() == 1;
+        if !(draft.twin.is_exact && finding.has_a_plain_host && difference.request.has_a_plain_path())
+            || (draft.is_unmendable || !draft.twin.frozen.is_empty() || lacks_its_guard)
+            || self.neighbour(case) == Some(Neighbour::Stranger)
+        {
+            return None;
+        }
+        // The redirect to HTTPS is its site's, so the rule is the one that is redirected to.
+        let secure = Request { scheme: Scheme::Https, ..difference.request.clone() };
+        let is_to_https = case.meant?.scheme == Some(Scheme::Http) && !difference.old.is_forwarded();
+        let meant =
+            if is_to_https { &case.old.entries[case.old.answer(&secure).entry?] } else { case.meant? };
+        if meant.is_unrouted {
+            return None;
+        }
+        let mut rule = rules::of_entry(meant, &draft.twin.route, self.ground.abilities())?;
+        // Where that very rule has the request, only its site's guards or its redirect to HTTPS can be mended.
+        let is_taken = |taken: &Entry| {
+            taken.conditions.len() == meant.conditions.len()
+                && typed::paths(&rule).is_some_and(|paths| paths.to_string() == taken.paths.to_string())
+        };
+        let is_redirected = [&difference.old, &difference.new]
+            .iter()
+            .any(|answer| matches!(answer.outcome, Outcome::Redirect { .. }));
+        let is_the_sites = (difference.request.scheme == Scheme::Http && is_redirected)
+            || difference.kind == Kind::Changes(Change::Guard);
+        if case.taker == case.heir && case.taken.is_some_and(is_taken) && !is_the_sites {
+            return None;
+        }
+        // A rule that came before an exact path would come before every other too.
+        if let Some(Paths::Exact(path)) =
+            case.taken.map(|taken| &taken.paths).filter(|_| rule.features.is_empty())
+        {
+            (rule.path, rule.path_type) = (path.clone(), PathType::Exact);
+        }
+        if self.would_rob_a_stranger(&rule, case) {
+            return None;
+        }
+        let site = site_like(draft, &finding.host, &rule)?;
+        let own = &draft.twin.route.sites[site.0];
+        if own.tls.is_none() && difference.request.scheme == Scheme::Https {
+            return None;
+        }
+        let redirects = own.tls.is_some() && redirects_to_https(case.old, meant);
+        let form = Form::Like { is_guarded: own.is_guarded() && !rule.backends().is_empty(), redirects };
+        let (above, key) = (self.height(case), format!("{heir} {} {rule:?}", finding.host));
+        let has_changed = self.drafts[heir].add(&site, &finding.host, form, rule, above);
+        Some(self.note(heir, key, has_changed))
+    }
+
+    /// The old table knows nothing of a stranger's paths, so would not show that a mend had taken them.
+    fn would_rob_a_stranger(&self, rule: &Rule, case: Case<'_>) -> bool {
+        let Some(paths) = typed::paths(rule) else { return true };
+        let is_a_strangers = |source: &Source| {
+            !self.owners.contains_key(source)
+                && self.ground.neighbour(source, &case.finding.host) == Neighbour::Stranger
+        };
+        let overlapping = case.new.entries.iter().filter(|entry| {
+            examples(&entry.paths).iter().any(|path| {
+                paths.contains(path.as_bytes()) && !case.taken.is_some_and(|taken| taken.paths == entry.paths)
+            })
+        });
+        overlapping
+            .filter(|entry| entry.paths != Paths::all())
+            .filter_map(|entry| entry.source.as_deref())
+            .any(is_a_strangers)
+    }
+
+    /// For a host below the twins' own that cannot be compared: they refuse all of it. Says whether it is such a host.
+    pub(super) fn keep_off(&mut self, host: &str, new: &Table) -> bool {
+        let is_a_twins =
+            |entry: &&Entry| entry.source.as_deref().is_some_and(|source| self.owners.contains_key(source));
+        let serving = new
+            .entries
+            .iter()
+            .filter(is_a_twins)
+            .filter(|entry| matches!(entry.action, host::Action::Forward(_)));
+        let above = serving.map(|entry| self.ground.height(entry)).max().unwrap_or_default();
+        for twin in 0..self.drafts.len() {
+            for site in self.drafts[twin].sites_for(host) {
+                if site.1 == host {
+                    return false;
+                }
+                let all = Rule::new(Field::default(), "/", PathType::Prefix, Action::Refuse);
+                if self.drafts[twin].add(&site, host, Form::Refusal, all, above) {
+                    self.changed.insert(twin);
+                }
+            }
+        }
+        true
+    }
+
+    /// Says whether the rule is new in this round.
+    fn note(&mut self, twin: usize, rule: String, has_changed: bool) -> bool {
+        if has_changed {
+            self.changed.insert(twin);
+            self.fresh.insert(rule);
+            return true;
+        }
+        self.fresh.contains(&rule)
+    }
+
+    /// Gives the twin that now refuses the request. A host's own twin fences it off from a wider route too.
+    fn refuse(&mut self, case: Case<'_>) -> Option<usize> {
+        let (host, request) = (&case.finding.host, &case.finding.difference.request);
+        let has_the_host =
+            |draft: &Draft| draft.twin.is_exact && draft.sites_for(host).iter().any(|(_, name)| name == host);
+        let twin = match self.neighbour(case) {
+            Some(Neighbour::Wider) if case.finding.has_a_plain_host => {
+                self.drafts.iter().position(has_the_host)?
+            }
+            _ => case.taker?,
+        };
+        let path = case.new.reading.matched(&request.path).unwrap_or_default();
+        // In place, a rule closes in one write and on any Gateway.
+        let is_all_meant = |rule: &Rule| typed::paths(rule).is_some_and(|paths| lies_within(&paths, case));
+        let is_in_place = case.taker.is_some() && self.drafts[twin].twin.frozen.is_empty();
+        if is_in_place
+            && case.finding.has_a_plain_host
+            && request.has_a_plain_path()
+            && self.close(twin, case, &path, is_all_meant)
+        {
+            return Some(twin);
+        }
+        let site = self.drafts[twin].sites_for(host).into_iter().next()?;
+        let (on, above) = (if case.finding.has_a_plain_host { host } else { &site.1 }, self.height(case));
+        for rule in self.refusals(case, twin) {
+            let key = format!("{twin} {on} {:?}", (rule.path_type, &rule.path, &rule.features));
+            let has_changed = self.drafts[twin].add(&site, on, Form::Refusal, rule, above);
+            if self.note(twin, key, has_changed) {
+                return Some(twin);
+            }
+        }
+        let through = Finding { host: site.1.clone(), ..case.finding.clone() };
+        (is_in_place && self.close(twin, Case { finding: &through, ..case }, &path, |_| true)).then_some(twin)
+    }
+
+    fn close(&mut self, twin: usize, case: Case<'_>, path: &[u8], chosen: impl Fn(&Rule) -> bool) -> bool {
+        let has_closed = self.drafts[twin].close(&case.finding.host, path, chosen);
+        self.note(
+            twin,
+            format!("{twin} {} {:?}", case.finding.host, case.taken.map(|entry| &entry.paths)),
+            has_closed,
+        )
+    }
+
+    fn close_whole(&mut self, case: Case<'_>) -> Step {
+        let Some(twin) = case.taker.filter(|twin| self.drafts[*twin].twin.frozen.is_empty()) else {
+            return Step::Left;
+        };
+        self.drafts[twin].close_all();
+        self.changed.insert(twin);
+        Step::Closed(twin)
+    }
+
+    /// Rules that would refuse the request, the one that refuses least else first.
+    fn refusals(&self, case: Case<'_>, twin: usize) -> Vec<Rule> {
+        let (abilities, difference) = (self.ground.abilities(), &case.finding.difference);
+        let (path, meant) = (&difference.request.path, case.meant.map(|entry| &entry.paths));
+        let Some(taken) = case.taken.map(|entry| &entry.paths) else { return Vec::new() };
+        let is_alone = ["x", "/x"].iter().all(|more| !shows_the_same(case, &format!("{path}{more}")));
+        let mut rules = Vec::new();
+        if difference.request.has_a_plain_path() {
+            let only = Paths::Exact(path.clone());
+            let is_alone = is_alone && !shows_the_same(case, &format!("{path}/"));
+            let around = if lies_within(taken, case) { [Some(taken), meant] } else { [meant, Some(taken)] };
+            let all = is_alone.then_some(&only).into_iter().chain(around.into_iter().flatten());
+            rules.extend(all.filter_map(|paths| rules::refusal(paths, abilities, Action::Refuse)));
+        } else {
+            // A client that spelt a guarded path oddly is told that it is forbidden, where a rule can say so.
+            let is_forbidden = !difference.old.guards.is_empty() && !self.drafts[twin].is_unmendable;
+            let action = if is_forbidden { Action::Respond(403) } else { Action::Refuse };
+            let rule =
+                |pattern: &String| Rule::new(Field::default(), pattern, PathType::Regex, action.clone());
+            let decoded = case.old.reading.matched(path).and_then(|bytes| String::from_utf8(bytes).ok());
+            let alone = decoded.filter(|_| is_alone).map(Paths::Exact);
+            let meant = alone.iter().chain(meant).collect::<Vec<_>>();
+            rules.extend(odd::paths(path, &meant, taken, case.new.reading).iter().map(rule));
+        }
+        if case.finding.has_a_plain_host {
+            return rules;
+        }
+        let Some(header) = abilities.host_header else { return Vec::new() };
+        let spelt = Condition::HeaderPattern {
+            name: header.into(),
+            pattern: odd::hosts(&case.finding.host, &difference.request.host),
+        };
+        for rule in &mut rules {
+            rule.features.push(Field::default().gives(Feature::When(vec![spelt.clone()])));
+        }
+        rules
+    }
+}
+
+/// The twin's site for `host` that leads where `rule` does, or else its first.
+fn site_like(draft: &Draft, host: &str, rule: &Rule) -> Option<(usize, String)> {
+    let sites: Vec<_> = draft.sites_for(host).into_iter().filter(|(_, name)| name == host).collect();
+    let leads_there = |(place, _): &&(usize, String)| {
+        draft.twin.route.sites[*place]
+            .rules
+            .iter()
+            .any(|own| own.backends().first() == rule.backends().first())
+    };
+    sites.iter().find(leads_there).or(sites.first()).cloned()
+}
+
+/// Whether plain HTTP is redirected before it comes to `entry`.
+fn redirects_to_https(old: &Table, entry: &Entry) -> bool {
+    let earlier = old.entries.iter().take_while(|other| !std::ptr::eq(*other, entry));
+    earlier
+        .filter(|other| other.paths == entry.paths)
+        .any(|other| other.scheme == Some(Scheme::Http) && matches!(other.action, host::Action::Redirect(_)))
+}
+
+/// The plainest of the paths.
+fn examples(paths: &Paths) -> Vec<String> {
+    match paths {
+        Paths::Exact(path) => vec![path.clone()],
+        Paths::Starting(start) | Paths::Below(start) => {
+            let top = start.trim_end_matches('/');
+            vec![format!("{top}/"), format!("{top}/x~/x")]
+        }
+        Paths::Matching(pattern) => crate::pattern::examples(pattern.text()),
+    }
+}
+
+/// Whether the old side gives its entry all of `paths`, as far as their plainest examples show.
+fn lies_within(paths: &Paths, case: Case<'_>) -> bool {
+    let examples = examples(paths);
+    let is_meant = |path: &String| {
+        let answer =
+            case.old.answer(&Request { path: path.clone(), ..case.finding.difference.request.clone() });
+        let meant = &case.finding.difference.old;
+        (&answer.source, &answer.guards, answer.is_forwarded())
+            == (&meant.source, &meant.guards, meant.is_forwarded())
+    };
+    !examples.is_empty() && examples.iter().all(is_meant)
+}
+
+/// Whether `path` comes to the same two entries.
+fn shows_the_same(case: Case<'_>, path: &str) -> bool {
+    let difference = &case.finding.difference;
+    let request = Request { path: path.to_owned(), ..difference.request.clone() };
+    case.old.answer(&request).entry == difference.old.entry
+        && case.new.answer(&request).entry == difference.new.entry
+}

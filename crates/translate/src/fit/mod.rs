@@ -1,0 +1,193 @@
+//! Fits twins to what their hosts did at the old address: emit, compare, add the rules that mend a difference, and
+//! hold for what is left.
+//!
+//! Nothing here knows an API or an implementation. A [`Ground`] emits the routes and gives their tables.
+
+mod draft;
+mod focus;
+mod frozen;
+mod gateway;
+mod mend;
+mod odd;
+mod rules;
+mod typed;
+mod weight;
+
+use std::collections::{BTreeSet, HashMap};
+
+use draft::Draft;
+pub use frozen::{close_in_place, close_rules};
+pub use gateway::{Emit, Gateway, OnGateway};
+use portico_api::ANY_HOST;
+pub use typed::{OnPaper, table_of};
+use weight::findings;
+pub use weight::{Finding, Weight};
+
+use crate::{
+    Problem, Route,
+    emit::{Manifest, gateway::Stored},
+    guards::DEFAULT_BODY_SIZE,
+    host::{Entry, Guard, Source, Table, TooComplex, distinct_hosts},
+};
+
+/// Each round settles one more level of rules that have to outrank each other.
+const MAX_ROUNDS: usize = 24;
+
+/// A route that stands in for something at the old address.
+#[derive(Clone, Debug, Default)]
+pub struct Twin {
+    pub route: Route,
+    /// The objects at the old address whose requests it takes.
+    pub stands_for: Vec<Source>,
+    /// Whether it has to do all that those did. Otherwise it must only not get round a guard.
+    pub is_exact: bool,
+    /// Its live objects, if they stay as they are. `route` then only lends its hosts and listeners to refusals.
+    pub frozen: Vec<Stored>,
+}
+
+/// A host, a wildcard or any host, at the old address.
+#[derive(Clone, Debug)]
+pub struct OldHost {
+    pub name: String,
+    /// A table for each way to come to it. The plainest is first.
+    pub tables: Vec<Table>,
+    /// It is what routes mean, and no proxy ever served it. Only odd spellings that get round it count.
+    pub is_on_paper: bool,
+}
+
+impl OldHost {
+    /// `names` are all that have rules near it.
+    pub fn new(name: &str, names: &BTreeSet<&str>, table: impl Fn(&str) -> Table) -> Self {
+        let mut tables: Vec<_> = distinct_hosts(name, names).iter().map(|host| table(host)).collect();
+        // Only what lies above a plain name can get its other spellings.
+        if !name.starts_with('*') && !names.contains(ANY_HOST) {
+            tables.truncate(1);
+        }
+        // A limit that is raised lets more in than nginx's own, so it guards nothing.
+        for entry in tables.iter_mut().flat_map(|table| &mut table.entries) {
+            entry.guards.retain(|guard| !matches!(guard, Guard::BodySize(DEFAULT_BODY_SIZE..)));
+        }
+        Self { name: name.to_owned(), tables, is_on_paper: false }
+    }
+
+    pub fn on_paper(name: &str, table: impl Fn(&str) -> Table) -> Self {
+        let mut host = Self::new(name, &BTreeSet::new(), table);
+        host.tables.truncate(1);
+        Self { is_on_paper: true, ..host }
+    }
+
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.tables.iter_mut().flat_map(|table| &mut table.entries)
+    }
+}
+
+/// What the rules of an API can say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Abilities {
+    pub patterns: bool,
+    /// The header in which a rule can see how a client spelt the host.
+    pub host_header: Option<&'static str>,
+}
+
+/// Where an entry of the new side comes from, if not from a twin that is being fitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Neighbour {
+    /// A route for a wildcard over the host, or for any host.
+    Wider,
+    /// The twin of another of the host's Ingresses, which is fitted to the same table.
+    Twin,
+    /// Anyone else's. It is left as it is, and so is what it takes.
+    Stranger,
+}
+
+/// A twin as it would be written.
+pub struct Planned {
+    pub route: Route,
+    pub manifests: Vec<Manifest>,
+    /// The manifests, and its frozen objects.
+    pub objects: Vec<Stored>,
+    /// Whether rules that it was given have stopped serving.
+    pub has_closed: bool,
+}
+
+/// The new address, as far as fitting needs it.
+pub trait Ground {
+    fn abilities(&self) -> Abilities;
+    /// The objects of the twin at this place.
+    fn emit(&self, twin: usize, route: &Route) -> Result<Vec<Manifest>, Problem>;
+    /// For each of `hosts`, with `planned` in place of the twins' live objects.
+    fn tables(&self, planned: &[Planned], hosts: &[&str]) -> Vec<Table>;
+    /// When the object of this name was created, if it is there already.
+    fn created(&self, _object: &Source) -> Option<i64> {
+        None
+    }
+    /// What a rule's [`above`](crate::route::Rule::above) has to be, to come before the entry.
+    fn height(&self, entry: &Entry) -> u64;
+    fn neighbour(&self, source: &Source, host: &str) -> Neighbour;
+}
+
+pub struct Fitted {
+    /// In the order of the twins.
+    pub planned: Vec<Planned>,
+    /// The openings that rules were added or closed for, each with the place of the twin that has those.
+    pub closed: Vec<(usize, Finding)>,
+    /// What still differs. Only frozen objects, or those of neighbours, can have an opening.
+    pub left: Vec<Finding>,
+}
+
+#[derive(Debug)]
+pub enum Unfit {
+    /// The twin at this place cannot be written at all.
+    Twin(usize, Problem),
+    TooComplex(String),
+}
+
+pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<Fitted, Unfit> {
+    let mut drafts: Vec<_> = twins.into_iter().map(Draft::new).collect();
+    let mut planned = Vec::new();
+    for (place, draft) in drafts.iter().enumerate() {
+        planned.push(draft.plan(place, ground).map_err(|problem| Unfit::Twin(place, problem))?);
+    }
+    let mut closed = Vec::new();
+    for round in 0..=MAX_ROUNDS {
+        let names: Vec<_> = hosts.iter().flat_map(|host| &host.tables).map(|table| &*table.host).collect();
+        let tables = ground.tables(&planned, &names);
+        let owners = owners(&planned);
+        let mut mender = mend::Mender::new(&mut drafts, &owners, ground);
+        let (mut left, mut new_tables) = (Vec::new(), tables.iter());
+        for host in hosts {
+            for (spelling, new) in new_tables.by_ref().take(host.tables.len()).enumerate() {
+                let [old, new] = &mender.narrowed(&host.name, &host.tables[spelling], new);
+                let found = match findings((host, spelling), [old, new], ground.abilities()) {
+                    Ok(found) => found,
+                    Err(TooComplex) if mender.keep_off(&host.name, new) => continue,
+                    Err(TooComplex) => return Err(Unfit::TooComplex(host.name.clone())),
+                };
+                for finding in found {
+                    match mender.mend(old, new, &finding, round + 1 >= MAX_ROUNDS) {
+                        mend::Step::Closed(twin) => closed.push((twin, finding)),
+                        mend::Step::Mended => {}
+                        mend::Step::Left => left.push(finding),
+                    }
+                }
+            }
+        }
+        let changed = mender.changed();
+        for &place in &changed {
+            planned[place] =
+                drafts[place].replan(place, ground).map_err(|problem| Unfit::Twin(place, problem))?;
+        }
+        if changed.is_empty() {
+            return Ok(Fitted { planned, closed, left });
+        }
+    }
+    Err(Unfit::TooComplex(hosts.first().map(|host| host.name.clone()).unwrap_or_default()))
+}
+
+/// The place of the twin that has each object.
+fn owners(planned: &[Planned]) -> HashMap<Source, usize> {
+    let each = planned.iter().enumerate().flat_map(|(place, twin)| {
+        twin.objects.iter().map(move |object| (Source::clone(&object.source()), place))
+    });
+    each.collect()
+}

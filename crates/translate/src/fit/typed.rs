@@ -1,0 +1,128 @@
+//! A typed route's own table, for the APIs whose objects have none: exact paths, then patterns in their order, then
+//! the longest prefix.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use portico_api::{ANY_HOST, PortRef};
+
+use super::{Abilities, Ground, Neighbour, Planned, gateway::Emit};
+use crate::{
+    Problem,
+    emit::Manifest,
+    host::{self, Addresses, Entry, Guard, Location, Part, Paths, Pattern, Reading, Source, Table},
+    names::admits,
+    route::{Action, Backend, Feature, Match, Route, Rule, Site},
+};
+
+/// The ground for one twin in such an API.
+pub struct OnPaper<'a> {
+    pub abilities: Abilities,
+    pub emit: Emit<'a>,
+    /// The routes that are in that API already. They lose a tie.
+    pub others: Vec<(Arc<Source>, &'a Route)>,
+}
+
+impl Ground for OnPaper<'_> {
+    fn abilities(&self) -> Abilities {
+        self.abilities
+    }
+
+    fn emit(&self, twin: usize, route: &Route) -> Result<Vec<Manifest>, Problem> {
+        (self.emit)(twin, route)
+    }
+
+    fn tables(&self, planned: &[Planned], hosts: &[&str]) -> Vec<Table> {
+        let twins = planned.iter().filter_map(|twin| Some((twin.objects.first()?.source(), &twin.route)));
+        hosts.iter().map(|host| table_of(twins.clone().chain(self.others.iter().cloned()), host)).collect()
+    }
+
+    fn height(&self, _: &Entry) -> u64 {
+        0
+    }
+
+    fn neighbour(&self, _: &Source, _: &str) -> Neighbour {
+        Neighbour::Stranger
+    }
+}
+
+/// Of `routes`, each with the object that stands for it. A route for the host itself comes before a wider one.
+pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host: &str) -> Table {
+    let (name, mut ranked) = (host.trim_end_matches('.').to_ascii_lowercase(), Vec::new());
+    for (source, route) in routes {
+        for site in &route.sites {
+            let fitting = site.hosts.iter().filter(|host| *host == ANY_HOST || admits(host, &name));
+            let Some(fit) = fitting.map(|host| (!host.starts_with('*'), host.len())).max() else { continue };
+            for rule in &site.rules {
+                let order = match rule.meaning() {
+                    Some(Match::Exact(_)) => (2, 0),
+                    Some(Match::Regex(_)) => (1, 0),
+                    Some(Match::Prefix(_)) | None => (0, rule.path.trim_end_matches('/').len()),
+                };
+                let entry = entry(&route.namespace, site, rule)
+                    .map(|entry| Entry { source: Some(source.clone()), ..entry });
+                ranked.extend(entry.map(|entry| (Reverse((fit, order, site.aside.is_some())), entry)));
+            }
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    Table {
+        host: host.to_owned(),
+        reading: Reading::Decoded,
+        entries: ranked.into_iter().map(|(_, entry)| entry).collect(),
+    }
+}
+
+/// The paths that the rule matches.
+pub(super) fn paths(rule: &Rule) -> Option<Paths> {
+    Some(match rule.meaning() {
+        Some(Match::Exact(path)) => Paths::Exact(path.into()),
+        Some(Match::Prefix(prefix)) => Paths::Below(prefix.into()),
+        Some(Match::Regex(pattern)) => Paths::Matching(Pattern::re2(&format!("^(?s:{pattern})$")).ok()?),
+        None => Paths::Starting(rule.path.clone()),
+    })
+}
+
+fn entry(namespace: &str, site: &Site, rule: &Rule) -> Option<Entry> {
+    let backend = |backend: &Backend| host::Backend::Service {
+        namespace: namespace.to_owned(),
+        name: backend.service.clone(),
+        port: PortRef::Number(backend.port_number()),
+    };
+    let action = match &rule.action {
+        Action::Forward(to) => host::Action::forward(vec![(backend(to), 1)], Vec::new()),
+        Action::Split(all) => {
+            host::Action::forward(all.iter().map(|(to, weight)| (backend(to), *weight)).collect(), Vec::new())
+        }
+        Action::Redirect(to) => {
+            let parts = [Part::Text(to.url.clone())].into_iter().chain(to.keep_path.then_some(Part::Target));
+            host::Action::redirect(to.code, Location::of(parts.collect()))
+        }
+        Action::Respond(code) => host::Action::Respond(*code),
+        Action::Refuse => host::Action::Respond(503),
+    };
+    let mut entry = Entry::new(None, paths(rule)?, action);
+    for sourced in site.features_of(rule) {
+        entry.guards.extend(guards(namespace, &sourced.feature));
+        if matches!(sourced.feature, Feature::When(_)) {
+            entry.doubt = Some("it has conditions".into());
+        }
+    }
+    Some(entry)
+}
+
+fn guards(namespace: &str, feature: &Feature) -> Vec<Guard> {
+    let listed = |ranges: &[String]| Addresses::parse(ranges.iter().map(String::as_str));
+    let guard = match feature {
+        Feature::AllowFrom(ranges) => listed(ranges).map(Guard::Addresses),
+        Feature::DenyFrom(ranges) => listed(ranges).map(|denied| Guard::Addresses(denied.others())),
+        Feature::BasicAuth(auth) => Some(Guard::Password { secret: format!("{namespace}/{}", auth.secret) }),
+        Feature::ExternalAuth(auth) => Some(Guard::Login { url: auth.url.clone() }),
+        Feature::MaxBodySize(bytes @ 1..) => Some(Guard::BodySize(*bytes)),
+        Feature::RateLimit(limit) => {
+            let rate = limit.requests.map(|requests| Guard::Rate { requests, per: limit.per });
+            return rate.into_iter().chain(limit.connections.map(Guard::Connections)).collect();
+        }
+        _ => None,
+    };
+    Vec::from_iter(guard)
+}

@@ -280,16 +280,16 @@ async fn wait_settled(operator: &Operator, client: &Client) -> Result<()> {
                 || status.contains(r#""reason":"Pending""#)
                 || status.contains(r#""accepted":"Unknown""#)
         };
-        let mut waiting: Vec<_> =
-            followers.iter().filter(is_waiting).map(|follower| follower["status"].to_string()).collect();
+        let settled = followers.len() - followers.iter().filter(is_waiting).count();
         let depth = operator.metric(r#"portico_queue_depth{controller="exposure"}"#).await?;
-        waiting.extend(
-            (followers.len() < count || depth > 0.0)
-                .then(|| format!("{} followers, {depth} queued", followers.len())),
-        );
-        Ok(waiting)
+        Ok(count - settled + usize::from(depth > 0.0))
     };
-    until("the twins to settle", waiting, Vec::is_empty).await.map(drop)
+    // It may take long, but must keep getting nearer.
+    let mut left = usize::MAX;
+    while left > 0 {
+        left = until("fewer twins to wait for", waiting, |now| *now < left).await?;
+    }
+    Ok(())
 }
 
 /// Waits until the server's clock shows another second.

@@ -13,7 +13,7 @@ use portico_translate::{
 use super::{ExposureRoute, Host, new_side::NewSide, old_side, speaks_nginx};
 use crate::plan::{
     LiveObject,
-    observe::{gateway_parts::implementation, ingress_class},
+    observe::{Path, gateway_parts::implementation, ingress_class, rules},
     policy::follow::may_share_controller,
 };
 
@@ -67,6 +67,24 @@ impl Host<'_> {
         })
         .map(|(_, words)| words)
         .collect()
+    }
+
+    /// A wider route's pattern, in words. Only a followed Ingress's twin fences that off.
+    pub(super) fn unfenced_pattern(&self) -> Option<String> {
+        let lasting = self.gateway_routes().filter(|live| !live.is_fence());
+        let own: BTreeSet<_> = lasting.flat_map(|live| rules(&live.object)).map(|rule| rule.path).collect();
+        let mut wider =
+            self.gateway_routes_around().filter(|live| self.routes.iter().all(|own| !own.is(live)));
+        wider.find_map(|wildcard| {
+            let serving = rules(&wildcard.object).into_iter().filter(|rule| !rule.backends.is_empty());
+            let path = serving
+                .map(|rule| rule.path)
+                .find(|path| matches!(path, Path::Pattern(_)) && !own.contains(path))?;
+            Some(format!(
+                "{wildcard} may get {}'s requests for {path}; give the host that path too",
+                self.name
+            ))
+        })
     }
 
     /// The routes that only refuse, which no host lists, of the Exposures on it and over it.
@@ -138,7 +156,7 @@ impl Host<'_> {
             (Weight::Changes, _) if is_retired && to.is_some_and(|route| !is_wider(route)) => None,
             (Weight::Changes, kind) => {
                 let is_taken = *kind == Kind::Changes(Change::Backend) && to.is_some() && !is_its_own;
-                let is_promised = speaks_nginx(class) && heir.is_some_and(|heir| heir.mirrors_its_ingress());
+                let is_promised = heir.is_some_and(|heir| heir.exposure.spec.follows.is_some());
                 (is_taken || is_promised).then(|| {
                     let by = to.map(|route| format!(", by {}", named(route))).unwrap_or_default();
                     format!("{difference}{by}; change that rule, or the Ingress")

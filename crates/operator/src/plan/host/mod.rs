@@ -144,11 +144,6 @@ impl ExposureRoute {
         self.exposure.spec.routes.iter().filter(|entry| route_name(&self.exposure, entry) == self.route)
     }
 
-    /// Whether its twin is to do all that its Ingress does. An entry for Gateway API says that its author has seen to that.
-    pub(super) fn mirrors_its_ingress(&self) -> bool {
-        self.entries().all(|entry| entry.annotations.gateway.is_none())
-    }
-
     /// What it does, whatever the API.
     pub(super) fn typed(&self, snapshot: &dyn Snapshot) -> Option<portico_translate::Route> {
         let class = &class_of(&self.exposure, &self.route, snapshot).unwrap_or_default();

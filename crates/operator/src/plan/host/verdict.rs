@@ -256,6 +256,11 @@ impl<'a> Routes<'a> {
         }
         if target == RouteApi::Gateway && verdict.blockers.is_empty() {
             verdict.blockers.extend(self.host.differences(&self.class()));
+            let will_retire =
+                |own: &Ours| speaks_nginx(&own.class) && own.owner.exposure.spec.follows.is_none();
+            if self.ours.iter().any(will_retire) {
+                verdict.blockers.extend(self.host.unfenced_pattern());
+            }
         }
     }
 

@@ -16,7 +16,7 @@ use super::{
 use crate::plan::{
     LiveObject,
     desired::route::RouteInput,
-    host::{Host, new_side::NewSide, old_side, speaks_nginx},
+    host::{Host, new_side::NewSide, old_side},
     observe::was_accepted,
 };
 
@@ -106,14 +106,11 @@ impl RouteInput<'_> {
         fitted.map(Some)
     }
 
-    /// Whether the twin has to do all that ingress-nginx does with its Ingress. An entry for Gateway API in its
-    /// annotations says that its author has seen to that.
+    /// Whether the twin has to do all that ingress-nginx does with its Ingress. Only a followed one lasts as long as
+    /// its twin, and rules that went with a retired Ingress must not be what a verdict rested on.
     fn mirrors_its_ingress(&self) -> bool {
         let is_plain_http = |site: &Site| !site.is_passed_through() && !site.speaks(Protocol::Grpc);
-        speaks_nginx(&self.class.spec)
-            && !self.input.is_alone
-            && self.route.annotations.gateway.is_none()
-            && self.route.sites.iter().all(is_plain_http)
+        self.input.follows() && !self.input.is_alone && self.route.sites.iter().all(is_plain_http)
     }
 
     /// A neighbour's route keeps requests from this one only once the Gateway serves it.

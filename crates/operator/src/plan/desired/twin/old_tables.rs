@@ -29,7 +29,7 @@ pub(super) struct OldSide<'a> {
     /// The twin's hosts, and those below them that have a guard.
     pub(super) hosts: Vec<Host<'a>>,
     pub(super) stands_for: Vec<Source>,
-    /// The other routes whose Ingresses are in the tables.
+    /// The other followers whose Ingresses are in the tables.
     /// Each is its Exposure and its name.
     neighbours: BTreeSet<(Key, String)>,
 }
@@ -117,7 +117,8 @@ impl<'a> RouteInput<'a> {
                 // A guard that a route waives may have been replaced by a filter, so it counts until its twin serves.
                 let route = ExposureRoute::of(live, snapshot);
                 let has_a_route = route.is_some();
-                old.neighbours.extend(route.map(|route| (exposure_key(&route.exposure), route.route)));
+                let follower = route.filter(|route| route.exposure.spec.follows.is_some());
+                old.neighbours.extend(follower.map(|route| (exposure_key(&route.exposure), route.route)));
                 ingresses.extend(old_side::read(live, |own| {
                     !has_a_route && old_side::is_released(live, None, class, own)
                 }));

@@ -11,7 +11,7 @@ use crate::{
         Manifest,
         gateway::{Address, Implementation, Stored, Surroundings},
     },
-    host::{Entry, Source, Table, TooComplex},
+    host::{Entry, Paths, Source, Table, TooComplex},
 };
 
 /// A class's Gateway, and the objects at its address that are not being planned.
@@ -71,7 +71,14 @@ impl Ground for OnGateway<'_> {
     }
 
     fn tables(&self, planned: &[Planned], hosts: &[&str]) -> Vec<Table> {
-        self.gateway.tables(planned.iter().flat_map(|twin| &twin.objects), hosts)
+        let objects = || planned.iter().flat_map(|twin| &twin.objects);
+        let mut tables = self.gateway.tables(objects(), hosts);
+        for table in &mut tables {
+            let host = table.host.clone();
+            let is_planned = |source: &Source| objects().any(|object| object.is(source));
+            level(table, is_planned, |source| self.neighbour(source, &host) != Neighbour::Wider);
+        }
+        tables
     }
 
     fn created(&self, object: &Source) -> Option<i64> {
@@ -95,6 +102,29 @@ impl Ground for OnGateway<'_> {
             Neighbour::Twin
         } else {
             Neighbour::Stranger
+        }
+    }
+}
+
+/// Makes a tie of a twin's entry and a neighbour's that has the same pattern. One that wins only by its place in its
+/// route would lose with the next edit of either.
+fn level(table: &mut Table, is_planned: impl Fn(&Source) -> bool, is_on_the_host: impl Fn(&Source) -> bool) {
+    let is_from = |entry: &Entry, test: &dyn Fn(&Source) -> bool| {
+        entry.rank.is_some() && entry.source.as_deref().is_some_and(test)
+    };
+    let own: Vec<_> =
+        (0..table.entries.len()).filter(|place| is_from(&table.entries[*place], &is_planned)).collect();
+    for place in own {
+        let entry = &table.entries[place];
+        let is_a_rival = |other: &Entry| {
+            other.paths == entry.paths
+                && other.rank > entry.rank
+                && is_from(other, &|source| !is_planned(source) && is_on_the_host(source))
+                && matches!(other.paths, Paths::Matching(_))
+        };
+        if let Some(rival) = table.entries[..place].iter().position(is_a_rival) {
+            table.entries[place].rank = table.entries[rival].rank;
+            table.entries[rival..=place].rotate_right(1);
         }
     }
 }

@@ -11,7 +11,7 @@ metadata: {name: nginx}
 spec:
   follow: {ingressClassNames: [nginx]}
   ingress: {settings: {}}
-  gateway: {name: edge, namespace: infra, httpListener: web, implementation: Traefik, clientAddress: Preserved}";
+  gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: tls, implementation: Traefik, clientAddress: Preserved}";
 const EXPLODING: &str = "/(a|b)*a(a|b){20}c";
 
 /// `name` is `NAMESPACE/NAME`, and is its Service's name too. The annotations lack their prefix.
@@ -87,4 +87,12 @@ fn a_twin_leaves_an_exposure_its_paths() {
             "{annotations:?}"
         );
     }
+}
+
+#[test]
+fn an_ingress_that_allows_plain_http_still_does_beside_one_with_a_certificate() {
+    let mut secure = ingress("shop/secure", "a.test", "/secure", &[]);
+    secure["spec"]["tls"] = json!([{"hosts": ["a.test"]}]);
+    let objects = [secure, ingress("shop/plain", "a.test", "/plain", &[("ssl-redirect", "false")])];
+    assert_eq!(served(&objects, &["http://a.test/plain/x", "http://a.test/secure"]), ["plain", ""]);
 }

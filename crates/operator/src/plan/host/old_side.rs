@@ -42,6 +42,8 @@ pub(in crate::plan) fn is_released(
     class: &ExposureClassSpec,
     (key, value): (&str, &str),
 ) -> bool {
+    // A follower's list also has what merely seemed idle on its Ingress alone.
+    let owner = owner.filter(|owner| owner.exposure.spec.follows.is_none());
     let of_route = owner.into_iter().flat_map(ExposureRoute::entries).flat_map(|entry| &entry.waive);
     let mut patterns = of_route.chain(&class.waive);
     is_waived_on(&ingress.object, class, key)

@@ -261,8 +261,9 @@ impl<'a> Round<'a> {
 /// What nginx refuses by a guard is never served. On a host that may move, an ordinary request gets what it got.
 fn broken_promise(request: &Request, [old, new]: &[Response; 2], may_move: bool) -> Option<String> {
     let is_opened = matches!(old.status, 401 | 403) && new.echo().is_ok();
-    let is_ordinary =
-        request.has_a_plain_path() && !request.path.contains("//") && !request.path.contains("/.");
+    // Any other character is drawn as an odd spelling, and a proxy may escape it.
+    let is_unreserved = request.path.chars().all(|c| c.is_ascii_alphanumeric() || "/.-_".contains(c));
+    let is_ordinary = is_unreserved && !request.path.contains("//") && !request.path.contains("/.");
     let is_changed =
         may_move && is_ordinary && old.echo().is_ok() && seen(request, old) != seen(request, new);
     (is_opened || is_changed)

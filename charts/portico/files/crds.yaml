@@ -1887,7 +1887,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   httpsPort:
-                    description: The port of the listeners that a ListenerSet adds for a route's own certificate. Defaults to 443.
+                    description: The port of the listeners for a route's own certificate. Defaults to that of the Gateway's HTTPS listener.
                     format: int32
                     maximum: 65535.0
                     minimum: 1.0

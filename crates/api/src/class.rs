@@ -174,7 +174,7 @@ pub struct GatewaySettings {
     #[schemars(length(max = 253), pattern(syntax::NAME))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub https_listener: Option<String>,
-    /// The port of the listeners that a ListenerSet adds for a route's own certificate. Defaults to 443.
+    /// The port of the listeners for a route's own certificate. Defaults to that of the Gateway's HTTPS listener.
     #[schemars(range(min = 1, max = 65535))]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub https_port: Option<i32>,

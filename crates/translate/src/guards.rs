@@ -1,6 +1,6 @@
 //! A guard is what the old controller refuses requests by. When in doubt, an annotation is one.
 
-use portico_api::ExposureClassSpec;
+use portico_api::{ExposureClassSpec, StringMap};
 
 use crate::{
     Route,
@@ -70,6 +70,14 @@ pub fn scope(key: &str, value: &str) -> Option<Scope> {
     is_guard.then_some(if covers_host { Scope::Host } else { Scope::Paths })
 }
 
+/// Whether the annotation only repeats one of ingress-nginx's among `all`, under the prefix that it once had.
+/// Whichever of the two the controller reads, they are one guard.
+pub fn is_a_copy(key: &str, value: &str, all: Option<&StringMap>) -> bool {
+    let original =
+        key.strip_prefix("ingress.kubernetes.io/").and_then(|name| all?.get(&[PREFIX, name].concat()));
+    original.is_some_and(|original| original == value)
+}
+
 /// Whether some value would make the annotation a guard, so that a cache has to keep its value.
 pub fn may_be_one(key: &str) -> bool {
     scope(key, "1").is_some()
@@ -117,6 +125,10 @@ pub fn of_controller<'a>(
 
 /// Whether the class's `defaults` make `route` refuse all that this key of its `ingress.settings` does.
 pub fn is_covered_by_defaults(class: &ExposureClassSpec, setting: &str, route: &Route) -> bool {
+    // Each twin is given that one by `settings::impose`.
+    if setting == nginx::settings::BODY_SIZE {
+        return true;
+    }
     let settings = class.controller_settings();
     nginx::controller::is_covered(settings, setting, &class.defaults)
         && route.sites.iter().all(|site| nginx::controller::still_blocks(settings, setting, site))

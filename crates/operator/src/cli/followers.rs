@@ -21,11 +21,8 @@ pub(super) fn assume_statuses(
 ) -> Vec<String> {
     let mut notes = Vec::new();
     for (name, class) in cluster.classes.iter().filter(|(_, class)| class.follow.is_some()) {
-        let named = class.follow.as_ref().is_some_and(|own| own.config_map.is_some());
-        let candidates: Vec<_> =
-            config_maps.iter().filter(|own| named || import::is_a_controllers(own)).cloned().collect();
         let status =
-            import::follow_status(class, cluster.base.follow_status(name), ingress_classes, &candidates);
+            import::follow_status(class, cluster.base.follow_status(name), ingress_classes, config_maps);
         let cause = status.as_ref().and_then(|own| own.message.as_ref());
         notes.extend(cause.map(|cause| format!("ExposureClass {name} gives no Ingress a twin: {cause}")));
         cluster.follow_statuses.extend(status.map(|status| (name.clone(), status)));

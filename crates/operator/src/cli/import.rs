@@ -14,6 +14,7 @@ use k8s_openapi::api::{
 };
 use kube::api::ApiResource;
 use portico_api::Exposure;
+use portico_translate::nginx::settings::headers;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope};
 use crate::{
@@ -118,7 +119,7 @@ async fn live(reader: &Reader, scope: &Scope) -> Result<Live> {
 /// report says for which classes there was none.
 pub(super) async fn config_maps(reader: &Reader, classes: &[IngressClass]) -> Vec<ConfigMap> {
     let likely: BTreeSet<_> =
-        classes.iter().filter_map(import::release_namespace).chain(["ingress-nginx"]).collect();
+        classes.iter().map(Some).chain([None]).flat_map(import::trusted_namespaces).collect();
     let mut found = BTreeMap::new();
     for selector in import::SELECTORS {
         for namespace in [None].into_iter().chain(likely.iter().copied().map(Some)) {
@@ -129,12 +130,19 @@ pub(super) async fn config_maps(reader: &Reader, classes: &[IngressClass]) -> Ve
             }
         }
     }
-    let namespaces: BTreeSet<_> = found.values().filter_map(|own| own.metadata.namespace.clone()).collect();
-    for namespace in &namespaces {
-        for name in import::STREAM_CONFIG_MAPS {
-            let streams = reader.get::<ConfigMap>(namespace, name).await.ok().flatten();
-            found.extend(streams.map(|own| (own.metadata.uid.clone(), own)));
-        }
+    let (namespace, name) = import::UNLABELLED;
+    let unlabelled = reader.get::<ConfigMap>(namespace, name).await.ok().flatten();
+    found.extend(unlabelled.map(|config_map| (config_map.metadata.uid.clone(), config_map)));
+    let mut further = BTreeSet::new();
+    for config_map in found.values() {
+        let namespace = config_map.metadata.namespace.as_deref().unwrap_or_default();
+        let streams = import::STREAM_CONFIG_MAPS.map(|name| (namespace, name));
+        let named = config_map.data.iter().flat_map(headers::config_maps).chain(streams);
+        further.extend(named.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())));
+    }
+    for (namespace, name) in further {
+        let named = reader.get::<ConfigMap>(&namespace, &name).await.ok().flatten();
+        found.extend(named.map(|config_map| (config_map.metadata.uid.clone(), config_map)));
     }
     found.into_values().collect()
 }

@@ -80,13 +80,12 @@ fn configure(
 ) -> Option<String> {
     let remembered = namesake.map(settings).filter(|own| !own.is_empty());
     let (found, note, is_sure) = match (
-        config_maps::settings(input.ingress_class(choice), &input.config_maps),
+        config_maps::settings(input.ingress_class(choice), &input.config_maps, !input.complete),
         remembered,
     ) {
         (Settings::Found(_, found), _) => {
-            let rest = controller::not_carried(&found).join(", ");
-            let note = format!("a Gateway does not get these keys of the controller's ConfigMap: {rest}.");
-            (found, (!rest.is_empty()).then_some(note), true)
+            let remarks = nginx::settings::remarks(&found).join("; ");
+            (found, (!remarks.is_empty()).then(|| remarks + "."), true)
         }
         (_, Some(remembered)) => (remembered.clone(), None, true),
         (Settings::Ambiguous(keys, all), None) => {
@@ -157,7 +156,12 @@ pub(super) fn speaks_nginx(class: &ExposureClass) -> bool {
 pub(super) fn is_nginx(choice: &ClassChoice, routes: &[&Route], input: &Input<'_>) -> Option<bool> {
     let keys = routes.iter().flat_map(|route| route.annotations.ingress.iter().flat_map(|all| all.keys()));
     let (name, keys) = (choice.name().unwrap_or_default(), keys.collect::<Vec<_>>());
-    is_nginx_class(name, input.ingress_class(choice), &keys, !input.config_maps.is_empty())
+    is_nginx_class(
+        name,
+        input.ingress_class(choice),
+        &keys,
+        input.config_maps.iter().any(config_maps::is_a_controllers),
+    )
 }
 
 /// `keys` are the annotations of its Ingresses. Nothing if it cannot be told.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::{DEFAULT_CLASS, Exposure, ExposureClass, ExposureClassSpec, Follow, FollowStatus};
 use portico_translate::{
     from_ingress::{ClassChoice, Reading},
-    nginx::controller,
+    nginx::settings,
 };
 
 use super::{
@@ -129,7 +129,8 @@ fn assume_status(
 ) -> FollowStatus {
     let (name, follow) = (Key::of(&class.metadata).name, class.spec.follow.get_or_insert_default());
     let mut status = FollowStatus::default();
-    let cause = match config_maps::settings(input.ingress_class(choice), &input.config_maps) {
+    let cause = match config_maps::settings(input.ingress_class(choice), &input.config_maps, !input.complete)
+    {
         Settings::Found(key, settings) => {
             follow.config_map = follow.config_map.take().or(key.namespace.is_some().then(|| key.to_string()));
             status.settings = settings;
@@ -149,11 +150,8 @@ fn assume_status(
             "ExposureClass {name}: ingress-nginx's ConfigMap {cause}. Nothing gets a twin until the operator has read it; name it in follow.configMap."
         ));
     }
-    let rest = controller::not_carried(&status.settings).join(", ");
-    if !rest.is_empty() {
-        report.note(format!(
-            "ExposureClass {name}: a Gateway does not get these keys of the controller's ConfigMap: {rest}."
-        ));
+    for remark in settings::remarks(&status.settings) {
+        report.note(format!("ExposureClass {name}: {remark}."));
     }
     status.ingress_class_names.clone_from(&follow.ingress_class_names);
     status.config_map = Some(follow.config_map.clone().unwrap_or_default());

@@ -57,7 +57,7 @@ pub(crate) struct Input<'a> {
     pub(super) ingress_classes: Vec<IngressClass>,
     /// The TCP and UDP ports that ingress-nginx passes on.
     pub(super) streams: Vec<Stream>,
-    /// Those that may be ingress-nginx's.
+    /// Among them are ingress-nginx's, and those that it names.
     pub(super) config_maps: Vec<ConfigMap>,
     /// The Ingresses that a Rollout makes a canary for.
     pub(super) rolled_out: BTreeSet<Key>,
@@ -170,7 +170,7 @@ impl<'a> Input<'a> {
     fn add_config_maps(&mut self, all: impl IntoIterator<Item = ConfigMap>) {
         for config_map in all {
             self.streams.extend(streams::read(&config_map));
-            self.config_maps.extend(Some(config_map).filter(config_maps::is_a_controllers));
+            self.config_maps.push(config_map);
         }
     }
 

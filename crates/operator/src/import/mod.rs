@@ -50,8 +50,8 @@ use self::{
 pub(crate) use self::{
     classes::is_nginx_class,
     config_maps::{
-        SELECTORS, candidates, follow_status, is_a_controllers, is_default as is_default_class,
-        release_namespace,
+        SELECTORS, UNLABELLED, candidates, follow_status, is_a_controllers, is_default as is_default_class,
+        trusted_namespaces,
     },
     follow::{USUAL_CLASS, follow},
     follower::follower,

@@ -97,6 +97,9 @@ impl<'a> Neighbourhood<'a> {
         let has_defaults =
             class.defaults == portico_translate::nginx::controller::defaults(super::classes::settings(class));
         caveats.retain(|caveat| caveat.word != "hsts" || !has_defaults);
+        caveats.retain(|caveat| {
+            !portico_translate::nginx::settings::outdate(class.controller_settings(), caveat)
+        });
         caveats
     }
 }

@@ -30,13 +30,16 @@ pub(super) struct Replacement {
 }
 
 /// The names under which they are usually made by hand, without the controller's labels.
-pub(crate) const USUAL_NAMES: [&str; 2] = ["tcp-services", "udp-services"];
+pub(crate) const USUAL_NAMES: [&str; 4] =
+    ["tcp-services", "udp-services", "nginx-ingress-tcp-microk8s-conf", "nginx-ingress-udp-microk8s-conf"];
 
 pub(super) fn read(config_map: &ConfigMap) -> Vec<Stream> {
     let name = config_map.metadata.name.as_deref().unwrap_or_default();
     let is_the_charts = config_maps::is_labelled(&config_map.metadata) || name.contains("ingress-nginx");
     let protocols = [("tcp", Protocol::Tcp), ("udp", Protocol::Udp)].into_iter().filter(|(word, _)| {
-        name.ends_with(&format!("{word}-services")) || (is_the_charts && name.ends_with(&format!("-{word}")))
+        name.ends_with(&format!("{word}-services"))
+            || name == format!("nginx-ingress-{word}-microk8s-conf")
+            || (is_the_charts && name.ends_with(&format!("-{word}")))
     });
     let streams = protocols.flat_map(|(_, protocol)| {
         let entries = config_map.data.iter().flatten();

@@ -342,18 +342,19 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
     assert!(run(&shop.client, "status", "").await?.stderr.contains("gives no Ingress a twin"));
     assert!(names(&shop.client, "Exposure").await?.is_empty());
 
+    let system = infra.in_namespace("ingress-nginx");
     let config_map = |name: &str, data: Value| json!({"kind": "ConfigMap", "metadata": {"name": name, "labels": {"app.kubernetes.io/name": "ingress-nginx"}}, "data": data});
     let request = site.new.http(&shop.host, "/");
-    infra.apply(config_map("controller", json!({}))).await?;
+    system.apply(config_map("controller", json!({}))).await?;
     request.wait_backend("app").await?;
-    infra.apply(config_map("controller", json!({"enable-modsecurity": "true"}))).await?;
+    system.apply(config_map("controller", json!({"enable-modsecurity": "true"}))).await?;
     request.wait_for(|answer| answer.status >= 500).await?;
-    infra.apply(config_map("controller", json!({"whitelist-source-range": "192.0.2.0/24"}))).await?;
+    system.apply(config_map("controller", json!({"whitelist-source-range": "192.0.2.0/24"}))).await?;
     request.wait_status(403).await?;
 
     // Uninstalled, while another one stays.
-    infra.apply(config_map("second", json!({}))).await?;
-    infra.delete("ConfigMap", "controller").await?;
+    system.apply(config_map("second", json!({}))).await?;
+    system.delete("ConfigMap", "controller").await?;
     infra.delete("IngressClass", "nginx").await?;
     site.operator.process.kill();
     let _operator = Operator::start(&site.plane, &[]).await?;
@@ -366,7 +367,10 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
         )
         .await?;
     site.new.http(&moved, "/").wait_status(403).await?;
-    assert_eq!(infra.get("ExposureClass", class).await?["status"]["follow"]["configMap"], "infra/controller");
+    assert_eq!(
+        infra.get("ExposureClass", class).await?["status"]["follow"]["configMap"],
+        "ingress-nginx/controller"
+    );
 
     // The class is deleted and applied again, with only the other controller's ConfigMap left to find.
     infra.delete("ExposureClass", class).await?;

@@ -15,6 +15,7 @@ async fn every_command_works_and_no_request_fails() -> Result<()> {
     let site = Move::start().await?;
     let labels = "{app.kubernetes.io/name: ingress-nginx}";
     site.infra
+        .in_namespace("ingress-nginx")
         .apply(format!("{{kind: ConfigMap, metadata: {{name: controller, labels: {labels}}}}}"))
         .await?;
     let admin = site.plane.admin()?;

@@ -137,6 +137,7 @@ async fn the_controllers_guard_is_carried_but_for_those_exempt(site: &Move) -> R
     let labels = json!({"app.kubernetes.io/part-of": "ingress-nginx"});
     let data = json!({"global-auth-url": format!("http://{}/no", site.new.http_address())});
     site.infra
+        .in_namespace("ingress-nginx")
         .apply(
             json!({"kind": "ConfigMap", "metadata": {"name": "controller", "labels": labels}, "data": data}),
         )

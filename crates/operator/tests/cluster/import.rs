@@ -144,7 +144,7 @@ async fn a_canary_and_a_snippet_are_adopted_as_they_are_under_the_controllers_co
     let config_map =
         "{kind: ConfigMap, metadata: {name: edge, labels: {app.kubernetes.io/name: ingress-nginx}},
                        data: {global-auth-url: 'http://sso.test/check'}}";
-    plane.admin()?.create_namespace("edge").await?.create(config_map).await?;
+    plane.admin()?.create_namespace("ingress-nginx").await?.create(config_map).await?;
     let client = plane.admin()?.fresh_namespace().await?;
     for (name, annotations) in [
         ("shop", &[("configuration-snippet", "add_header A b always;"), ("enable-global-auth", "false")]),

@@ -49,6 +49,7 @@ mod renames;
 mod restores;
 mod route_apis;
 mod service;
+mod settings;
 mod spellings;
 mod status_command;
 mod support;

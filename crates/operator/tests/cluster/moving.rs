@@ -51,7 +51,7 @@ impl Move {
         Self::start_with(Traefik::builder(&[Provider::Gateway]).short_throttle()).await
     }
 
-    async fn start_with(new: TraefikBuilder) -> Result<Self> {
+    pub(crate) async fn start_with(new: TraefikBuilder) -> Result<Self> {
         let plane = own_plane(&[Crds::GatewayApi1_5, Crds::Traefik]).await?;
         let (infra, authority) = (plane.admin()?.create_namespace("infra").await?, Authority::new()?);
         infra.create_namespace("ingress-nginx").await?.apply(SETTINGS).await?;

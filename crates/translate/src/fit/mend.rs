@@ -189,7 +189,12 @@ impl<'a> Mender<'a> {
         }
         let site = site_like(draft, &finding.host, &rule)?;
         let own = &draft.twin.route.sites[site.0];
-        if own.tls.is_none() && difference.request.scheme == Scheme::Https {
+        // Where TLS ends at a load balancer, a site with `tls` may still have no listener for it.
+        let is_served_securely = |entry: &Entry| {
+            entry.scheme != Some(Scheme::Http) && !matches!(entry.action, host::Action::Respond(_))
+        };
+        let has_https = own.tls.is_some() && case.new.entries.iter().any(is_served_securely);
+        if !has_https && difference.request.scheme == Scheme::Https {
             return None;
         }
         let redirects = own.tls.is_some() && redirects_to_https(case.old, meant);

@@ -73,6 +73,9 @@ fn weigh(difference: &Difference, old: &Table, abilities: Abilities) -> Weight {
         Kind::Changes(Change::Redirect) if names_the_https_port(difference) => {
             Weight::Foretold(Harmless::HttpsPort)
         }
+        Kind::Changes(_) if names_an_unlikely_scheme(difference) => {
+            Weight::Foretold(Harmless::ForwardedScheme)
+        }
         // A browser takes it for a refusal either way.
         Kind::Changes(Change::Response) if is_a_preflight(difference) => {
             Weight::Foretold(Harmless::Preflight)
@@ -109,6 +112,12 @@ fn is_a_preflight(Difference { request, old, new, .. }: &Difference) -> bool {
         && old.is_forwarded()
         && matches!(new.outcome, Outcome::Respond(200..300))
         && request.headers.iter().any(|(name, _)| name == "access-control-request-method")
+}
+
+/// Whether the request has an `X-Forwarded-Proto` that no load balancer which ends TLS would send.
+fn names_an_unlikely_scheme(Difference { request, .. }: &Difference) -> bool {
+    let is_likely = |told: &str| told == "https" || told == request.scheme.name();
+    request.headers.iter().any(|(name, told)| name == "x-forwarded-proto" && !is_likely(told))
 }
 
 /// Whether both sides redirect to HTTPS alike, but that the new one names the port which its class gives.

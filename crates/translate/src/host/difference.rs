@@ -58,6 +58,7 @@ pub enum Harmless {
     Case,
     HttpsPort,
     Preflight,
+    ForwardedScheme,
 }
 
 /// The two tables, for the further requests that a judgement rests on.
@@ -224,6 +225,7 @@ impl fmt::Display for Harmless {
                 "a host with a final dot, an underscore or further labels may come to other rules"
             }
             Self::Preflight => "the Gateway answers a CORS preflight from an origin that is not allowed",
+            Self::ForwardedScheme => "X-Forwarded-Proto counts only as https, and only over plain HTTP",
             Self::HttpsPort => "the redirect to HTTPS names the class's httpsPort",
             Self::Case => {
                 "a path matches by its letter case and by whole segments, where a pattern ignored both"

@@ -94,7 +94,12 @@ impl Request {
         if !host.trim_end_matches('.').eq_ignore_ascii_case(self.host.trim_end_matches('.')) {
             return None;
         }
-        let (method, headers) = (self.method.clone(), self.headers.clone());
+        let (method, mut headers) = (self.method.clone(), self.headers.clone());
+        // A load balancer would tell of the new scheme.
+        for (_, told) in headers.iter_mut().filter(|(name, _)| name.eq_ignore_ascii_case("x-forwarded-proto"))
+        {
+            scheme.name().clone_into(told);
+        }
         Some(Self { method, headers, ..Self::get(scheme, &self.host, target) })
     }
 }

@@ -4,12 +4,16 @@ use std::mem::discriminant;
 
 use portico_api::{Defaults, StringMap};
 
-use super::{Neighbours, PREFIX, get, is_off, is_on, kept::remove_edits, list, remove, set};
+use super::{
+    Neighbours, PREFIX, get, is_off, is_on,
+    kept::remove_edits,
+    list, remove, set,
+    settings::{forces_https, headers},
+};
 use crate::{
     Problem,
     feature::{Feature, HeaderEdits},
     from_exposure::default_features,
-    guards,
     route::{Action, Backend, Field, PathType, Route, Rule, Site},
     to_exposure,
 };
@@ -22,48 +26,8 @@ const DENY: &str = "denylist-source-range";
 const BLOCK: &str = "block-cidrs";
 const HSTS: &str = "Strict-Transport-Security";
 
-/// They change answers, refuse nothing, and no default says the same.
-const NOT_CARRIED: [&str; 14] = [
-    "add-headers",
-    "app-root",
-    "custom-http-errors",
-    "force-ssl-redirect",
-    "http-redirect-code",
-    "limit-rate",
-    "no-auth-locations",
-    "no-tls-redirect-locations",
-    "proxy-body-size",
-    "proxy-read-timeout",
-    "proxy-set-headers",
-    "ssl-ciphers",
-    "ssl-protocols",
-    "upstream-hash-by",
-];
 /// They say where a client's address comes from.
 pub const CLIENT_ADDRESS: [&str; 3] = ["enable-real-ip", "use-forwarded-headers", "use-proxy-protocol"];
-const OTHERS: [&str; 6] = [
-    "allow-snippet-annotations",
-    "annotation-value-word-blocklist",
-    "annotations-risk-level",
-    "hide-headers",
-    "ssl-redirect",
-    MEMCACHED,
-];
-
-/// The keys of a ConfigMap that bear on a move. The rest may be secret, and would only be noise.
-pub fn settings(data: &StringMap) -> StringMap {
-    let mut settings = data.clone();
-    settings.retain(|key, value| {
-        let is_listed = NOT_CARRIED.iter().chain(&CLIENT_ADDRESS).chain(&OTHERS).any(|own| own == key);
-        let has_prefix = key.starts_with("hsts") || key.starts_with("global-auth-");
-        !value.trim().is_empty() && (is_listed || has_prefix || guards::is_setting(key, value))
-    });
-    settings
-}
-
-pub fn not_carried(settings: &StringMap) -> Vec<&'static str> {
-    NOT_CARRIED.into_iter().filter(|key| settings.contains_key(*key)).collect()
-}
 
 pub(super) fn lists_addresses(settings: &StringMap) -> bool {
     [ALLOW, DENY, BLOCK].iter().any(|key| settings.contains_key(*key))
@@ -123,17 +87,25 @@ fn response_headers(settings: &StringMap) -> HeaderEdits {
         flag("hsts-preload", false).then(|| "preload".into()),
     ];
     let hsts = hsts.into_iter().flatten().collect::<Vec<_>>().join("; ");
-    HeaderEdits {
+    let mut edits = HeaderEdits {
         set: flag("hsts", true).then(|| (HSTS.to_owned(), hsts)).into_iter().collect(),
         remove: settings.get("hide-headers").map(|names| list(names)).unwrap_or_default(),
         ..HeaderEdits::default()
-    }
+    };
+    let added = headers::edits(settings, headers::RESPONSE);
+    added.names().for_each(|name| edits.forget(name));
+    edits.set.extend(added.set);
+    edits.remove.extend(added.remove);
+    edits
 }
 
 /// What a class needs so that a twin does what the controller does by itself.
 pub fn defaults(settings: &StringMap) -> Defaults {
-    let headers = Some(response_headers(settings)).filter(|edits| *edits != HeaderEdits::default());
-    let features = guards(settings).map(|(_, guard)| guard).chain(headers.map(Feature::ResponseHeaders));
+    let edits = [
+        Feature::RequestHeaders(headers::edits(settings, headers::REQUEST)),
+        Feature::ResponseHeaders(response_headers(settings)),
+    ];
+    let features = guards(settings).map(|(_, guard)| guard).chain(edits);
     let route = Route { sites: vec![site(features.collect())], ..Route::default() };
     let mut defaults = Defaults::default();
     if let Some(entry) = to_exposure::routes(&route, None).pop() {
@@ -153,11 +125,14 @@ pub fn add_defaults(own: &mut Defaults, settings: &StringMap) {
         }
     }
     own.access.external = own.access.external.take().or(access.external);
-    let edits = &mut own.headers.response;
-    let named: Vec<_> = edits.set.keys().chain(edits.add.keys()).chain(&edits.remove).cloned().collect();
-    let is_new = |name: &str| named.iter().all(|own| !own.eq_ignore_ascii_case(name));
-    edits.set.extend(headers.response.set.into_iter().filter(|(name, _)| is_new(name)));
-    edits.remove.extend(headers.response.remove.into_iter().filter(|name| is_new(name)));
+    for (edits, theirs) in
+        [(&mut own.headers.request, headers.request), (&mut own.headers.response, headers.response)]
+    {
+        let named: Vec<_> = edits.set.keys().chain(edits.add.keys()).chain(&edits.remove).cloned().collect();
+        let is_new = |name: &str| named.iter().all(|other| !other.eq_ignore_ascii_case(name));
+        edits.set.extend(theirs.set.into_iter().filter(|(name, _)| is_new(name)));
+        edits.remove.extend(theirs.remove.into_iter().filter(|name| is_new(name)));
+    }
 }
 
 /// Whether `defaults` refuse all that this setting does.
@@ -195,12 +170,19 @@ pub(crate) fn drops_snippets(settings: &StringMap) -> bool {
     settings.get("allow-snippet-annotations").is_some_and(|own| is_off(own))
 }
 
-/// Gives the Ingress the controller's `ssl-redirect`, if it has no word of its own.
+/// Gives an Ingress with `tls` the controller's word on plain HTTP, where that counts and is not the default.
 pub(super) fn inherit(route: &mut Route, settings: &StringMap) {
-    let is_off = allows_plain_http(route.annotations.ingress.as_ref(), settings);
-    if is_off && get(route, "ssl-redirect").is_none() && route.sites.iter().any(|site| site.tls.is_some()) {
-        set(route.annotations.ingress.get_or_insert_default(), "ssl-redirect", "false");
+    if route.sites.iter().all(|site| site.tls.is_none()) {
+        return;
     }
+    let is_allowed = allows_plain_http(route.annotations.ingress.as_ref(), settings);
+    let is_forced = forces_https(settings) && get(route, "force-ssl-redirect").is_none();
+    let (name, value) = match get(route, "ssl-redirect") {
+        None if is_allowed => ("ssl-redirect", "false"),
+        Some(redirects) if is_off(redirects) && is_forced => ("force-ssl-redirect", "true"),
+        None | Some(_) => return,
+    };
+    set(route.annotations.ingress.get_or_insert_default(), name, value);
 }
 
 /// Takes `enable-global-auth: "false"` off the route, if it makes the route go without one of `defaults`.
@@ -261,6 +243,8 @@ pub(crate) fn subtract(
     for sourced in site.features.iter_mut().filter(|sourced| sourced.is_default) {
         if let Feature::ResponseHeaders(edits) = &mut sourced.feature {
             remove_edits(edits, &own);
+        } else if let Feature::RequestHeaders(edits) = &mut sourced.feature {
+            remove_edits(edits, &headers::edits(settings, headers::REQUEST));
         }
     }
     Ok(annotations)

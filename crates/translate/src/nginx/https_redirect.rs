@@ -60,7 +60,7 @@ pub(super) const CODE: Caveat = Caveat {
 
 pub(super) const FORCED: Caveat = Caveat {
     word: "forced-redirect",
-    meaning: "the host has no certificate, so the Gateway's listener must have one for it; behind a balancer that \
-              ends TLS, the Gateway's redirect would loop",
+    meaning: "the host has no certificate, so the Gateway's listener must have one for it; a balancer that ends \
+              TLS needs the controller's use-forwarded-headers",
     applies: |at| at.nginx && is_forced_without_tls(at.route),
 };

@@ -23,6 +23,7 @@ pub(crate) mod redirect;
 mod respond;
 pub(crate) mod rewrite;
 mod server;
+pub mod settings;
 pub(crate) mod snippet;
 pub mod sorts;
 mod spelling;

@@ -19,16 +19,20 @@ pub(super) fn read(route: &mut Route, around: Neighbours<'_>) {
             && matches!(rule.action, Action::Forward(_))
     };
     let is_bare = |site: &Site| {
-        site.redirects()
-            && matches!(&site.rules[..], [rule] if is_whole(rule))
+        matches!(&site.rules[..], [rule] if is_whole(rule))
             && site.features.iter().all(|own| own.feature == Feature::BackendTls(BackendTls::Unverified))
             && around.is_alone(route, site)
     };
     // The backend may be serving the certificate that the Ingress has issued.
     if flag(get(route, NAME)) == Flag::On && !is_issued(route) && route.sites.iter().all(is_bare) {
         for site in &mut route.sites {
-            site.features.clear();
-            site.tls = Some(Tls::default());
+            if site.redirects() {
+                site.features.clear();
+                site.tls = Some(Tls::default());
+            } else {
+                // Plain HTTP goes on to the backend, which is spoken to as its features say.
+                site.tls = Some(Tls { http: Some(PlainHttp::Allow), ..Tls::default() });
+            }
         }
         remove(route, &[protocol::NAME]);
         replace(route, &[NAME], &Feature::Passthrough);

@@ -1,1 +1,1 @@
-# Unsupported: spec.routes[0].access.allowFrom: 172.0.0.0/8 has private addresses, as every client does behind source NAT; once the Gateway sees the real ones, set the class's gateway.clientAddress to Preserved
+# Unsupported: spec.routes[0].access.allowFrom: it goes by the client's address, which a load balancer or source NAT replaces; once the Gateway sees the real ones, set the class's gateway.clientAddress to Preserved

@@ -64,3 +64,80 @@ fn a_redirect_of_the_root_keeps_its_slash() {
     let path = &written[0]["spec"]["rules"][0]["filters"][0]["requestRedirect"]["path"];
     assert_eq!(path["replacePrefixMatch"], "/new/");
 }
+
+/// For a route that comes from ingress-nginx, whose ConfigMap has `settings`.
+fn twin(fields: &str, settings: &str) -> Result<Value, String> {
+    let (_, api, of_target) = TARGETS.iter().find(|(name, ..)| *name == "envoy").unwrap();
+    let mut class = class(of_target, &json!({}));
+    class.ingress = Some(yaml(&format!("{{dialect: Nginx, settings: {{{settings}}}}}")));
+    let routes = yaml(&format!("[{{hosts: [shop.test], {fields}}}]"));
+    translate(&exposure(&routes), *api, &class)
+        .map(|manifests| json!(manifests))
+        .map_err(|problem| problem.to_string())
+}
+
+fn of_kind<'a>(objects: &'a Value, kind: &str) -> Vec<&'a Value> {
+    objects
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|object| object["kind"] == kind)
+        .map(|object| &object["spec"])
+        .collect()
+}
+
+#[test]
+fn a_twin_has_no_total_timeout_and_nginxs_gap() {
+    for (fields, settings, gap) in [
+        ("", "", None),
+        ("timeout: 120s", "", Some("120s")),
+        ("", "proxy-read-timeout: '600'", Some("600s")),
+        ("timeout: 120s", "proxy-read-timeout: '600'", Some("120s")),
+        ("protocol: GRPC", "", Some("60s")),
+        ("protocol: GRPC, timeout: 120s", "", Some("120s")),
+    ] {
+        let written = twin(fields, settings).unwrap();
+        let policies: Vec<_> = of_kind(&written, "BackendTrafficPolicy")
+            .into_iter()
+            .map(|spec| spec["timeout"].clone())
+            .collect();
+        let expected = gap.map(|gap| json!({"http": {"requestTimeout": "0s", "streamIdleTimeout": gap}}));
+        assert_eq!(policies, Vec::from_iter(expected), "{fields} {settings}");
+        let (kind, total) = if fields.contains("GRPC") {
+            ("GRPCRoute", Value::Null)
+        } else {
+            ("HTTPRoute", json!({"request": "0s"}))
+        };
+        assert_eq!(of_kind(&written, kind)[0]["rules"][0]["timeouts"], total, "{fields} {settings}");
+    }
+}
+
+#[test]
+fn a_twins_backend_gets_nginxs_headers_unless_the_route_sets_them() {
+    let written = twin("headers: {request: {set: {x-forwarded-host: 100%}}}", "").unwrap();
+    let expected = json!([
+        {"name": "x-forwarded-host", "value": "100%%"},
+        {"name": "X-Real-IP", "value": "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"},
+    ]);
+    assert_eq!(written[0]["spec"]["rules"][0]["filters"][0]["requestHeaderModifier"]["set"], expected);
+}
+
+#[test]
+fn what_would_fail_requests_that_nginx_served_holds_a_twin() {
+    assert!(twin("maxBodySize: 1Ki", "").unwrap_err().contains("WebSockets"));
+    assert!(twin("", "enable-underscores-in-headers: 'true'").unwrap_err().contains("withUnderscoresAction"));
+}
+
+#[test]
+fn what_the_balancer_passes_on_has_the_guards_too() {
+    let written =
+        twin("tls: {}, access: {allowFrom: [192.0.2.0/24]}", "use-forwarded-headers: 'true'").unwrap();
+    let guarded: Vec<_> =
+        of_kind(&written, "SecurityPolicy").into_iter().map(|spec| &spec["targetRefs"][0]["name"]).collect();
+    let serves = |object: &&Value| object["spec"]["rules"][0]["backendRefs"].is_array();
+    let serving: Vec<_> = written.as_array().unwrap().iter().filter(serves).collect();
+    assert_eq!(serving.iter().map(|route| &route["metadata"]["name"]).collect::<Vec<_>>(), guarded);
+    let plain = &serving[1]["spec"];
+    assert_eq!(plain["parentRefs"][0]["sectionName"], "web");
+    assert_eq!(plain["rules"][0]["matches"][0]["headers"][0]["name"], "X-Forwarded-Proto");
+}

@@ -15,17 +15,17 @@ pub(crate) const TARGETS: &[(&str, RouteApi, &str)] = &[
     (
         "standard",
         RouteApi::Gateway,
-        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure}}",
+        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure, clientAddress: Preserved}}",
     ),
     (
         "traefik",
         RouteApi::Gateway,
-        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure, implementation: Traefik}}",
+        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure, clientAddress: Preserved, implementation: Traefik}}",
     ),
     (
         "envoy",
         RouteApi::Gateway,
-        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure, implementation: EnvoyGateway}}",
+        "{gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: secure, clientAddress: Preserved, implementation: EnvoyGateway}}",
     ),
     ("istio", RouteApi::Istio, "{istio: {gateways: [infra/edge]}}"),
     ("openshift", RouteApi::OpenShift, "{openshift: {}}"),

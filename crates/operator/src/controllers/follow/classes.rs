@@ -6,7 +6,7 @@ use std::{cell::RefCell, collections::BTreeMap};
 use k8s_openapi::api::{core::v1::ConfigMap, networking::v1::IngressClass};
 use portico_api::{ExposureClassSpec, ExposureClassStatus, FollowStatus};
 use portico_kit::{Cache, CacheState, Error, Intent, Key, Kind, Next, Object, Owner, Priority, Queue, Watch};
-use portico_translate::names::short_hash;
+use portico_translate::{names::short_hash, nginx::settings::headers};
 use serde_json::json;
 
 use crate::{
@@ -46,18 +46,27 @@ pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
 }
 
 impl Classes<'_> {
-    fn sources(&self, class: &ExposureClassSpec) -> Vec<Source> {
+    /// `known` has what was last read, which may name further ConfigMaps.
+    fn sources(&self, class: &ExposureClassSpec, known: Option<FollowStatus>) -> Vec<Source> {
         let Some(follow) = &class.follow else { return Vec::new() };
         let mut sources = vec![Source::IngressClasses];
         sources.extend(
             self.context.caches.sees(&self.context.settings.system_namespace).then_some(Source::Copies),
         );
-        match follow.config_map.as_ref().and_then(|own| own.split_once('/')) {
-            _ if class.ingress.as_ref().is_some_and(|own| own.settings.is_some()) => {}
-            Some((namespace, _)) if !self.context.caches.sees(namespace) => {}
-            Some((namespace, name)) => sources.push(Source::Named(Key::new(namespace, name))),
-            None => sources.extend(import::SELECTORS.map(Source::Labelled)),
+        let settings = known.map(|known| known.settings).unwrap_or_default();
+        let mut named: Vec<_> = headers::config_maps(&settings).collect();
+        match follow.config_map.as_ref().and_then(|name| name.split_once('/')) {
+            _ if class.ingress.as_ref().is_some_and(|ingress| ingress.settings.is_some()) => {}
+            Some(given) => named.push(given),
+            None => {
+                sources.extend(import::SELECTORS.map(Source::Labelled));
+                named.push(import::UNLABELLED);
+            }
         }
+        named.retain(|(namespace, name)| {
+            portico_api::is_host(&format!("{name}.{namespace}")) && self.context.caches.sees(namespace)
+        });
+        sources.extend(named.into_iter().map(|(namespace, name)| Source::Named(Key::new(namespace, name))));
         sources
     }
 
@@ -92,15 +101,19 @@ impl Classes<'_> {
     async fn pass(&self, key: Key) -> Result<Next, Error> {
         let Context { caches, writer, settings, .. } = self.context;
         let snapshot = Live { caches, cluster_domain: &settings.cluster_domain };
-        let all = snapshot.class_names().into_iter().filter_map(|name| snapshot.class(&name)?.ok());
-        let needed: Vec<_> = all.flat_map(|class| self.sources(&class)).collect();
+        let sources_of =
+            |name: String| Some(self.sources(&snapshot.class(&name)?.ok()?, snapshot.follow_status(&name)));
+        let needed: Vec<_> = snapshot.class_names().into_iter().filter_map(sources_of).flatten().collect();
         self.caches.borrow_mut().retain(|source, _| needed.contains(source));
 
         let (Some(object), Some(Ok(class))) = (caches.classes().get(&key), snapshot.class(key.name())) else {
             return Ok(Next::Idle);
         };
-        let sources: Vec<_> =
-            self.sources(&class).into_iter().map(|source| (self.cache(&source), source)).collect();
+        let sources: Vec<_> = self
+            .sources(&class, snapshot.follow_status(key.name()))
+            .into_iter()
+            .map(|source| (self.cache(&source), source))
+            .collect();
         if sources.is_empty() || sources.iter().any(|(cache, _)| cache.state() != CacheState::Synced) {
             return Ok(Next::Idle);
         }
@@ -113,10 +126,7 @@ impl Classes<'_> {
             for object in cache.all() {
                 match source {
                     Source::IngressClasses => ingress_classes.push(object.parse()?),
-                    Source::Labelled(_) => {
-                        config_maps.extend(Some(object.parse()?).filter(import::is_a_controllers));
-                    }
-                    Source::Named(_) => config_maps.push(object.parse()?),
+                    Source::Labelled(_) | Source::Named(_) => config_maps.push(object.parse()?),
                     Source::Copies => {}
                 }
             }

@@ -1,7 +1,10 @@
 //! What holds an Ingress, in a form that can be counted.
 
 use portico_api::Implementation;
-use portico_translate::{Problem, guards, nginx::PREFIX};
+use portico_translate::{
+    Problem, guards,
+    nginx::{PREFIX, settings},
+};
 use serde::Serialize;
 
 /// A route's fields that are there to refuse requests.
@@ -38,7 +41,12 @@ impl Hold {
             message: problem.message.clone(),
             implementations: vec![implementation],
             sort: match problem.keys.first() {
-                Some(key) if !key.contains('/') && guards::is_setting(key, "1") => Sort::Setting,
+                Some(key)
+                    if !key.contains('/')
+                        && (guards::is_setting(key, "1") || settings::sort(key).is_some()) =>
+                {
+                    Sort::Setting
+                }
                 Some(_) => Sort::Annotation,
                 None if problem.is_guard => Sort::Neighbour,
                 None => Sort::Other,

@@ -22,7 +22,7 @@ fn what_the_controller_does_becomes_defaults_that_are_not_written_again() {
         "access": {"denyFrom": ["192.0.2.0/24"], "external": {"url": "http://sso.test/check"}},
     });
     assert_eq!(class["spec"]["defaults"], expected);
-    assert_eq!(class["spec"]["ingress"]["settings"].as_object().map(serde_json::Map::len), Some(4));
+    assert_eq!(class["spec"]["ingress"]["settings"].as_object().map(serde_json::Map::len), Some(5));
     assert_eq!(exposures[1]["spec"]["routes"][0]["skipDefaults"], json!(["access.external"]));
     assert!(!report.contains("left behind") && !report.contains("not found"), "{report}");
     for (exposure, source) in exposures.iter().zip(&sources[1..]) {

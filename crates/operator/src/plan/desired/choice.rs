@@ -23,6 +23,9 @@ impl RouteInput<'_> {
     /// The route in the API that it should be in. `holds` gets why that is not one that its class offers.
     pub(super) fn choose(&self, via: Via, holds: &mut Vec<Problem>) -> Result<ApiObjects, Problem> {
         let live = self.live_apis;
+        if self.input.follows() && live.contains(&RouteApi::Gateway) {
+            holds.extend(self.check_settings(RouteApi::Gateway).err());
+        }
         let attempt = |api: RouteApi, passed_over: &[RouteApi]| {
             if api == RouteApi::Ingress && self.input.follows() {
                 let message =

@@ -147,7 +147,18 @@ impl RouteInput<'_> {
             .chain(self.of_others(from));
         let has_entry = self.has_entry(to) || class.annotations(to).is_some();
         let annotations = annotations.filter(move |left| left.stays_despite(has_entry));
-        annotations.chain(self.of_controller().into_iter().filter(move |_| from == RouteApi::Ingress))
+        let settings = self.of_controller().into_iter().chain(self.uncarried_settings(to));
+        annotations.chain(settings.filter(move |_| from == RouteApi::Ingress))
+    }
+
+    /// A setting that comes later holds the move of a twin that is live.
+    pub(super) fn check_settings(&self, to: RouteApi) -> Result<(), Problem> {
+        self.check(self.uncarried_settings(to), to)
+    }
+
+    fn uncarried_settings(&self, to: RouteApi) -> impl Iterator<Item = Left> {
+        let keys = nginx::settings::uncarried(&self.class.spec, self.route, to).into_iter();
+        keys.map(|key| Left { source: Source::Controller, key: key.to_owned(), guard: None })
     }
 
     fn of_controller(&self) -> Vec<Left> {

@@ -135,8 +135,11 @@ fn with_its_patterns(ingress: &Ingress) -> Ingress {
 /// Adds the Ingress's guards that the table does not show: another controller's, and those that are in doubt.
 fn add_unread_guards(host: &mut OldHost, ingress: &Ingress) {
     let annotations = ingress.metadata.annotations.iter().flatten();
-    let keys: BTreeSet<_> =
-        annotations.filter(|(key, value)| guards::scope(key, value).is_some()).map(|(key, _)| key).collect();
+    let is_a_guard = |(key, value): &(&String, &String)| {
+        guards::scope(key, value).is_some()
+            && !guards::is_a_copy(key, value, ingress.metadata.annotations.as_ref())
+    };
+    let keys: BTreeSet<_> = annotations.filter(is_a_guard).map(|(key, _)| key).collect();
     if keys.is_empty() {
         return;
     }

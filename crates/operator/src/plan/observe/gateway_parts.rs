@@ -19,6 +19,23 @@ use crate::plan::Snapshot;
 pub(in crate::plan) struct GatewaySpec {
     pub(in crate::plan) gateway_class_name: String,
     pub(in crate::plan) allowed_listeners: AllowedListeners,
+    listeners: Vec<ListenerPort>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ListenerPort {
+    name: String,
+    protocol: String,
+    port: i32,
+}
+
+impl GatewaySpec {
+    /// The port of the listener called `name`, or else of the first for HTTPS.
+    pub(in crate::plan) fn https_port(&self, name: Option<&String>) -> Option<i32> {
+        let secure = self.listeners.iter().filter(|listener| listener.protocol == "HTTPS");
+        secure.min_by_key(|listener| Some(&listener.name) != name).map(|listener| listener.port)
+    }
 }
 
 #[derive(Default, Deserialize)]

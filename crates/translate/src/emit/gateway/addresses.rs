@@ -10,19 +10,6 @@ use crate::{
     route::{Feature, Field, Route, Sourced},
 };
 
-/// Where a load balancer's or a node's own address may lie.
-const PRIVATE: [&str; 9] = [
-    "10.0.0.0/8",
-    "100.64.0.0/10",
-    "127.0.0.0/8",
-    "169.254.0.0/16",
-    "172.16.0.0/12",
-    "192.168.0.0/16",
-    "::1/128",
-    "fc00::/7",
-    "fe80::/10",
-];
-
 pub(super) fn parse(field: &Field, ranges: &[String]) -> Result<Vec<IpNet>, Problem> {
     let parse = |text: &String| {
         let range = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
@@ -31,10 +18,6 @@ pub(super) fn parse(field: &Field, ranges: &[String]) -> Result<Vec<IpNet>, Prob
         Ok(range.trunc())
     };
     ranges.iter().map(parse).collect()
-}
-
-fn overlap(one: &IpNet, other: &IpNet) -> bool {
-    one.contains(other) || other.contains(one)
 }
 
 /// The addresses of `ranges` that are not in `holes`.
@@ -51,30 +34,33 @@ pub(super) fn without(ranges: impl IntoIterator<Item = IpNet>, holes: &[IpNet]) 
     left
 }
 
-/// Behind source NAT every client has the same private address, so a list could admit everyone.
+/// Behind a load balancer or source NAT every client has the same address. A list could then admit everyone, and all
+/// would share one limit.
 pub(super) fn check_client_address(route: &Route, target: &Target<'_>) -> Result<(), Problem> {
-    let features =
+    let cause = match target.client_address {
+        ClientAddress::Preserved => return Ok(()),
+        ClientAddress::BehindProxy(setting) => {
+            format!("ingress-nginx needed {setting} to see clients' addresses")
+        }
+        ClientAddress::Unknown => {
+            "it goes by the client's address, which a load balancer or source NAT replaces".to_owned()
+        }
+    };
+    let mut features =
         route.sites.iter().flat_map(|site| site.rules.iter().flat_map(|rule| site.features_of(rule)));
-    for Sourced { field, feature, .. } in features {
-        let (Feature::AllowFrom(ranges) | Feature::DenyFrom(ranges)) = feature else { continue };
-        let cause = match target.client_address {
-            ClientAddress::Preserved => continue,
-            ClientAddress::BehindProxy(setting) => {
-                format!("ingress-nginx needed {setting} to see clients' addresses")
-            }
-            ClientAddress::Unknown => {
-                let private = || PRIVATE.iter().filter_map(|range| range.parse().ok());
-                let is_private =
-                    |range: &IpNet| range.prefix_len() > 0 && private().any(|it| overlap(range, &it));
-                let Some(range) = parse(field, ranges)?.into_iter().find(is_private) else { continue };
-                format!("{range} has private addresses, as every client does behind source NAT")
-            }
-        };
-        return Err(field.unsupported(format_args!(
+    features.find(|sourced| goes_by_address(&sourced.feature)).map_or(Ok(()), |Sourced { field, .. }| {
+        Err(field.unsupported(format_args!(
             "{cause}; once the Gateway sees the real ones, set the class's gateway.clientAddress to Preserved"
-        )));
+        )))
+    })
+}
+
+fn goes_by_address(feature: &Feature) -> bool {
+    if let Feature::AllowFrom(ranges) | Feature::DenyFrom(ranges) = feature {
+        // A list of everyone treats all alike.
+        return !["0.0.0.0/0", "::/0"].iter().all(|family| ranges.iter().any(|range| range == family));
     }
-    Ok(())
+    matches!(feature, Feature::RateLimit(_))
 }
 
 #[cfg(test)]

@@ -6,9 +6,10 @@ use crate::{
     route::{Feature, Match, Rule, Site, Sourced},
 };
 
-pub(super) fn check(site: &Site) -> Result<(), Problem> {
+/// `times_gaps` says that a timeout goes in a policy.
+pub(super) fn check(site: &Site, times_gaps: bool) -> Result<(), Problem> {
     for Sourced { field, feature, .. } in site.rules.iter().flat_map(|rule| site.features_of(rule)) {
-        if matches!(feature, Feature::Timeout(_)) {
+        if matches!(feature, Feature::Timeout(_)) && !times_gaps {
             return Err(field.unsupported("a GRPCRoute has no timeout; let clients set deadlines"));
         }
         if matches!(feature, Feature::Rewrite(_)) {

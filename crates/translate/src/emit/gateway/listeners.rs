@@ -60,6 +60,14 @@ impl<'a> Emitter<'a> {
         site.secret().filter(|_| !self.target.shared_certificate).map(Ending::Secret)
     }
 
+    /// Whether the site's TLS can end only at a load balancer, for want of a listener.
+    pub(super) fn has_only_plain_http(&self, site: &Site) -> bool {
+        self.target.habits.is_some_and(|habits| habits.believes_balancer)
+            && self.target.settings.https_listener.is_none()
+            && site.redirects()
+            && self.own_ending(site).is_none()
+    }
+
     fn listeners_kind(&self) -> ChildKind {
         if matches!(self.target.own_listeners, OwnListeners::Gateway(_)) {
             ChildKind::Gateway
@@ -184,7 +192,7 @@ impl<'a> Emitter<'a> {
         Listener {
             name: format!("https-{}", short_hash(host)),
             hostname: (host != ANY_HOST).then(|| host.to_owned()),
-            port: self.target.settings.https_port.unwrap_or(443),
+            port: self.target.settings.https_port.or(self.target.listener_port).unwrap_or(443),
             protocol,
             tls: ListenerTls { mode, certificate_refs },
             allowed_routes: None,
@@ -209,14 +217,14 @@ impl<'a> Emitter<'a> {
             parents.extend(sets.into_iter().cloned());
         } else if !site.redirects() && (http.is_none() || https.is_none()) {
             return Ok(vec![self.gateway(None)]);
-        } else {
+        } else if !self.has_only_plain_http(site) {
             let missing = || {
                 site.field.child("tls").unsupported("HTTPS needs the class's gateway.httpsListener; set it")
             };
             parents.push(self.gateway(Some(https.ok_or_else(missing)?)));
         }
         if !site.redirects() {
-            parents.push(self.gateway(http));
+            parents.extend((!site.is_passed_through()).then(|| self.gateway(http)));
         } else if http.is_none() {
             let message = "a redirect needs the class's gateway.httpListener; set it, or use Allow";
             return Err(site.field.child("tls.http").unsupported(message));

@@ -8,6 +8,7 @@ mod addresses;
 mod backend_tls;
 mod envoy;
 mod grpc;
+mod habits;
 mod listeners;
 mod matches;
 mod pace;
@@ -45,6 +46,8 @@ use crate::{
 };
 
 pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+    let route = &*passthrough::with_sites_for_plain_http(route);
+    let route = &*habits::spelt_out(route, target);
     let route = &*redirects::with_sites_for_redirect_from(route, target);
     let mut emitter =
         Emitter { route, target, manifests: Vec::new(), named: BTreeSet::new(), service_ca: None };
@@ -99,7 +102,7 @@ impl Emitter<'_> {
         if self.target.implementation == Implementation::Traefik && traefik::serves_grpc_as_http(site) {
             return Ok(ChildKind::HttpRoute);
         }
-        grpc::check(site)?;
+        grpc::check(site, self.target.times_gaps())?;
         self.target.require(Capability::GrpcRoute, &site.field.child("protocol"))?;
         Ok(ChildKind::GrpcRoute)
     }

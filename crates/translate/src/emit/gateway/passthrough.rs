@@ -1,12 +1,26 @@
 //! A TLSRoute, for TLS that ends at the backend. The Gateway sees only the host's name.
 
+use std::borrow::Cow;
+
 use portico_api::ANY_HOST;
 
 use super::{Capability, Implementation, Target, standard, types::RouteRule};
 use crate::{
     Problem,
-    route::{Action, Feature, Match, Protocol, Rule, Site, Sourced},
+    feature::BackendTls,
+    route::{Action, Feature, Match, Protocol, Route, Rule, Site, Sourced},
 };
+
+/// Gives the plain HTTP of each host that is passed through a site of its own, unless that is redirected.
+pub(super) fn with_sites_for_plain_http(route: &Route) -> Cow<'_, Route> {
+    let mut whole = Cow::Borrowed(route);
+    for site in route.sites.iter().filter(|site| site.is_passed_through() && !site.redirects()) {
+        let mut plain = Site { tls: None, ..site.clone() };
+        plain.features.retain(|sourced| sourced.feature != Feature::Passthrough);
+        whole.to_mut().sites.push(plain);
+    }
+    whole
+}
 
 pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let at = site.field.child("tls.passthrough");
@@ -14,6 +28,8 @@ pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<Rout
     for Sourced { field, feature, is_default } in site.features_of(rule) {
         match feature {
             Feature::Passthrough | Feature::Protocol(Protocol::Https) | Feature::MaxBodySize(0) => {}
+            // It is for plain HTTP.
+            Feature::BackendTls(BackendTls::Unverified) if !site.redirects() || target.habits.is_some() => {}
             // The class's are for the routes whose requests can be seen. They refuse nothing.
             Feature::RequestHeaders(_)
             | Feature::ResponseHeaders(_)
@@ -45,10 +61,8 @@ pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<Rout
         }
     }
     let forwards = matches!(rule.action, Action::Forward(_) | Action::Split(_));
-    if site.rules.len() > 1 || rule.portable()? != Match::Prefix("") || !forwards || !site.redirects() {
-        return Err(at.unsupported(
-            "a TLSRoute sends a whole host to its backends; give only the path /, and redirect plain HTTP",
-        ));
+    if site.rules.len() > 1 || rule.portable()? != Match::Prefix("") || !forwards {
+        return Err(at.unsupported("a TLSRoute sends a whole host to its backends; give only the path /"));
     }
     // On Traefik a wildcard would take the connections of other routes' hosts.
     let is_traefik = target.implementation == Implementation::Traefik;

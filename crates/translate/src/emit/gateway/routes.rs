@@ -37,7 +37,8 @@ impl Emitter<'_> {
         let kind = self.route_kind(site)?;
         matches::check_pattern_order(site)?;
         let (mut rules, mut redirects) = (Vec::new(), Vec::new());
-        for rule in &site.rules {
+        let served = if self.has_only_plain_http(site) { &[][..] } else { &site.rules };
+        for rule in served {
             let written = self.serving_rule(kind, site, rule)?;
             if self.target.implementation == Implementation::EnvoyGateway {
                 rules.extend(envoy::refusal_of_forgeries(self, site, &written)?);

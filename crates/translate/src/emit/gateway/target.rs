@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::{self as api, ExposureClassSpec, GatewaySettings};
 
 use super::{Existing, SharedListener};
-use crate::{Lookup, Problem, route::Field};
+use crate::{Lookup, Problem, nginx::settings::Habits, route::Field};
 
 /// The ingress-nginx settings that show a proxy in front of it.
 const PROXY_SETTINGS: [&str; 3] = ["use-proxy-protocol", "use-forwarded-headers", "enable-real-ip"];
@@ -24,6 +24,10 @@ pub struct Target<'a> {
     /// The names of the objects that hold the listeners of the Exposure's other routes.
     pub other_listeners: BTreeSet<String>,
     pub client_address: ClientAddress,
+    /// Those of ingress-nginx, if the route comes from there.
+    pub habits: Option<Habits>,
+    /// The port of the Gateway's HTTPS listener, if that is known.
+    pub listener_port: Option<i32>,
     pub own_listeners: OwnListeners,
     /// The bundle that serving certificates verify against.
     pub service_ca: Lookup<String>,
@@ -177,6 +181,8 @@ impl<'a> Target<'a> {
             existing: Vec::new(),
             other_listeners: BTreeSet::new(),
             client_address,
+            habits: Habits::of(class),
+            listener_port: None,
             own_listeners: match implementation {
                 Implementation::Traefik => OwnListeners::Gateway(super::traefik::USUAL_CLASS.into()),
                 Implementation::Standard | Implementation::EnvoyGateway => OwnListeners::ListenerSet,
@@ -187,6 +193,11 @@ impl<'a> Target<'a> {
             other_prefixes: BTreeMap::new(),
             other_upstreams: BTreeMap::new(),
         }
+    }
+
+    /// Whether a timeout is the longest silence, as it was in nginx, and a request has no total.
+    pub(super) fn times_gaps(&self) -> bool {
+        self.habits.is_some() && self.implementation == Implementation::EnvoyGateway
     }
 
     pub(super) fn has(&self, capability: Capability) -> bool {

@@ -91,15 +91,12 @@ impl Snippet {
     }
 
     fn add(&mut self, words: &[&str]) -> Option<()> {
-        let restates = |name: &str, value| {
-            RESTATED.iter().any(|(own, values)| own.eq_ignore_ascii_case(name) && values.contains(&value))
-        };
         match *words {
             ["access_log" | "server_tokens" | "log_not_found", "off"] => {}
             ["add_header", name, value] => self.added.push((header(name, value)?, false)),
             ["add_header", name, value, "always"] => self.added.push((header(name, value)?, true)),
             ["proxy_hide_header", name] => self.hidden.push(header(name, "")?.0),
-            ["proxy_set_header", name, value] if restates(name, value) => {}
+            ["proxy_set_header", name, value] if is_restated(name, value) => {}
             ["proxy_set_header", name, value] => self.proxied.push(header(name, value)?),
             ["more_set_headers", ref lines @ ..] => self.replaced.extend(headers(lines)?),
             ["more_clear_headers", ref names @ ..] => self.replaced.extend(cleared(names)?),
@@ -114,6 +111,11 @@ impl Snippet {
         }
         Some(())
     }
+}
+
+/// Whether a Gateway gives the request header that value anyway.
+pub(super) fn is_restated(name: &str, value: &str) -> bool {
+    RESTATED.iter().any(|(header, values)| header.eq_ignore_ascii_case(name) && values.contains(&value))
 }
 
 /// Whether a snippet may refuse requests.

@@ -51,6 +51,7 @@ pub fn sort(key: &str, value: &str, at: &Context<'_>) -> Sort {
         Some(_) if name == "proxy-body-size" => RAISED_BODY_SIZE,
         Some(sort) => sort,
         None if requests_a_certificate(key) => Sort::Certificate,
+        None if is_guard && guards::is_a_copy(key, value, at.route.annotations.ingress.as_ref()) => NOTHING,
         // The prefix can be configured.
         None if is_guard || guards::scope(&[PREFIX, name].concat(), value).is_some() => Sort::Holds,
         // Releases before 1.12 had this limit, if they were given a memcached.
@@ -67,9 +68,8 @@ fn changes_nothing(name: &str, value: &str, at: &Context<'_>) -> bool {
     let is_not_on = |name| !get(at.route, name).is_some_and(is_on);
     let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     match name {
-        // These take the place of the controller's value, even to turn it off.
+        // It takes the place of the controller's value, even to turn it off.
         "enable-global-auth" => !is_off(value) || !at.settings.contains_key("global-auth-url"),
-        "app-root" | "custom-http-errors" | "force-ssl-redirect" if at.settings.contains_key(name) => false,
         _ if value.is_empty() => true,
         // A twin with a neighbour's certificate heeds it.
         "ssl-redirect" => !at.has_certificate || is_on(value) || is_off(value),

@@ -98,7 +98,9 @@ impl<'a> Settings<'a> {
     }
 
     fn flag(self, key: &str, default: bool) -> bool {
-        self.text(key).map_or(default, |value| is_on(value) || (default && !is_off(value)))
+        self.0
+            .get(key)
+            .map_or(default, |value| is_on(value) || (default && !is_off(value) && !value.is_empty()))
     }
 
     /// Whether a location's path starts with one in the list under `key`.

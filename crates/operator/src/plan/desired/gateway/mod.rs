@@ -56,6 +56,9 @@ impl<'a> RouteInput<'a> {
                 .filter(|live| !self.is_own(live))
                 .map(|live| live.object.name().to_owned())
                 .collect(),
+            listener_port: gateway
+                .as_ref()
+                .and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
             ..Target::new(&self.class.spec, settings)

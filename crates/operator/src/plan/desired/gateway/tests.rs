@@ -100,14 +100,20 @@ fn the_gateway_class_and_the_crds_narrow_what_is_written() {
 }
 
 #[test]
-fn an_address_list_needs_the_clients_address() {
-    let public =
-        Case { gateway_class: TRAEFIK, route: "access: {allowFrom: [192.0.2.0/24]}", ..Case::default() };
-    public.gives("ipAllowList");
-    let proxied = Case { class: "ingress: {settings: {use-proxy-protocol: 'true'}}", ..public };
-    for hidden in [proxied, Case { route: "access: {denyFrom: ['fd00::/8']}", ..public }] {
-        hidden.gives("gateway.clientAddress");
-        Case { settings: "clientAddress: Preserved", ..hidden }.gives("ipAllowList");
+fn every_address_list_and_limit_needs_the_clients_address() {
+    for (route, middleware) in [
+        ("access: {allowFrom: [192.0.2.0/24]}", "ipAllowList"),
+        ("access: {denyFrom: [192.0.2.0/24]}", "ipAllowList"),
+        ("rateLimit: {requests: 2}", "rateLimit"),
+        ("rateLimit: {connections: 2}", "inFlightReq"),
+    ] {
+        let unknown = Case { gateway_class: TRAEFIK, route, ..Case::default() };
+        for hidden in
+            [unknown, Case { class: "ingress: {settings: {use-proxy-protocol: 'true'}}", ..unknown }]
+        {
+            hidden.gives("gateway.clientAddress");
+            Case { settings: "clientAddress: Preserved", ..hidden }.gives(middleware);
+        }
     }
 }
 

@@ -29,6 +29,7 @@ impl<'a> RouteInput<'a> {
     pub(super) fn twin(&self, api: RouteApi) -> Result<(Vec<Manifest>, ApiObjects), Problem> {
         let (mut route, mut objects) = (self.route.clone(), ApiObjects::new(api));
         let hosts = self.hosts();
+        portico_translate::nginx::settings::impose(&mut route, &self.class.spec);
         objects.closed.extend(missing::refuse(&mut route));
         if api == RouteApi::Gateway {
             self.check_one_kind(&hosts)?;

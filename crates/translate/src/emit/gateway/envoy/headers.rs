@@ -47,6 +47,36 @@ pub(super) fn hide_password(
     }
 }
 
+/// ingress-nginx gives every backend these. Envoy gives it neither, and would pass on a client's own.
+pub(super) fn add_those_of_nginx(
+    target: &Target<'_>,
+    site: &Site,
+    rule: &Rule,
+    written: &mut RouteRule,
+) -> Result<(), Problem> {
+    let Some(habits) = target.habits.filter(|_| !rule.backends().is_empty()) else { return Ok(()) };
+    if habits.passes_underscores {
+        return Err(rule.field.unsupported(
+            "the controller has enable-underscores-in-headers, and Envoy answers 400 to such a header; set \
+             headers.withUnderscoresAction to Allow in a ClientTrafficPolicy, then list that key in the class's waive",
+        ));
+    }
+    let set = [
+        ("X-Forwarded-Host", "%REQ(:AUTHORITY)%"),
+        ("X-Real-IP", "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%"),
+    ];
+    let mut edits = HeaderEdits {
+        set: set.map(|(name, value)| (name.into(), value.into())).into(),
+        ..HeaderEdits::default()
+    };
+    for sourced in site.features_of(rule) {
+        if let Feature::RequestHeaders(given) = &sourced.feature {
+            given.names().for_each(|name| edits.forget(name));
+        }
+    }
+    standard::add_request_headers(target, &rule.field, &edits, written)
+}
+
 /// Envoy reads `%NAME%` as a variable, such as one of its own environment.
 pub(super) fn escape(field: &Field, filters: &mut [Filter]) -> Result<(), Problem> {
     for filter in filters {

@@ -54,6 +54,8 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
                     );
                 }
             }
+            // It is in the site's policy.
+            Feature::Timeout(_) if target.times_gaps() => {}
             Feature::Rewrite(new) => match paths::rewrite(rule.portable()?, new) {
                 Some(filter) => written.filters.push(emitter.add_route_filter(field, "rewrite", &filter)?),
                 None => standard::add_feature(target, rule, sourced, &mut written)?,
@@ -77,6 +79,8 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
     }
     headers::hide_password(target, site, rule, &mut written)?;
     headers::escape(&rule.field, &mut written.filters)?;
+    headers::add_those_of_nginx(target, site, rule, &mut written)?;
+    traffic::lift_total_timeout(target, site, rule, &mut written);
     add_action(emitter, site, rule, &mut written)?;
     if written.filters.len() > MAX_FILTERS {
         let message = format_args!("it takes more than the {MAX_FILTERS} filters of a rule; drop some");
@@ -154,7 +158,7 @@ pub(super) fn add_policies(
     if let Some((field, security)) = security::settings(emitter, site)? {
         emitter.add_policy(field, ChildKind::SecurityPolicy, Reference::new(kind, name), &security)?;
     }
-    if let Some((field, traffic)) = traffic::settings(site)? {
+    if let Some((field, traffic)) = traffic::settings(emitter.target, site)? {
         emitter.add_policy(field, ChildKind::BackendTrafficPolicy, Reference::new(kind, name), &traffic)?;
     }
     Ok(())

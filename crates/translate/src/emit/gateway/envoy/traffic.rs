@@ -1,16 +1,20 @@
-//! What a BackendTrafficPolicy says: rate limits, body size and sticky cookies.
+//! What a BackendTrafficPolicy says: rate limits, body size, timeouts and sticky cookies.
 
 use std::time::Duration;
 
 use super::types::{
     self, ClientSelector, Cookie, CookieAttributes, HashBy, LoadBalancer, Rate, RateLimitRule, RequestBuffer,
-    Traffic,
+    Timeout, Traffic,
 };
 use crate::{
     Problem,
-    emit::gateway::standard::duration,
+    emit::gateway::{
+        Capability, Target,
+        standard::duration,
+        types::{RouteRule, Timeouts},
+    },
     feature::{RateLimit, Sticky},
-    route::{Feature, Field, Protocol, Site, Sourced},
+    route::{Feature, Field, Protocol, Rule, Site, Sourced},
 };
 
 pub(super) const UNITS: [(&str, Duration); 4] = [
@@ -21,13 +25,20 @@ pub(super) const UNITS: [(&str, Duration); 4] = [
 ];
 
 /// With the first field that needs the policy, if any does.
-pub(super) fn settings(site: &Site) -> Result<Option<(&Field, Traffic)>, Problem> {
+pub(super) fn settings<'s>(
+    target: &Target<'_>,
+    site: &'s Site,
+) -> Result<Option<(&'s Field, Traffic)>, Problem> {
     let (mut traffic, mut needed_by) = (Traffic::default(), None);
     for Sourced { field, feature, .. } in &site.features {
         if let Feature::RateLimit(limit) = feature {
             traffic.rate_limit = Some(rate_limit(field, limit)?);
         } else if let Feature::MaxBodySize(bytes @ 1..) = feature {
-            traffic.request_buffer = Some(request_buffer(field, site, *bytes)?);
+            traffic.request_buffer = Some(request_buffer(target, field, site, *bytes)?);
+        } else if let Feature::Timeout(gap) = feature
+            && target.times_gaps()
+        {
+            traffic.timeout = Some(only_gaps(*gap));
         } else if let Feature::Sticky(sticky) = feature {
             traffic.load_balancer = Some(load_balancer(sticky));
         } else {
@@ -35,7 +46,27 @@ pub(super) fn settings(site: &Site) -> Result<Option<(&Field, Traffic)>, Problem
         }
         needed_by.get_or_insert(field);
     }
+    let forwards = site.rules.iter().any(|rule| !rule.backends().is_empty()) && !site.is_passed_through();
+    if let Some(habits) = target.habits.filter(|_| forwards && !rules_have_timeouts(target, site)) {
+        traffic.timeout.get_or_insert_with(|| only_gaps(habits.read_timeout));
+        needed_by.get_or_insert(&site.field);
+    }
     Ok(needed_by.map(|field| (field, traffic)))
+}
+
+fn only_gaps(gap: Duration) -> Timeout {
+    Timeout::Http { request_timeout: duration(Duration::ZERO), stream_idle_timeout: duration(gap) }
+}
+
+fn rules_have_timeouts(target: &Target<'_>, site: &Site) -> bool {
+    target.has(Capability::Timeouts) && !site.speaks(Protocol::Grpc)
+}
+
+/// Envoy gives a whole request 15 seconds, where nginx only timed its gaps. Said in the rule, this needs no policy.
+pub(super) fn lift_total_timeout(target: &Target<'_>, site: &Site, rule: &Rule, written: &mut RouteRule) {
+    if target.times_gaps() && rules_have_timeouts(target, site) && !rule.backends().is_empty() {
+        written.timeouts = Some(Timeouts { request: duration(Duration::ZERO) });
+    }
 }
 
 /// A local limit, which needs no rate limit service.
@@ -64,7 +95,18 @@ fn rate(requests: u32, per: Duration, burst: Option<u32>) -> Option<Rate> {
     UNITS.into_iter().find(|(_, unit)| fits(*unit)).map(|(unit, _)| Rate { requests: bucket, unit })
 }
 
-fn request_buffer(field: &Field, site: &Site, bytes: u64) -> Result<RequestBuffer, Problem> {
+fn request_buffer(
+    target: &Target<'_>,
+    field: &Field,
+    site: &Site,
+    bytes: u64,
+) -> Result<RequestBuffer, Problem> {
+    if target.habits.is_some() {
+        return Err(field.unsupported(
+            "on Envoy Gateway a limit on bodies turns WebSockets off, which ingress-nginx served; use 0, or waive it \
+             and set the limit in a BackendTrafficPolicy of your own",
+        ));
+    }
     if site.speaks(Protocol::Grpc) {
         return Err(
             field.unsupported("Envoy Gateway waits for the whole body, which stalls gRPC streams; use 0")

@@ -93,6 +93,13 @@ pub(super) struct Traffic {
     pub(super) rate_limit: Option<RateLimit>,
     pub(super) request_buffer: Option<RequestBuffer>,
     pub(super) load_balancer: Option<LoadBalancer>,
+    pub(super) timeout: Option<Timeout>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(super) enum Timeout {
+    Http { request_timeout: String, stream_idle_timeout: String },
 }
 
 #[derive(Serialize)]

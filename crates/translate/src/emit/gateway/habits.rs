@@ -1,0 +1,56 @@
+//! What ingress-nginx did for every route, said in the route itself.
+
+use std::{borrow::Cow, cmp::Ordering};
+
+use super::{Implementation, Target};
+use crate::{
+    feature::Condition,
+    nginx::settings::{Habits, USUAL_READ_TIMEOUT},
+    route::{Aside, Feature, Field, Protocol, Route, Rule, Site},
+};
+
+pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
+    let mut whole = Cow::Borrowed(route);
+    let Some(habits) = target.habits else { return whole };
+    for (place, site) in route.sites.iter().enumerate().filter(|(_, site)| !site.is_passed_through()) {
+        if needs_the_timeout(site, habits, target.implementation) {
+            whole.to_mut().sites[place].features.push(habits.timeout());
+        }
+        if habits.believes_balancer && site.redirects() {
+            let copy = from_the_balancer(&whole.sites[place]);
+            whole.to_mut().sites.push(copy);
+        }
+    }
+    whole
+}
+
+/// A twin may wait longer than nginx did, but never less long.
+fn needs_the_timeout(site: &Site, habits: Habits, implementation: Implementation) -> bool {
+    let would_differ = match (implementation, habits.read_timeout.cmp(&USUAL_READ_TIMEOUT)) {
+        (_, Ordering::Equal) => false,
+        (Implementation::EnvoyGateway, _) => true,
+        // It has no limit of its own, and takes only one for each Service port.
+        (Implementation::Traefik, order) => order == Ordering::Less,
+        // Its timeout is a total, and a GRPCRoute has none.
+        (Implementation::Standard, order) => order == Ordering::Greater && !site.speaks(Protocol::Grpc),
+    };
+    would_differ
+        && site.rules.iter().any(|rule| !rule.backends().is_empty())
+        && !site.features.iter().any(|sourced| matches!(sourced.feature, Feature::Timeout(_)))
+}
+
+/// The site on the plain listener, for the requests that came to a load balancer over HTTPS. By their one more
+/// condition its rules come before the redirect. A Gateway replaces that header unless it trusts the sender.
+fn from_the_balancer(site: &Site) -> Site {
+    let told = Condition::Header { name: "X-Forwarded-Proto".into(), value: "https".into() };
+    let when = Field("the controller's use-forwarded-headers".into()).gives(Feature::When(vec![told]));
+    let narrowed = |rule: &Rule| {
+        let mut rule = rule.clone();
+        rule.features.push(when.clone());
+        rule
+    };
+    let mut copy = Site { tls: None, rules: site.rules.iter().map(narrowed).collect(), ..site.clone() };
+    copy.features.retain(|sourced| !matches!(sourced.feature, Feature::RedirectFrom(_)));
+    copy.aside = copy.aside.map(|aside| Aside { identity: format!("{} balancer", aside.identity), ..aside });
+    copy
+}

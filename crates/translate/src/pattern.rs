@@ -9,17 +9,24 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 /// RE2's limit on a counted repetition, and on the product of nested ones.
 const MAX_REPEATS: u32 = 1000;
 
+/// No proxy takes a longer path.
+const MAX_EXAMPLE: usize = 4096;
+
 /// How many captures `pattern` has, or why it is refused.
 pub fn captures(pattern: &str) -> Result<usize, String> {
     let ast = Parser::new().parse(pattern).map_err(|error| error.kind().to_string())?;
     Ok(count(&ast, MAX_REPEATS)?)
 }
 
-/// A short text that `pattern` matches, and a longer one with each optional part in it.
+/// A short text that `pattern` matches, and a longer one with each optional part in it. One that would be
+/// too long for a request is left out.
 pub fn examples(pattern: &str) -> Vec<String> {
     let hir = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(pattern);
     let texts = hir.iter().flat_map(|hir| [0, 1].map(|least| example(hir, least)));
-    texts.filter_map(|bytes| String::from_utf8(bytes).ok()).collect()
+    texts
+        .filter(|bytes| bytes.len() <= MAX_EXAMPLE)
+        .filter_map(|bytes| String::from_utf8(bytes).ok())
+        .collect()
 }
 
 fn example(hir: &Hir, least: u32) -> Vec<u8> {
@@ -34,9 +41,15 @@ fn example(hir: &Hir, least: u32) -> Vec<u8> {
             let has = |byte: &u8| class.iter().any(|range| (range.start()..=range.end()).contains(byte));
             (b'a'..=b'z').chain(b'0'..=b'9').chain(b'!'..=b'~').find(has).into_iter().collect()
         }
-        HirKind::Repetition(part) => example(&part.sub, least).repeat(part.min.max(least) as usize),
+        HirKind::Repetition(part) => {
+            let once = example(&part.sub, least);
+            let times = (part.min.max(least) as usize).min(MAX_EXAMPLE / once.len().max(1) + 1);
+            once.repeat(times)
+        }
         HirKind::Capture(group) => example(&group.sub, least),
-        HirKind::Concat(parts) => parts.iter().flat_map(|part| example(part, least)).collect(),
+        HirKind::Concat(parts) => {
+            parts.iter().flat_map(|part| example(part, least)).take(MAX_EXAMPLE + 1).collect()
+        }
         HirKind::Alternation(parts) => {
             let choice = if least == 0 { parts.last() } else { parts.first() };
             choice.map(|part| example(part, least)).unwrap_or_default()

@@ -2,12 +2,14 @@
 
 use std::{
     collections::BTreeSet,
-    path::PathBuf,
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::{Path, PathBuf},
     process::ExitCode,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use futures::StreamExt;
 use http::{HeaderName, HeaderValue};
@@ -15,9 +17,8 @@ use indicatif::ProgressBar;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope, survey::Survey};
 use crate::{
-    manifest,
     plan::Host,
-    verify::{Address, Client, Pace, Scheme, Session, Target, UserPaths},
+    verify::{Address, Client, Pace, Scheme, Session, Subject, Target, UserPaths},
 };
 
 const HOSTS_AT_ONCE: usize = 32;
@@ -28,6 +29,9 @@ pub(super) struct Args {
     /// One Exposure, or one followed Ingress
     #[arg(conflicts_with = "all_namespaces")]
     name: Option<String>,
+    /// Only this host
+    #[arg(long, value_name = "HOST")]
+    host: Option<String>,
     /// The old address, as HOST[:HTTP_PORT[:HTTPS_PORT]] [default: the one in status]
     #[arg(long, value_name = "ADDR")]
     old: Option<Address>,
@@ -37,9 +41,13 @@ pub(super) struct Args {
     /// Further requests: a file of paths or URLs, or ingress-nginx's access log; - for stdin
     #[arg(long, value_name = "FILE")]
     paths: Option<PathBuf>,
-    /// Send each request with this header too, as in "Authorization: Bearer x"; may be repeated
+    /// Send each request with this header too, as in "Authorization: Bearer x"; may be repeated. It goes only to one
+    /// host, over trusted TLS
     #[arg(short = 'H', long = "header", value_name = "H", value_parser = parse_header)]
     headers: Vec<(HeaderName, HeaderValue)>,
+    /// Send --header to every host in scope, over plain HTTP too, and whatever the certificate
+    #[arg(long, requires = "headers")]
+    header_anywhere: bool,
     /// Trust these roots, in PEM, beside the system's
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -69,47 +77,25 @@ fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
 }
 
 pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode> {
-    let read = |path: &PathBuf| {
-        UserPaths::read(&manifest::read_text(path)?).map_err(|fault| anyhow!("{}:{fault}", path.display()))
-    };
-    let paths = args.paths.as_ref().map(read).transpose()?.unwrap_or_default();
-    let client = Client::new(args.ca_file.as_deref(), args.headers.clone())?;
-    let (mut targets, addresses) = targets(args, &Reader(connection.client().await?)).await?;
-    for pair in addresses.iter().collect::<BTreeSet<_>>() {
-        let [Some(old), Some(new)] = pair else { continue };
-        let (same_http, same_https) =
-            (old.overlaps(new, Scheme::Http).await, old.overlaps(new, Scheme::Https).await);
-        for (target, _) in targets.iter_mut().zip(&addresses).filter(|(_, own)| *own == pair) {
-            if same_http || (same_https && target.has_tls()) {
-                let over = if same_http { "" } else { " over HTTPS" };
-                bail!(
-                    "the old address, {old}, is the same as the new, {new}{over}, so nothing would be compared; give --old or --new"
-                );
-            }
-            target.skips_https = same_https;
-        }
-    }
+    let paths = args.paths.as_deref().map(read_paths).transpose()?.unwrap_or_default();
+    let mut client = Client::new(args.ca_file.as_deref(), args.headers.clone())?;
+    client.is_reckless = args.header_anywhere;
+    let mut subjects = subjects(args, &Reader(connection.client().await?)).await?;
+    let is_one_host = matches!(&subjects[..], [only] if !only.target.name.starts_with('*'));
+    ensure!(
+        args.headers.is_empty() || args.header_anywhere || is_one_host,
+        "--header goes to one host, and no wildcard; name that with --host, or give --header-anywhere"
+    );
+    tell_addresses_apart(&mut subjects).await?;
 
     let session = Session::new(client, Pace::new(Duration::from_secs(1) / args.rate), paths);
-    output::inform(&format!("Verifying {} hosts, at up to {} requests a second.", targets.len(), args.rate));
-    let visits = targets
-        .iter()
-        .zip(&addresses)
-        .map(|(target, [old, new])| session.visit(target, old.as_ref(), new.as_ref()));
-    let bar = ProgressBar::new(targets.len().try_into()?);
-    let (mut visits, mut told) =
-        (futures::stream::iter(visits).buffer_unordered(HOSTS_AT_ONCE), Instant::now());
-    while visits.next().await.is_some() {
-        bar.inc(1);
-        // A log gets lines in place of the bar.
-        if bar.is_hidden() && told.elapsed() > PROGRESS {
-            told = Instant::now();
-            output::inform(&format!("{} of {} hosts", bar.position(), targets.len()));
-        }
+    output::inform(&format!("Verifying {} hosts, at up to {} requests a second.", subjects.len(), args.rate));
+    if subjects.iter().any(Subject::needs_slow_requests) {
+        output::inform("One slow request takes a minute, to try Traefik's read timeout.");
     }
-    bar.finish_and_clear();
-    drop(visits);
-    let report = session.finish(&targets);
+    let (visited, ()) = tokio::join!(visit_all(&session, &subjects), session.try_slow_requests(&subjects));
+    visited?;
+    let report = session.finish(&subjects);
     output::print(&match args.output {
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",
         Format::Text => report.lines().iter().map(|line| output::printable(line) + "\n").collect(),
@@ -117,10 +103,68 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
     Ok(if report.is_clean() { ExitCode::SUCCESS } else { FINDING.into() })
 }
 
-/// Each host, and its old and new address.
-async fn targets(args: &Args, reader: &Reader) -> Result<(Vec<Target>, Vec<[Option<Address>; 2]>)> {
+fn read_paths(path: &Path) -> Result<UserPaths> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let source: Box<dyn Read> = if path.as_os_str() == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(cannot_read)?)
+    };
+    let mut reader = BufReader::new(source);
+    let marked = encoding_rs::Encoding::for_bom(reader.fill_buf().with_context(cannot_read)?);
+    let paths = match marked.filter(|(encoding, _)| *encoding != encoding_rs::UTF_8) {
+        // As Windows PowerShell saves a file.
+        Some((encoding, _)) => {
+            let mut bytes = Vec::new();
+            reader.read_to_end(&mut bytes).with_context(cannot_read)?;
+            UserPaths::read(encoding.decode(&bytes).0.as_bytes())
+        }
+        None => UserPaths::read(reader),
+    };
+    paths.map_err(|fault| anyhow!("{}:{fault}", path.display()))
+}
+
+/// An address that is compared with itself would pass.
+async fn tell_addresses_apart(subjects: &mut [Subject]) -> Result<()> {
+    let pair = |subject: &Subject| subject.old.clone().zip(subject.new.clone());
+    for addresses in subjects.iter().filter_map(pair).collect::<BTreeSet<_>>() {
+        let (old, new) = &addresses;
+        let (same_http, same_https) =
+            (old.overlaps(new, Scheme::Http).await, old.overlaps(new, Scheme::Https).await);
+        for subject in subjects.iter_mut().filter(|subject| pair(subject).as_ref() == Some(&addresses)) {
+            if same_http || (same_https && subject.target.has_tls()) {
+                let over = if same_http { "" } else { " over HTTPS" };
+                bail!(
+                    "the old address, {old}, is the same as the new, {new}{over}, so nothing would be compared; give --old or --new"
+                );
+            }
+            subject.target.skips_https = same_https;
+        }
+    }
+    Ok(())
+}
+
+async fn visit_all(session: &Session, subjects: &[Subject]) -> Result<()> {
+    let visits = subjects.iter().map(|subject| session.visit(subject));
+    let bar = ProgressBar::new(subjects.len().try_into()?);
+    let (mut visits, mut told) =
+        (futures::stream::iter(visits).buffer_unordered(HOSTS_AT_ONCE), Instant::now());
+    while visits.next().await.is_some() {
+        bar.inc(1);
+        // A log gets lines in place of the bar.
+        if bar.is_hidden() && told.elapsed() > PROGRESS {
+            told = Instant::now();
+            output::inform(&format!("{} of {} hosts", bar.position(), subjects.len()));
+        }
+    }
+    bar.finish_and_clear();
+    Ok(())
+}
+
+async fn subjects(args: &Args, reader: &Reader) -> Result<Vec<Subject>> {
     let namespace = args.scope.resolve(&reader.0);
-    let survey = Survey::read(reader, namespace, args.name.as_deref()).await?;
+    let mut survey = Survey::read(reader, namespace, args.name.as_deref()).await?;
+    survey.hosts.retain(|host| args.host.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(host)));
     if survey.hosts.is_empty() {
         bail!(
             "there is no host to verify in {}",
@@ -132,9 +176,13 @@ async fn targets(args: &Args, reader: &Reader) -> Result<(Vec<Target>, Vec<[Opti
         let address = |given: &Option<Address>, known: &BTreeSet<String>| {
             given.clone().or_else(|| known.iter().find_map(|own| own.parse().ok()))
         };
-        let addresses =
-            [address(&args.old, &verdict.old_addresses), address(&args.new, &verdict.new_addresses)];
-        (Target::new(&verdict.host, &Host::new(&verdict.host, &cluster).behaviour()), addresses)
+        let host = Host::new(&verdict.host, &cluster);
+        Subject {
+            target: Target::new(&verdict.host, &host.behaviour(), host.plan_to_verify()),
+            old: address(&args.old, &verdict.old_addresses),
+            new: address(&args.new, &verdict.new_addresses),
+            is_old_gone: false,
+        }
     });
-    Ok(each.unzip())
+    Ok(each.collect())
 }

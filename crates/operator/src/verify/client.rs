@@ -2,10 +2,10 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use hyper_util::rt::TokioIo;
 use rustls::{
     ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
@@ -19,18 +19,23 @@ use rustls::{
     server::ParsedCertificate,
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
     time::timeout,
 };
-use tokio_rustls::TlsConnector;
+use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use super::{Address, address::Scheme, probes::Probe};
+use super::{
+    Address,
+    address::Scheme,
+    body::{Body, request_id},
+    probes::{Probe, UNUSED},
+};
 use crate::manifest;
 
 const CONNECT: Duration = Duration::from_secs(5);
 const ANSWER: Duration = Duration::from_secs(15);
-/// A body that takes longer is a stream, and is not compared. Nor is a larger one.
+/// A body that takes longer, or is larger, counts as unfinished.
 const BODY: Duration = Duration::from_secs(3);
 const MAX_BODY: usize = 4 << 20;
 
@@ -47,7 +52,7 @@ pub(super) enum Fit {
 pub(super) struct Answer {
     pub(super) status: StatusCode,
     pub(super) headers: HeaderMap,
-    pub(super) body: Option<Bytes>,
+    pub(super) body: Body,
     pub(super) certificate: Option<Fit>,
     /// Where the proxy was asked, which it may name in a redirect.
     pub(super) own_ports: [u16; 2],
@@ -59,15 +64,28 @@ pub(super) enum Failure {
     Unreachable(String),
     /// Something did, and gave no answer.
     Broken(String),
+    /// It has credentials, and was not sent for this reason.
+    Withheld(&'static str),
+}
+
+/// What a server shows of itself before any request.
+#[derive(Clone)]
+pub(super) struct Handshake {
+    pub(super) issuer: Vec<u8>,
+    pub(super) has_http2: bool,
 }
 
 pub(super) type Outcome = Result<Answer, Failure>;
 
 pub(crate) struct Client {
     connector: TlsConnector,
+    /// It offers HTTP/2 as well.
+    offering: TlsConnector,
     /// Absent where there is no root to trust.
     verifier: Option<Arc<WebPkiServerVerifier>>,
     pub(super) credentials: Vec<(HeaderName, HeaderValue)>,
+    /// Whether they may go over plain HTTP, and to a certificate that is not trusted.
+    pub(crate) is_reckless: bool,
 }
 
 impl Client {
@@ -93,38 +111,91 @@ impl Client {
         // A resumed session would show the certificate that the other address gave.
         config.resumption = rustls::client::Resumption::disabled();
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build().ok();
-        Ok(Self { connector: Arc::new(config).into(), verifier, credentials })
+        let mut offering = config.clone();
+        offering.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let [connector, offering] = [config, offering].map(|config| Arc::new(config).into());
+        Ok(Self { connector, offering, verifier, credentials, is_reckless: false })
+    }
+
+    /// The schemes over which the credentials may go.
+    pub(super) fn credentials_over(&self) -> &'static [Scheme] {
+        match (self.credentials.is_empty(), self.is_reckless) {
+            (true, _) => &[],
+            (false, false) => &[Scheme::Https],
+            (false, true) => &[Scheme::Https, Scheme::Http],
+        }
     }
 
     pub(super) async fn send(&self, probe: &Probe, address: &Address) -> Outcome {
-        let connecting =
-            timeout(CONNECT, TcpStream::connect((address.host.as_str(), address.port(probe.scheme))));
-        let stream = connecting.await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        let stream = stream.map_err(|error| Failure::Unreachable(error.to_string()))?;
-        let answer = timeout(ANSWER, self.exchange(probe, stream)).await;
-        let answer = answer.unwrap_or_else(|_| Err(anyhow!("no answer in {ANSWER:?}")));
-        let answer = answer.map(|answer| Answer { own_ports: address.ports, ..answer });
-        answer.map_err(|error| Failure::Broken(error.root_cause().to_string()))
+        let stream =
+            connect(address, probe.scheme).await.map_err(|error| Failure::Unreachable(error.to_string()))?;
+        let outcome = timeout(ANSWER, self.exchange(probe, stream)).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no answer in {ANSWER:?}")));
+        let answer = outcome.map_err(|error| Failure::Broken(error.root_cause().to_string()))??;
+        Ok(Answer { own_ports: address.ports, ..answer })
     }
 
-    async fn exchange(&self, probe: &Probe, stream: TcpStream) -> Result<Answer> {
-        stream.set_nodelay(true)?;
+    async fn exchange(&self, probe: &Probe, stream: TcpStream) -> Result<Outcome> {
         if probe.scheme == Scheme::Http {
-            return self.ask(probe, stream).await;
+            return self.ask(probe, stream).await.map(Ok);
         }
-        let name = ServerName::try_from(probe.host.clone())?;
+        let name = server_name(&probe.host)?;
         let stream = self.connector.connect(name.clone(), stream).await?;
-        let certificate = Some(self.fit(stream.get_ref().1.peer_certificates().unwrap_or_default(), &name));
-        if probe.has_credentials && certificate == Some(Fit::OtherName) {
-            bail!("--header was not sent, as the certificate is another host's");
-        }
-        Ok(Answer { certificate, ..self.ask(probe, stream).await? })
+        let fit = self.fit(stream.get_ref().1.peer_certificates().unwrap_or_default(), &name);
+        Ok(match fit {
+            Fit::OtherName if probe.has_credentials && !self.is_reckless => {
+                Err(Failure::Withheld("--header was not sent, as a certificate is another host's"))
+            }
+            Fit::Expired | Fit::Untrusted if probe.has_credentials && !self.is_reckless => Err(
+                Failure::Withheld("--header was not sent, as a certificate is not trusted; give --ca-file"),
+            ),
+            _ => Ok(Answer { certificate: Some(fit), ..self.ask(probe, stream).await? }),
+        })
+    }
+
+    async fn open_tls(
+        connector: &TlsConnector,
+        host: &str,
+        address: &Address,
+    ) -> Result<TlsStream<TcpStream>> {
+        let stream = connect(address, Scheme::Https).await?;
+        Ok(timeout(ANSWER, connector.connect(server_name(host)?, stream)).await??)
+    }
+
+    pub(super) async fn handshake(&self, host: &str, address: &Address) -> Result<Handshake> {
+        let stream = Self::open_tls(&self.offering, host, address).await?;
+        let connection = stream.get_ref().1;
+        let leaf =
+            connection.peer_certificates().and_then(<[_]>::first).context("it shows no certificate")?;
+        let issuer = x509_parser::parse_x509_certificate(leaf)?.1.issuer().as_raw().to_vec();
+        Ok(Handshake { issuer, has_http2: connection.alpn_protocol() == Some(b"h2") })
+    }
+
+    /// Whether the server ends a request that is still being sent, a byte each second, before `length` is over. The
+    /// request is never finished, so it reaches no backend.
+    pub(super) async fn is_cut_off(
+        &self,
+        host: &str,
+        address: &Address,
+        scheme: Scheme,
+        length: Duration,
+    ) -> bool {
+        let sending = async {
+            match scheme {
+                Scheme::Http => dribble(host, connect(address, scheme).await?).await,
+                Scheme::Https => dribble(host, Self::open_tls(&self.connector, host, address).await?).await,
+            }
+            anyhow::Ok(())
+        };
+        // The host's other requests show an address that cannot be reached.
+        timeout(length, sending).await.is_ok_and(|ended| ended.is_ok())
     }
 
     async fn ask(&self, probe: &Probe, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<Answer> {
         let mut request =
             http::Request::builder().method(&probe.method).uri(&probe.path).header("host", &probe.host);
         request = request.header("user-agent", "portico-verify").header("accept", "*/*");
+        request = request.header("x-request-id", request_id());
         for (name, value) in &probe.headers {
             request = request.header(name, value);
         }
@@ -135,8 +206,11 @@ impl Client {
         let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
         let answer = async {
             let (head, body) = sender.send_request(request).await?.into_parts();
-            let body = timeout(BODY, Limited::new(body, MAX_BODY).collect()).await.ok().and_then(Result::ok);
-            let body = body.map(http_body_util::Collected::to_bytes);
+            let body = match timeout(BODY, Limited::new(body, MAX_BODY).collect()).await {
+                Ok(Ok(whole)) => Body::Whole(whole.to_bytes()),
+                Ok(Err(error)) if !error.is::<LengthLimitError>() => Body::Cut,
+                Ok(Err(_)) | Err(_) => Body::Unfinished,
+            };
             Ok(Answer { status: head.status, headers: head.headers, body, ..Answer::default() })
         };
         // The connection may end before its answer has been read.
@@ -165,6 +239,29 @@ impl Client {
         } else {
             Fit::Untrusted
         }
+    }
+}
+
+async fn connect(address: &Address, scheme: Scheme) -> std::io::Result<TcpStream> {
+    let stream =
+        timeout(CONNECT, TcpStream::connect((address.host.as_str(), address.port(scheme)))).await??;
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+/// A client leaves a final dot out of it.
+fn server_name(host: &str) -> Result<ServerName<'static>> {
+    Ok(ServerName::try_from(host.trim_end_matches('.').to_owned())?)
+}
+
+/// Returns once the server has answered, or closed the connection.
+async fn dribble(host: &str, mut stream: impl AsyncRead + AsyncWrite + Unpin) {
+    let mut next = format!("GET /{UNUSED} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: {UNUSED}");
+    while stream.write_all(next.as_bytes()).await.is_ok() && stream.flush().await.is_ok() {
+        if timeout(Duration::from_secs(1), stream.read_u8()).await.is_ok() {
+            return;
+        }
+        ".".clone_into(&mut next);
     }
 }
 

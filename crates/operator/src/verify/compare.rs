@@ -6,9 +6,12 @@ use http::{Method, StatusCode};
 use serde::Serialize;
 
 use super::{
+    Target,
     address::Scheme,
+    body::Body,
     client::{Answer, Failure, Fit, Outcome},
-    probes::{Probe, Purpose, Target},
+    odd::FORGED,
+    probes::{Probe, Purpose, is_one_site},
 };
 
 const SECURITY: [&str; 10] = [
@@ -23,7 +26,7 @@ const SECURITY: [&str; 10] = [
     "x-content-type-options",
     "x-frame-options",
 ];
-const HSTS: &str = "strict-transport-security";
+pub(super) const HSTS: &str = "strict-transport-security";
 const ORIGIN: &str = "access-control-allow-origin";
 const CORS: [&str; 2] = ["access-control-allow-credentials", "access-control-expose-headers"];
 const PREFLIGHT: [&str; 3] =
@@ -46,6 +49,8 @@ const PROXY_PAGES: [&str; 7] = [
 pub(super) enum Severity {
     /// Served where the old side refused.
     Opened,
+    /// A setting of the Gateway itself is wrong for the host.
+    Setting,
     /// Failing where the old side served.
     Failing,
     /// Nothing could be compared.
@@ -73,6 +78,8 @@ pub(super) enum Aspect {
     /// One side's proxy answers by itself, and the other's passes the request on.
     Source,
     Body,
+    /// Whether the body comes to its end.
+    Ending,
     Certificate,
 }
 
@@ -87,8 +94,22 @@ impl Answer {
         self.status.as_u16() >= 400
     }
 
-    fn is_proxy_page(&self) -> bool {
-        let body = self.body.as_deref().filter(|body| self.is_error() && body.len() < 1024);
+    pub(super) fn is_refusal(&self) -> bool {
+        [401, 403, 407].contains(&self.status.as_u16())
+    }
+
+    pub(super) fn is_permanent(&self) -> bool {
+        [301, 308].contains(&self.status.as_u16())
+    }
+
+    /// Whether it only sends the request on to HTTPS. ingress-nginx drops a final slash on the way.
+    pub(super) fn upgrades(&self, probe: &Probe) -> bool {
+        let secure = format!("https://{}{}", probe.host, probe.path);
+        self.location(probe).is_some_and(|url| url.trim_end_matches('/') == secure.trim_end_matches('/'))
+    }
+
+    pub(super) fn is_proxy_page(&self) -> bool {
+        let body = self.body.bytes().filter(|body| self.is_error() && body.len() < 1024);
         body.map(String::from_utf8_lossy).is_some_and(|body| {
             let words = body.trim().trim_start_matches(self.status.as_str()).trim_start();
             words.is_empty()
@@ -98,8 +119,10 @@ impl Answer {
     }
 
     /// Where it redirects to, in full, and without a port that is the usual one or the proxy's own.
-    fn location(&self, probe: &Probe) -> Option<String> {
+    pub(super) fn location(&self, probe: &Probe) -> Option<String> {
         let location = self.header("location").filter(|_| self.status.is_redirection())?;
+        let location =
+            if location.starts_with("//") { format!("{}:{location}", probe.scheme.name()) } else { location };
         let Ok(url) = location.parse::<http::Uri>() else { return Some(location) };
         let (scheme, host) =
             (url.scheme_str().unwrap_or(probe.scheme.name()), url.host().unwrap_or(&probe.host));
@@ -126,12 +149,21 @@ pub(super) fn summary(outcome: &Outcome, probe: &Probe) -> String {
     match outcome {
         Ok(answer) => answer.summary(probe),
         Err(Failure::Unreachable(cause) | Failure::Broken(cause)) => format!("no answer ({cause})"),
+        Err(Failure::Withheld(_)) => "not asked".to_owned(),
     }
 }
 
 pub(super) fn compare(target: &Target, probe: &Probe, old: &Outcome, new: &Outcome) -> Vec<Difference> {
     let is_waived = probe.scheme == Scheme::Https && target.is_http_only();
     let (severity, message) = match (old, new) {
+        (Err(Failure::Withheld(cause)), _) | (_, Err(Failure::Withheld(cause))) => {
+            (Severity::Unreachable, *cause)
+        }
+        (Ok(old), Ok(new)) if probe.purpose >= Purpose::Odd => {
+            return Vec::from_iter(Pair { target, probe, old, new }.way_round());
+        }
+        // The plain requests show an address that does not answer.
+        _ if probe.purpose >= Purpose::Odd => return Vec::new(),
         (Ok(old), Ok(new)) => {
             let mut differences = Pair { target, probe, old, new }.differences();
             for difference in
@@ -172,6 +204,8 @@ impl Pair<'_> {
         let mut all = Vec::from_iter(self.certificate().map(of(Aspect::Certificate)));
         if let Some((severity, message)) = self.status() {
             all.push(Difference { severity, aspect: Aspect::Status, message: message.to_owned() });
+        } else if let Some(found) = self.ending() {
+            all.push(of(Aspect::Ending)(found));
         } else if self.old.status.is_redirection() {
             all.extend(self.redirect().map(of(Aspect::Location)));
         } else if self.old.is_proxy_page() || self.new.is_proxy_page() {
@@ -181,10 +215,59 @@ impl Pair<'_> {
                 |name| if self.new.header(name).is_some() { Aspect::Header } else { Aspect::Missing }(name);
             all.extend(self.headers().into_iter().map(|(name, found)| of(aspect(name))(found)));
             let is_compared = self.probe.method == Method::GET && !self.target.is_weighted();
-            let bodies = self.old.body.as_ref().zip(self.new.body.as_ref()).filter(|_| is_compared);
-            all.extend(bodies.filter(|(old, new)| old != new).map(|_| of(Aspect::Body)(self.body())));
+            all.extend(is_compared.then(|| self.body()).flatten().map(of(Aspect::Body)));
+        }
+        let matters =
+            |found: &Difference| found.severity != Severity::Note && found.aspect != Aspect::Certificate;
+        if all.iter().any(matters)
+            && let Some(harmless) =
+                self.target.foretell(self.probe).and_then(|told| told.excuse(self.old, self.new))
+        {
+            for found in all.iter_mut().filter(|found| matters(found) && found.aspect != Aspect::Ending) {
+                (found.severity, found.message) = (Severity::Note, harmless.to_string());
+            }
         }
         all
+    }
+
+    /// Proxies treat odd requests differently in many harmless ways, so only an opening counts.
+    fn way_round(&self) -> Option<Difference> {
+        let Self { target, probe, old, new } = self;
+        let opened = |message: &str| Difference {
+            severity: Severity::Opened,
+            aspect: Aspect::Status,
+            message: message.into(),
+        };
+        if probe.purpose == Purpose::Forged {
+            let is_passed_on =
+                new.body.contains(FORGED) && old.status.is_success() && !old.body.contains(FORGED);
+            return is_passed_on.then(|| {
+                opened("the backend gets a client's own header, where the old address replaces or drops it")
+            });
+        }
+        let is_served =
+            new.status.is_success() || (new.status == StatusCode::NOT_FOUND && !new.is_proxy_page());
+        let foretold = target.foretell(probe);
+        let is_guarded = foretold.as_ref().map_or(target.is_guarded, super::target::Foretold::is_guarded);
+        let is_plain_host = probe.host == target.example();
+        let was_refused = if old.status.is_redirection() {
+            // A sign-in URL has the way back in its query.
+            is_guarded && !old.upgrades(probe) && old.location(probe).is_some_and(|url| url.contains('?'))
+        } else {
+            old.is_proxy_page() && (old.is_refusal() || (is_plain_host && (is_guarded || target.is_exact())))
+        };
+        let is_excused = foretold.is_some_and(|foretold| foretold.excuse(old, new).is_some());
+        (is_served && was_refused && !is_excused && !old.status.is_server_error())
+            .then(|| opened("the new address serves what the old one refuses"))
+    }
+
+    fn ending(&self) -> Option<(Severity, String)> {
+        let message = match (&self.old.body, &self.new.body) {
+            (Body::Whole(_) | Body::Unfinished, Body::Cut) => "the new address cuts the body short",
+            (Body::Whole(_), Body::Unfinished) => "the new address's body stalls, or does not end",
+            _ => return None,
+        };
+        Some((Severity::Failing, message.to_owned()))
     }
 
     fn certificate(&self) -> Option<(Severity, String)> {
@@ -210,18 +293,15 @@ impl Pair<'_> {
 
     fn status(&self) -> Option<(Severity, &'static str)> {
         let Self { target, probe, old, new } = self;
-        let upgrades =
-            |answer| self.only_redirects(answer, |probe| format!("https://{}{}", probe.host, probe.path));
+        let upgrades = |answer: &Answer| answer.upgrades(probe);
         let stays = |answer: &Answer| {
             let url = answer.location(probe).and_then(|url| url.parse::<http::Uri>().ok());
             url.is_some_and(|url| url.host() == Some(&probe.host))
         };
         // The controller's own guards are in no route, but a sign-in URL has the way back in its query.
         let may_sign_in = target.is_guarded || old.location(probe).is_some_and(|url| url.contains('?'));
-        let is_refusal = |answer: &Answer| [401, 403, 407].contains(&answer.status.as_u16());
         let reaches_a_backend =
             new.status.is_success() || (new.status == StatusCode::NOT_FOUND && !new.is_proxy_page());
-        let is_by_pattern = probe.purpose == Purpose::Variation && target.has_patterns();
         Some(match (old.status.as_u16() / 100, new.status.as_u16() / 100) {
             _ if old.status == new.status => return None,
             (3, 3) => return None,
@@ -233,7 +313,7 @@ impl Pair<'_> {
             ),
             (4 | 5, 2) => (Severity::Opened, "the new address serves what the old one refuses"),
             (4, 3 | 4)
-                if is_refusal(old)
+                if old.is_refusal()
                     && (reaches_a_backend
                         || (new.status.is_redirection()
                             && !upgrades(new)
@@ -242,7 +322,8 @@ impl Pair<'_> {
                 (Severity::Opened, "the new address serves what the old one refuses")
             }
             (3, 2 | 4)
-                if target.adds_slash_to(&probe.path)
+                if !target.is_exact()
+                    && target.adds_slash_to(&probe.path)
                     && self.only_redirects(old, |probe| probe.url() + "/") =>
             {
                 (Severity::Note, "trailing-slash: ingress-nginx adds a path's slash, and a Gateway does not")
@@ -250,7 +331,7 @@ impl Pair<'_> {
             (3, 2 | 4) if reaches_a_backend && may_sign_in && !upgrades(old) => {
                 (Severity::Opened, "the new address serves what the old one sends elsewhere, as to sign in")
             }
-            (_, ..5) if is_by_pattern => (
+            (_, ..5) if self.is_by_pattern() => (
                 Severity::Note,
                 "regex: on this host ingress-nginx ignores case, and matches past a path's end",
             ),
@@ -272,10 +353,19 @@ impl Pair<'_> {
     }
 
     fn redirect(&self) -> Option<(Severity, String)> {
-        let is_permanent = |answer: &Answer| [301, 308].contains(&answer.status.as_u16());
-        if self.old.location(self.probe) != self.new.location(self.probe) {
+        let [from, to] = [self.old, self.new].map(|answer| answer.location(self.probe));
+        // ingress-nginx drops a final slash on its way to HTTPS, and to or from www.
+        let keeps_the_path = |url: &str| {
+            let url = url.parse::<http::Uri>().ok().filter(|url| url.path() == self.probe.path);
+            url.is_some_and(|url| url.host().is_some_and(|host| is_one_site(host, &self.probe.host)))
+        };
+        let keeps_a_slash = from
+            .as_deref()
+            .zip(to.as_deref())
+            .is_some_and(|(from, to)| to.strip_suffix('/') == Some(from) && keeps_the_path(to));
+        if from != to && !keeps_a_slash {
             Some((Severity::Different, "the redirect leads elsewhere".into()))
-        } else if is_permanent(self.old) != is_permanent(self.new) {
+        } else if self.old.is_permanent() != self.new.is_permanent() {
             Some((Severity::Different, "one redirect is permanent, and the other is not".into()))
         } else {
             (self.old.status != self.new.status)
@@ -286,7 +376,7 @@ impl Pair<'_> {
     /// A preflight does nothing, and one that admits no origin lets no browser through.
     fn is_refused_preflight(&self) -> bool {
         self.probe.method == Method::OPTIONS
-            && self.new.body.as_ref().is_some_and(bytes::Bytes::is_empty)
+            && self.new.body.bytes().is_some_and(<[u8]>::is_empty)
             && self.old.header(ORIGIN).is_none()
             && self.new.header(ORIGIN).is_none()
     }
@@ -309,9 +399,21 @@ impl Pair<'_> {
         Some((severity, message.to_owned()))
     }
 
-    fn body(&self) -> (Severity, String) {
-        let is_by_pattern = self.probe.purpose == Purpose::Variation && self.target.has_patterns();
-        (if is_by_pattern { Severity::Note } else { Severity::Different }, "the body differs".to_owned())
+    /// Whether the request is near a path that is a pattern only at the old address.
+    fn is_by_pattern(&self) -> bool {
+        self.probe.purpose == Purpose::Variation && self.target.has_patterns() && !self.target.is_exact()
+    }
+
+    fn body(&self) -> Option<(Severity, String)> {
+        let (severity, message) = match self.old.body {
+            Body::Cut | Body::Unfinished => {
+                (Severity::Note, "a body was not compared, as it is a stream or too large")
+            }
+            Body::Whole(_) if self.old.body.is_like(&self.new.body) => return None,
+            Body::Whole(_) if self.is_by_pattern() => (Severity::Note, "the body differs"),
+            Body::Whole(_) => (Severity::Different, "the body differs"),
+        };
+        Some((severity, message.to_owned()))
     }
 
     fn headers(&self) -> Vec<(&'static str, (Severity, String))> {
@@ -376,7 +478,8 @@ pub(super) fn is_steady(aspect: Aspect, first: &Outcome, again: &Outcome, probe:
         Aspect::Header(name) => first.header(name) == again.header(name),
         Aspect::Missing(name) => again.header(name).is_some(),
         Aspect::Source => first.is_proxy_page() == again.is_proxy_page(),
-        Aspect::Body => first.body == again.body,
+        Aspect::Body => first.body.is_like(&again.body),
+        Aspect::Ending => std::mem::discriminant(&first.body) == std::mem::discriminant(&again.body),
     }
 }
 
@@ -403,10 +506,12 @@ mod tests {
         let mut words = text.split(' ');
         let status = words.next().unwrap().parse().map_err(|_| Failure::Broken(String::new()))?;
         let mut answer =
-            Answer { status, own_ports: [8080, 8443], body: Some("".into()), ..Answer::default() };
+            Answer { status, own_ports: [8080, 8443], body: Body::Whole("".into()), ..Answer::default() };
         for (name, value) in words.map(|word| word.split_once('=').unwrap()) {
             match name {
-                "body" => answer.body = Some(value.replace('_', " ").into()),
+                "body" if value == "CUT" => answer.body = Body::Cut,
+                "body" if value == "ENDLESS" => answer.body = Body::Unfinished,
+                "body" => answer.body = Body::Whole(value.replace('_', " ").into()),
                 name => {
                     _ = answer
                         .headers
@@ -435,6 +540,10 @@ mod tests {
             ("200", "404", Some(Failing)),
             ("401", "503", Some(Failing)),
             ("200", "broken", Some(Failing)),
+            ("200 body=a", "200 body=CUT", Some(Failing)),
+            ("200 body=a", "200 body=ENDLESS", Some(Failing)),
+            ("200 body=ENDLESS", "200 body=CUT", Some(Failing)),
+            ("200 body=ENDLESS", "200 body=ENDLESS", Some(Note)),
             ("broken", "broken", Some(Unreachable)),
             ("401", "403", Some(Different)),
             ("404 body=no_such_page", "404 body=404_page_not_found", Some(Failing)),

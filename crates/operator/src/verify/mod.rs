@@ -1,22 +1,28 @@
 //! The same requests to a host's old and new address, compared. Only the command uses this, never the operator.
 //!
 //! ```text
-//! routes, --paths -> probes -> client (paced) -> compare -> report
+//! tables, routes, --paths -> probes -> client (paced) -> compare, gateway -> report
 //! ```
 
 mod address;
+mod body;
 mod client;
 mod compare;
+mod foretold;
+mod gateway;
+mod odd;
 mod pace;
 mod paths;
 mod probes;
 mod report;
 mod session;
+mod target;
+mod visit;
 
 pub(crate) use address::{Address, Scheme};
 pub(crate) use client::Client;
 pub(crate) use pace::Pace;
 pub(crate) use paths::UserPaths;
-pub(crate) use probes::Target;
 pub(crate) use report::Report;
-pub(crate) use session::Session;
+pub(crate) use session::{Session, Subject};
+pub(crate) use target::{Plan, Target};

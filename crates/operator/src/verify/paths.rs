@@ -1,16 +1,24 @@
 //! `--paths`: a user's own paths and URLs, or ingress-nginx's access log.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    io::{BufRead, Read},
+};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use portico_translate::names::admits;
 
-use super::probes::Target;
+use super::Target;
 
 /// Of a log, so many paths are taken for each host.
 const MOST_FREQUENT: usize = 50;
 const MAX_LISTED: usize = 10_000;
 const MAX_LENGTH: usize = 4096;
+/// The rest of a longer line is passed over.
+const MAX_LINE: u64 = 1 << 20;
+/// So many of a log's paths are counted at a time.
+const MAX_COUNTED: usize = 100_000;
 const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'\\');
 
 #[derive(Debug, Default, PartialEq)]
@@ -22,35 +30,32 @@ pub(crate) struct UserPaths {
 }
 
 impl UserPaths {
-    /// The error starts with the number of the line at fault, if one is.
-    pub(crate) fn read(text: &str) -> Result<Self, String> {
+    /// It reads a line at a time. The error starts with the number of the line at fault, if one is.
+    pub(crate) fn read(mut reader: impl BufRead) -> Result<Self, String> {
         let (mut paths, mut is_a_log, mut unknown) = (Self::default(), false, None);
-        for (number, line) in (1..)
-            .zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim))
-            .filter(|(_, line)| !line.starts_with('#') && !line.is_empty())
-        {
-            if let Some(entry) = listed(line) {
-                paths.listed.push(entry);
-            } else if let Some((method, path, upstream)) = logged(line) {
-                is_a_log = true;
-                // A logged query may hold someone's credentials, or act in their name.
-                let path = path
-                    .split('?')
-                    .next()
-                    .filter(|path| method == "GET" && path.starts_with('/') && path.len() <= MAX_LENGTH);
-                if let Some(path) = path {
-                    *paths
-                        .logged
-                        .entry(upstream.to_owned())
-                        .or_default()
-                        .entry(encoded(path))
-                        .or_default() += 1;
+        let (mut bytes, mut number, mut counted) = (Vec::new(), 0, 0);
+        while read_line(&mut reader, &mut bytes).map_err(|error| format!(" {error}"))? {
+            // A log has whatever bytes clients sent.
+            let text = String::from_utf8_lossy(&bytes);
+            for line in text.trim_start_matches('\u{feff}').trim_end().split('\r').map(str::trim) {
+                number += 1;
+                if line.starts_with('#') || line.is_empty() {
+                    continue;
                 }
-            } else {
-                unknown.get_or_insert(number);
+                if let Some(entry) = listed(line) {
+                    paths.listed.push(entry);
+                } else if let Some((method, path, upstream)) = logged(line) {
+                    is_a_log = true;
+                    counted += usize::from(method == "GET" && paths.count(path, upstream));
+                } else {
+                    unknown.get_or_insert(number);
+                }
             }
             if paths.listed.len() > MAX_LISTED {
                 return Err(format!(" it lists more than the limit of {MAX_LISTED} paths"));
+            }
+            if counted > MAX_COUNTED {
+                counted = paths.forget_the_rarest();
             }
         }
         match unknown {
@@ -61,6 +66,29 @@ impl UserPaths {
             _ if paths == Self::default() => Err(" it holds no path, and no GET request".to_owned()),
             _ => Ok(paths),
         }
+    }
+
+    /// Says whether the path is a new one.
+    fn count(&mut self, target: &str, upstream: &str) -> bool {
+        // A logged query may hold someone's credentials, or act in their name.
+        let path = target.split('?').next().unwrap_or_default();
+        if !path.starts_with('/') || path.len() > MAX_LENGTH || path.contains(char::REPLACEMENT_CHARACTER) {
+            return false;
+        }
+        let count = self.logged.entry(upstream.to_owned()).or_default().entry(encoded(path)).or_default();
+        *count += 1;
+        *count == 1
+    }
+
+    /// Keeps each upstream's most frequent paths, and says how many those are.
+    fn forget_the_rarest(&mut self) -> usize {
+        let most = (MAX_COUNTED / 2 / self.logged.len().max(1)).max(1);
+        for paths in self.logged.values_mut() {
+            let mut frequent: Vec<_> = std::mem::take(paths).into_iter().collect();
+            frequent.sort_by_key(|(_, count)| Reverse(*count));
+            *paths = frequent.into_iter().take(most).collect();
+        }
+        self.logged.values().map(BTreeMap::len).sum::<usize>().min(MAX_COUNTED / 2)
     }
 
     /// Those to ask of `target`, each with the host to name if that is a wildcard.
@@ -79,7 +107,7 @@ impl UserPaths {
     }
 
     /// What is sent to none of `targets`.
-    pub(crate) fn unused(&self, targets: &[Target]) -> Option<String> {
+    pub(crate) fn unused(&self, targets: &[&Target]) -> Option<String> {
         let hosts = self.listed.iter().filter_map(|(host, _)| host.as_ref());
         let hosts = hosts.filter(|host| targets.iter().all(|target| !target.has(host)));
         let upstreams =
@@ -103,6 +131,16 @@ impl Target {
         let is_it = |start: &String| upstream.strip_prefix(start).is_some_and(|port| port.starts_with('-'));
         matches!(upstream, "" | "-" | "upstream-default-backend") || self.services.iter().any(is_it)
     }
+}
+
+/// Says whether there was one.
+fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> std::io::Result<bool> {
+    line.clear();
+    let length = reader.by_ref().take(MAX_LINE).read_until(b'\n', line)?;
+    if !line.ends_with(b"\n") {
+        reader.skip_until(b'\n')?;
+    }
+    Ok(length > 0)
 }
 
 pub(super) fn encoded(path: &str) -> String {
@@ -136,6 +174,10 @@ fn logged(line: &str) -> Option<(&str, &str, &str)> {
 mod tests {
     use super::*;
 
+    fn read(text: &str) -> Result<UserPaths, String> {
+        UserPaths::read(text.as_bytes())
+    }
+
     fn shop() -> Target {
         Target { name: "shop.test".into(), services: ["ns-shop".to_owned()].into(), ..Target::default() }
     }
@@ -148,13 +190,11 @@ mod tests {
 
     #[test]
     fn a_list_has_paths_and_urls() {
-        let paths = UserPaths::read(
-            "# ours\r\n /a b \r\n\r\nHTTPS://Shop.test:8443/é?x=1#top\nhttp://other.test/c\n",
-        )
-        .unwrap();
+        let paths =
+            read("# ours\r\n /a b \r\n\r\nHTTPS://Shop.test:8443/é?x=1#top\nhttp://other.test/c\n").unwrap();
         assert_eq!(paths.of(&shop()), [(None, "/a%20b"), (Some("shop.test"), "/%C3%A9?x=1")]);
-        assert!(paths.unused(&[shop()]).unwrap().contains("other.test"));
-        assert_eq!(UserPaths::read("/a\r/b\r").unwrap().of(&shop()), [(None, "/a"), (None, "/b")]);
+        assert!(paths.unused(&[&shop()]).unwrap().contains("other.test"));
+        assert_eq!(read("/a\r/b\r").unwrap().of(&shop()), [(None, "/a"), (None, "/b")]);
     }
 
     #[test]
@@ -166,7 +206,19 @@ mod tests {
             line("POST /order", "ns-shop-80"),
             line("GET /theirs", "ns-shopping-80"),
         ];
-        assert_eq!(UserPaths::read(&log.concat()).unwrap().of(&shop()), [(None, "/often"), (None, "/rare")]);
+        assert_eq!(read(&log.concat()).unwrap().of(&shop()), [(None, "/often"), (None, "/rare")]);
+    }
+
+    #[test]
+    fn a_log_may_have_any_size_and_any_bytes() {
+        let (often, stray) = (line("GET /often", "ns-shop-80").repeat(2), b"\xff\0\n");
+        let rare: String =
+            (0..=MAX_COUNTED).map(|number| line(&format!("GET /{number}"), "ns-shop-80")).collect();
+        let endless = std::io::repeat(b'x').take(65 << 20);
+        let log = often.as_bytes().chain(&stray[..]).chain(rare.as_bytes()).chain(endless);
+        let paths = UserPaths::read(std::io::BufReader::new(log)).unwrap();
+        assert_eq!(paths.of(&shop())[0], (None, "/often"));
+        assert!(paths.logged["ns-shop-80"].len() < MAX_COUNTED);
     }
 
     #[test]
@@ -176,7 +228,7 @@ mod tests {
             ("# none\n", " it holds no"),
             (&"/a\n".repeat(10_001), " it lists more"),
         ] {
-            assert!(UserPaths::read(text).unwrap_err().starts_with(start), "{start}");
+            assert!(read(text).unwrap_err().starts_with(start), "{start}");
         }
     }
 }

@@ -1,35 +1,22 @@
 //! The requests that a host's routes call for.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use http::Method;
 use portico_api::ANY_HOST;
 use portico_translate::{
-    Route,
     feature::Condition,
-    guards, pattern,
-    route::{Action, Feature, PathType, Rule, Site},
+    host, pattern,
+    route::{Feature, PathType, Rule, Site},
 };
 
-use super::{UserPaths, address::Scheme, paths::encoded};
+use super::{Target, UserPaths, address::Scheme, odd, paths::encoded};
 
 /// A word that no application has a page for.
-const UNUSED: &str = "portico-verify";
+pub(super) const UNUSED: &str = "portico-verify";
 const STRANGER: &str = "https://portico-verify.invalid";
 
-/// A host, and what its routes do.
-#[derive(Default)]
-pub(crate) struct Target {
-    pub(crate) name: String,
-    pub(super) sites: Vec<Site>,
-    /// Each as `namespace-name`.
-    pub(super) services: BTreeSet<String>,
-    pub(super) is_guarded: bool,
-    /// Whether both addresses have one HTTPS port.
-    pub(crate) skips_https: bool,
-    /// The strictest rate limit: whose it is, and the time between requests that uses half of it.
-    pub(super) limit: Option<(String, Duration)>,
-}
+const TOLD_SCHEME: &str = "X-Forwarded-Proto";
 
 /// Why a request is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +29,10 @@ pub(super) enum Purpose {
     /// It differs from a rule's path by a slash, by case or by a letter.
     Variation,
     Unrouted,
+    /// Its path or its host is oddly spelt, or it has a disguise. It only matters whether it gets round a guard.
+    Odd,
+    /// It has headers that only the proxy may give a backend.
+    Forged,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,122 +55,196 @@ impl Probe {
     pub(super) fn has_origin(&self) -> bool {
         self.headers.iter().any(|(name, _)| name == "Origin")
     }
+
+    pub(super) fn is_from_a_balancer(&self) -> bool {
+        self.headers.iter().any(|(name, _)| name == TOLD_SCHEME)
+    }
+
+    /// As a table takes it.
+    pub(super) fn request(&self) -> host::Request {
+        let scheme = if self.scheme == Scheme::Https { host::Scheme::Https } else { host::Scheme::Http };
+        let (method, headers) = (self.method.to_string(), self.headers.clone());
+        host::Request { method, headers, ..host::Request::get(scheme, &self.host, &self.path) }
+    }
+
+    /// The request that a redirect to `location` leads to, if that stays on the site. Credentials do not follow.
+    pub(super) fn redirected(&self, location: &str) -> Option<Self> {
+        let url: http::Uri = location.parse().ok()?;
+        let scheme = [Scheme::Https, Scheme::Http]
+            .into_iter()
+            .find(|scheme| url.scheme_str() == Some(scheme.name()))?;
+        let path =
+            format!("{}{}", url.path(), url.query().map(|query| format!("?{query}")).unwrap_or_default());
+        let host = url.host()?.to_owned();
+        let stays = is_one_site(&host, &self.host) && url.port().is_none();
+        stays.then(|| Self { scheme, host, path, has_credentials: false, ..self.clone() })
+    }
 }
 
 impl Target {
-    pub(crate) fn new(name: &str, routes: &[Route]) -> Self {
-        let mut target = Self { name: name.to_owned(), ..Self::default() };
-        for route in routes {
-            let mut annotations = route.annotations.ingress.iter().flatten();
-            target.is_guarded |= annotations.any(|(key, value)| guards::scope(key, value).is_some());
-            target
-                .services
-                .extend(route.backends().map(|own| format!("{}-{}", route.namespace, own.service)));
-            // An alias or a host that redirects has no site of its own.
-            let has_own = route.sites.iter().any(|site| site.hosts.contains(&target.name));
-            for site in route.sites.iter().filter(|site| !has_own || site.hosts.contains(&target.name)) {
-                target.is_guarded |= site.is_guarded();
-                if let Some(interval) = interval(route, site)
-                    .filter(|own| target.limit.as_ref().is_none_or(|(_, most)| own > most))
-                {
-                    target.limit = Some((format!("{}/{}", route.namespace, route.name), interval));
-                }
-                target.sites.push(site.clone());
-            }
+    /// A name that it answers for.
+    pub(super) fn example(&self) -> String {
+        if self.name == ANY_HOST { format!("{UNUSED}.invalid") } else { self.name.replace('*', UNUSED) }
+    }
+
+    /// Whether requests that come over `scheme` reach its backends through the Gateway's own HTTP server.
+    pub(super) fn is_served_over(&self, scheme: Scheme) -> bool {
+        match scheme {
+            Scheme::Https => !self.skips_https && !self.is_http_only() && !self.is_passed_through(),
+            Scheme::Http => self.plan.rests_on_balancer || !self.sites.iter().all(Site::redirects),
         }
-        target
     }
 
-    fn rules(&self) -> impl Iterator<Item = (&Site, &Rule)> {
-        self.sites.iter().flat_map(|site| site.rules.iter().map(move |rule| (site, rule)))
-    }
-
-    pub(super) fn is_weighted(&self) -> bool {
-        self.rules().any(|(_, rule)| matches!(rule.action, Action::Split(_)))
-    }
-
-    /// Whether ingress-nginx reads its paths as patterns, which ignore case and need not end at a slash.
-    pub(super) fn has_patterns(&self) -> bool {
-        self.rules().any(|(_, rule)| rule.path_type == PathType::Regex || rule.rewrite().is_some())
-    }
-
-    pub(crate) fn has_tls(&self) -> bool {
-        self.sites.iter().any(|site| site.tls.is_some())
-    }
-
-    /// Whether a rule has this path and a slash, which ingress-nginx then adds.
-    pub(super) fn adds_slash_to(&self, path: &str) -> bool {
-        self.rules().any(|(_, rule)| rule.path.strip_suffix('/') == Some(path))
-    }
-
-    pub(super) fn is_http_only(&self) -> bool {
-        !self.has_tls() && self.sites.iter().any(|site| site.http_only)
-    }
-
-    /// The most telling first. With credentials each is sent again, since only one without shows a guard.
-    pub(super) fn probes(&self, own: &UserPaths, has_credentials: bool) -> Vec<Probe> {
-        let host =
-            if self.name == ANY_HOST { format!("{UNUSED}.invalid") } else { self.name.replace('*', UNUSED) };
-        let get = |purpose, path: &str, headers: &[(String, String)]| Probe {
-            purpose,
-            scheme: Scheme::Https,
-            method: Method::GET,
-            host: host.clone(),
-            path: encoded(path),
-            headers: headers.to_vec(),
-            has_credentials: false,
-        };
-        let mut probes = vec![get(Purpose::Unrouted, &format!("/{UNUSED}"), &[])];
-        for (site, rule) in self.rules() {
-            let headers = matching_headers(rule);
-            for path in examples(rule) {
-                probes.push(get(Purpose::Routed, &path, &headers));
-                probes.extend(variations(&path).map(|(purpose, path)| get(purpose, &path, &headers)));
-                for origin in origins(site) {
-                    let origin = ("Origin".to_owned(), origin);
-                    let asked =
-                        [origin.clone(), ("Access-Control-Request-Method".to_owned(), "GET".to_owned())];
-                    probes.push(Probe { method: Method::OPTIONS, ..get(Purpose::Preflight, &path, &asked) });
-                    probes.extend((origin.1 != STRANGER).then(|| get(Purpose::Routed, &path, &[origin])));
-                }
-            }
-        }
-        probes.extend(own.of(self).into_iter().map(|(named, path)| Probe {
-            host: named.unwrap_or(&host).to_owned(),
-            ..get(Purpose::Routed, path, &[])
+    /// The most telling first, and what was left out. `credentials` are the schemes over which `--header` may go.
+    pub(super) fn probes(
+        &self,
+        given: &UserPaths,
+        credentials: &[Scheme],
+    ) -> (Vec<Probe>, Vec<&'static str>) {
+        let mut notes = Vec::new();
+        let mut probes = self.of_rules(&mut notes);
+        probes.extend(self.of_tables(&mut notes));
+        probes.extend(self.round_guards(&probes));
+        probes.extend(given.of(self).into_iter().map(|(named, path)| {
+            let probe = self.get(Purpose::Routed, path, &[]);
+            Probe { host: named.map_or_else(|| probe.host.clone(), str::to_owned), ..probe }
         }));
         probes.sort_by_key(|probe| probe.purpose);
         let mut seen = BTreeSet::new();
         probes.retain(|probe| {
-            probe.path.parse::<http::Uri>().is_ok() && seen.insert((probe.url(), probe.headers.clone()))
+            let is_valid = |(name, value): &(String, String)| {
+                name.parse::<http::HeaderName>().is_ok() && value.parse::<http::HeaderValue>().is_ok()
+            };
+            probe.path.parse::<http::Uri>().is_ok()
+                && probe.headers.iter().all(is_valid)
+                && seen.insert((probe.method.to_string(), probe.url(), probe.headers.clone()))
         });
-        let mut ways = vec![(Scheme::Https, false), (Scheme::Http, false)];
-        // Credentials go only the way that the host's own users send theirs.
-        ways.extend(
-            has_credentials.then_some((if self.has_tls() { Scheme::Https } else { Scheme::Http }, true)),
-        );
-        ways.retain(|(scheme, _)| *scheme == Scheme::Http || !self.skips_https);
-        let each = probes.iter().flat_map(|probe| {
-            ways.iter().map(|&(scheme, has_credentials)| Probe { scheme, has_credentials, ..probe.clone() })
-        });
-        each.collect()
+        (probes.iter().flat_map(|probe| self.in_each_way(probe, credentials)).collect(), notes)
+    }
+
+    /// With credentials it is sent again, since only one without them shows a guard.
+    fn in_each_way(&self, probe: &Probe, credentials: &[Scheme]) -> Vec<Probe> {
+        let over = |scheme| Probe { scheme, ..probe.clone() };
+        let mut all = vec![over(Scheme::Https), over(Scheme::Http)];
+        if self.plan.rests_on_balancer && probe.purpose != Purpose::Forged {
+            let mut told = over(Scheme::Http);
+            told.headers.push((TOLD_SCHEME.into(), "https".into()));
+            all.insert(0, told);
+        }
+        // They go only the way that the host's own users send theirs, where there is a choice.
+        let usual = if self.has_tls() { Scheme::Https } else { Scheme::Http };
+        let scheme = credentials.iter().min_by_key(|scheme| **scheme != usual);
+        if let Some(scheme) = scheme.filter(|_| probe.purpose != Purpose::Odd) {
+            all.push(Probe { has_credentials: true, ..over(*scheme) });
+        }
+        // What is passed through need not be HTTP.
+        let lacks_https = self.skips_https || self.is_passed_through();
+        all.retain(|probe| probe.scheme == Scheme::Http || !lacks_https);
+        all
+    }
+
+    fn get(&self, purpose: Purpose, path: &str, headers: &[(String, String)]) -> Probe {
+        Probe {
+            purpose,
+            scheme: Scheme::Https,
+            method: Method::GET,
+            host: self.example(),
+            path: encoded(path),
+            headers: headers.to_vec(),
+            has_credentials: false,
+        }
+    }
+
+    fn of_rules(&self, notes: &mut Vec<&'static str>) -> Vec<Probe> {
+        let mut probes = vec![self.get(Purpose::Unrouted, &format!("/{UNUSED}"), &[])];
+        for (site, rule) in self.rules() {
+            let (headers, examples) = (matching_headers(rule), examples(rule));
+            if examples.is_empty() {
+                notes.push(
+                    "a pattern cannot be read or is too large, so no path was made for it; give --paths",
+                );
+            }
+            for path in examples {
+                probes.push(self.get(Purpose::Routed, &path, &headers));
+                probes.extend(variations(&path).map(|(purpose, path)| self.get(purpose, &path, &headers)));
+                for origin in origins(site) {
+                    let origin = ("Origin".to_owned(), origin);
+                    let asked =
+                        [origin.clone(), ("Access-Control-Request-Method".to_owned(), "GET".to_owned())];
+                    probes.push(Probe {
+                        method: Method::OPTIONS,
+                        ..self.get(Purpose::Preflight, &path, &asked)
+                    });
+                    probes
+                        .extend((origin.1 != STRANGER).then(|| self.get(Purpose::Routed, &path, &[origin])));
+                }
+            }
+        }
+        probes
+    }
+
+    /// The requests by which the two tables were compared, as far as they are safe to send.
+    fn of_tables(&self, notes: &mut Vec<&'static str>) -> Vec<Probe> {
+        let Some([old, new]) = &self.plan.tables else { return Vec::new() };
+        let Ok(witnesses) = host::witnesses(old, new) else {
+            notes.push("its tables are too large to compare, so some rules may not have been reached");
+            return Vec::new();
+        };
+        // What a balancer says is tried apart, and as a balancer says it.
+        let is_sent = |request: &host::Request| {
+            request.method == "GET"
+                && !request.headers.iter().any(|(name, _)| name.starts_with("x-forwarded-"))
+        };
+        let probe = |request: host::Request| {
+            let purpose = match old.answer(&request) {
+                _ if !request.has_a_plain_path() => Purpose::Odd,
+                answer if answer.is_unrouted => Purpose::Unrouted,
+                _ if self.is_exact() => Purpose::Routed,
+                _ => Purpose::Variation,
+            };
+            self.get(purpose, &request.target(), &request.headers)
+        };
+        witnesses.into_iter().filter(is_sent).map(probe).collect()
+    }
+
+    /// For one of `probes` to each guarded rule: its odd spellings, and a disguise. Forged headers go to every rule.
+    fn round_guards(&self, probes: &[Probe]) -> Vec<Probe> {
+        let mut entries = BTreeSet::new();
+        let (mut guarded, mut open) = (Vec::new(), Vec::new());
+        for probe in
+            probes.iter().filter(|probe| probe.purpose == Purpose::Routed && probe.headers.is_empty())
+        {
+            let foretold = self.foretell(probe);
+            if foretold.as_ref().is_none_or(|foretold| entries.insert(foretold.old.entry)) {
+                let is_guarded = foretold.map_or(self.is_guarded, |foretold| foretold.is_guarded());
+                if is_guarded { &mut guarded } else { &mut open }.push(probe);
+            }
+        }
+        let open_path = open.first().map_or("/", |probe| &probe.path);
+        let open_url = format!("https://{}{open_path}", self.example());
+        let (disguise, forgeries) =
+            (odd::disguise(&self.sites, &open_url, open_path), odd::forgeries(&self.sites));
+        let mut all = Vec::new();
+        for Probe { host, path, .. } in &guarded {
+            let plain = self.get(Purpose::Odd, path, &[]);
+            all.extend(
+                odd::spellings(path, open_path).iter().map(|spelt| self.get(Purpose::Odd, spelt, &[])),
+            );
+            all.extend(odd::hosts(&self.name, host).into_iter().map(|host| Probe { host, ..plain.clone() }));
+            all.push(self.get(Purpose::Odd, path, &disguise));
+        }
+        if !forgeries.is_empty() {
+            all.extend(
+                guarded.iter().chain(&open).map(|probe| self.get(Purpose::Forged, &probe.path, &forgeries)),
+            );
+        }
+        all
     }
 }
 
-fn interval(route: &Route, site: &Site) -> Option<Duration> {
-    let of_fields = site.features.iter().filter_map(|sourced| match &sourced.feature {
-        Feature::RateLimit(limit) => {
-            Some(limit.requests.map_or(Duration::ZERO, |count| limit.per * 2 / count.max(1)))
-        }
-        _ => None,
-    });
-    // No field can say two rates, so those are still annotations.
-    let of_annotations = route.annotations.ingress.iter().flatten().filter_map(|(key, value)| {
-        let (_, seconds) =
-            [("/limit-rps", 2), ("/limit-rpm", 120)].into_iter().find(|(end, _)| key.ends_with(end))?;
-        Duration::from_secs(seconds).checked_div(value.trim().parse().ok()?)
-    });
-    of_fields.chain(of_annotations).max()
+/// Whether the two are one host, but for `www.`.
+pub(super) fn is_one_site(one: &str, other: &str) -> bool {
+    one.trim_start_matches("www.") == other.trim_start_matches("www.")
 }
 
 fn examples(rule: &Rule) -> Vec<String> {
@@ -227,15 +292,16 @@ fn origins(site: &Site) -> impl Iterator<Item = String> {
 
 #[cfg(test)]
 mod tests {
-    use portico_translate::route::{Backend, Field};
+    use portico_translate::route::{Action, Backend, Field, Route};
 
     use super::*;
 
     fn paths(path: &str, path_type: PathType) -> Vec<String> {
         let rules = vec![Rule::new(Field::default(), path, path_type, Action::Forward(Backend::default()))];
         let site = Site { hosts: vec!["*.a.test".into()], rules, ..Site::default() };
-        let probes = Target::new("*.a.test", &[Route { sites: vec![site], ..Route::default() }])
-            .probes(&UserPaths::default(), false);
+        let routes = [Route { sites: vec![site], ..Route::default() }];
+        let (probes, _) = Target::new("*.a.test", &routes, crate::verify::Plan::default())
+            .probes(&UserPaths::default(), &[]);
         assert!(probes.iter().all(|probe| probe.host == "portico-verify.a.test" && probe.method.is_safe()));
         let plain = probes.into_iter().filter(|probe| probe.scheme == Scheme::Http);
         plain.map(|probe| format!("{} {}", probe.method, probe.path.replace(UNUSED, "_"))).collect()
@@ -248,5 +314,6 @@ mod tests {
         assert_eq!(paths("/api", PathType::Prefix), expected);
         assert_eq!(paths("/", PathType::Prefix), ["GET /", "OPTIONS /", "GET /_"]);
         assert_eq!(paths("(?i)/v(1|2)/[0-9]+(/.*)?", PathType::Regex)[..2], ["GET /v1/0", "GET /v1/0/a"]);
+        assert_eq!(paths("/(((a{1000}){1000}){1000}){1000}", PathType::Regex), ["GET /_"]);
     }
 }

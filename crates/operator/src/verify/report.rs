@@ -1,6 +1,6 @@
 //! What was found, the worst first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use http::{HeaderName, HeaderValue, Method};
 use serde::Serialize;
@@ -38,9 +38,12 @@ struct Example {
 }
 
 #[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Report {
     hosts: usize,
     pub(super) requests: usize,
+    /// The hosts without a finding that refused every request, so that only their guards were compared.
+    guards_only: BTreeSet<String>,
     findings: Vec<Finding>,
     notes: Vec<Finding>,
 }
@@ -108,23 +111,28 @@ impl Finding {
 impl Report {
     pub(super) fn add(&mut self, finding: Finding) {
         let list = if finding.severity == Severity::Note { &mut self.notes } else { &mut self.findings };
-        // A host's findings come together.
-        let mut of_host = list.iter_mut().rev().take_while(|own| own.host == finding.host);
-        match (
-            of_host.find(|own| (own.severity, &own.message) == (finding.severity, &finding.message)),
-            &finding.example,
-        ) {
+        let is_the_same = |known: &&mut Finding| {
+            (&known.host, known.severity, &known.message)
+                == (&finding.host, finding.severity, &finding.message)
+        };
+        match (list.iter_mut().rev().find(is_the_same), &finding.example) {
             (Some(Finding { example: Some(first), also, .. }), Some(Example { request, .. })) => {
                 also.extend((first.request != *request && !also.contains(request)).then(|| request.clone()));
             }
-            _ => list.push(finding),
+            (Some(_), _) => {}
+            (None, _) => list.push(finding),
         }
+    }
+
+    pub(super) fn count_as_guards_only(&mut self, host: &str) {
+        self.guards_only.insert(host.to_owned());
     }
 
     pub(super) fn finish(mut self, hosts: usize) -> Self {
         for list in [&mut self.findings, &mut self.notes] {
             list.sort_by(|one, other| (one.severity, &one.host).cmp(&(other.severity, &other.host)));
         }
+        self.guards_only.retain(|host| self.findings.iter().all(|finding| finding.host != *host));
         Self { hosts, ..self }
     }
 
@@ -134,7 +142,23 @@ impl Report {
 
     /// A note is said once, with the first host that it is about.
     pub(crate) fn lines(&self) -> Vec<String> {
-        let mut lines: Vec<_> = self.findings.iter().flat_map(Finding::lines).collect();
+        let mut lines = Vec::new();
+        let mut settings = BTreeSet::new();
+        for finding in &self.findings {
+            if finding.severity != Severity::Setting {
+                lines.extend(finding.lines());
+            } else if settings.insert(&finding.message) {
+                let others = self.findings.iter().filter(|other| other.message == finding.message).skip(1);
+                let also = others.map(|other| other.host.clone()).collect();
+                lines.extend(
+                    Finding {
+                        also,
+                        ..Finding::about(&finding.host, finding.severity, finding.message.clone())
+                    }
+                    .lines(),
+                );
+            }
+        }
         let mut notes = BTreeMap::<_, (&Finding, usize)>::new();
         self.notes.iter().for_each(|note| notes.entry(&note.message).or_insert((note, 0)).1 += 1);
         for (message, (first, count)) in notes {
@@ -149,7 +173,15 @@ impl Report {
         let mut differing: Vec<_> = self.findings.iter().map(|own| &own.host).collect();
         differing.sort();
         differing.dedup();
-        let (same, Self { hosts, requests, .. }) = (self.hosts - differing.len(), self);
+        let Self { hosts, requests, guards_only, .. } = self;
+        if let Some(first) = guards_only.first() {
+            lines.push(format!(
+                "{} of {hosts} hosts refused every request, such as {first}, so only their guards were compared; \
+                 give a login with --header, or verify from an address that is let in.",
+                guards_only.len()
+            ));
+        }
+        let same = hosts.saturating_sub(differing.len() + guards_only.len());
         lines.push(format!("{same} of {hosts} hosts answer the same, in {requests} requests."));
         lines
     }

@@ -1,178 +1,152 @@
 //! Asks both addresses of each host, at a pace that neither minds.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::{RefCell, RefMut},
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use portico_translate::emit::gateway::Implementation;
 
 use super::{
     Address, Client, Pace, Report, Target, UserPaths,
     address::Scheme,
-    client::{Failure, Outcome},
-    compare::{Aspect, Difference, Severity, compare, is_proxy_failure, is_steady, lead_alike, summary},
+    client::{Failure, Handshake, Outcome},
+    compare::Severity,
+    gateway::{Fault, SLOW_REQUEST},
     probes::Probe,
     report::Finding,
+    visit::Visit,
 };
 
-/// A host's requests may take this long for the sake of its rate limit. Those that do not fit are not sent.
-const LIMITED_HOST: Duration = Duration::from_mins(2);
-/// How often a request to weighted backends is repeated before its answers count as different.
-const DRAWS: usize = 8;
+/// A host, and where to ask for it.
+pub(crate) struct Subject {
+    pub(crate) target: Target,
+    pub(crate) old: Option<Address>,
+    pub(crate) new: Option<Address>,
+    /// Whether ingress-nginx is gone, so that its table stands in for an old address.
+    pub(crate) is_old_gone: bool,
+}
 
 pub(crate) struct Session {
-    client: Client,
+    pub(super) client: Client,
     pace: Pace,
-    paths: UserPaths,
+    pub(super) paths: UserPaths,
     /// By the route whose limit it is, since a route's hosts share one.
     limits: RefCell<BTreeMap<String, Rc<Pace>>>,
     /// The ports that took a connection, and those that never have. These are not waited for again.
     ports: RefCell<BTreeMap<String, Option<Failure>>>,
+    /// Those that concern every host at an address, whichever showed them.
+    faults: RefCell<BTreeSet<(Address, Fault)>>,
     report: RefCell<Report>,
-}
-
-/// One host's turn.
-struct Visit<'a> {
-    session: &'a Session,
-    target: &'a Target,
-    addresses: [&'a Address; 2],
-    limit: Option<Rc<Pace>>,
 }
 
 impl Session {
     pub(crate) fn new(client: Client, pace: Pace, paths: UserPaths) -> Self {
-        let (limits, ports, report) = Default::default();
-        Self { client, pace, paths, limits, ports, report }
+        Self {
+            client,
+            pace,
+            paths,
+            limits: RefCell::default(),
+            ports: RefCell::default(),
+            faults: RefCell::default(),
+            report: RefCell::default(),
+        }
     }
 
-    pub(crate) fn finish(self, targets: &[Target]) -> Report {
+    pub(crate) fn finish(self, subjects: &[Subject]) -> Report {
+        for (address, fault) in self.faults.take() {
+            for subject in subjects.iter().filter(|subject| subject.new.as_ref() == Some(&address)) {
+                self.add_fault(&subject.target, fault);
+            }
+        }
         let mut report = self.report.into_inner();
-        if let Some(message) = self.paths.unused(targets) {
+        let targets: Vec<_> = subjects.iter().map(|subject| &subject.target).collect();
+        if let Some(message) = self.paths.unused(&targets) {
             report.add(Finding::about("", Severity::Note, message));
         }
-        report.finish(targets.len())
+        report.finish(subjects.len())
     }
 
-    pub(crate) async fn visit(&self, target: &Target, old: Option<&Address>, new: Option<&Address>) {
-        let (Some(old), Some(new)) = (old, new) else {
-            let (side, why) = if old.is_none() { ("old", "") } else { ("new", "; status --hosts says why") };
+    pub(crate) async fn visit(&self, Subject { target, old, new, is_old_gone }: &Subject) {
+        let has_an_old_side = old.is_some() || (*is_old_gone && target.plan.tables.is_some());
+        let Some(new) = new.as_ref().filter(|_| has_an_old_side) else {
+            let (side, why) =
+                if has_an_old_side { ("new", "; status --hosts says why") } else { ("old", "") };
             let message = format!("status gives no {side} address{why}. To try one, give --{side}");
-            return self.report.borrow_mut().add(Finding::about(
-                &target.name,
-                Severity::Unreachable,
-                message,
-            ));
+            return self.report().add(Finding::about(&target.name, Severity::Unreachable, message));
         };
         let limit = target.limit.clone().map(|(route, interval)| {
             self.limits.borrow_mut().entry(route).or_insert_with(|| Rc::new(Pace::new(interval))).clone()
         });
-        Visit { session: self, target, addresses: [old, new], limit }.run().await;
+        Visit { session: self, target, old: old.as_ref(), new, limit }.run().await;
+    }
+
+    /// Sends one slow request to each of Traefik's ports that a host needs to take such, all at once.
+    pub(crate) async fn try_slow_requests(&self, subjects: &[Subject]) {
+        let mut needing = BTreeMap::<_, Vec<&Target>>::new();
+        for Subject { target, new, .. } in subjects.iter().filter(|subject| subject.needs_slow_requests()) {
+            for scheme in
+                [Scheme::Https, Scheme::Http].into_iter().filter(|scheme| target.is_served_over(*scheme))
+            {
+                needing.entry((new, scheme)).or_default().push(target);
+            }
+        }
+        let tries = needing.into_iter().map(async |((address, scheme), targets)| {
+            let Some((address, first)) = address.as_ref().zip(targets.first()) else { return };
+            self.report().requests += 1;
+            if self.client.is_cut_off(&first.example(), address, scheme, SLOW_REQUEST).await {
+                for target in targets {
+                    self.add_fault(target, Fault::CutsSlowRequests(scheme));
+                }
+            }
+        });
+        futures::future::join_all(tries).await;
+    }
+
+    pub(super) fn report(&self) -> RefMut<'_, Report> {
+        self.report.borrow_mut()
+    }
+
+    pub(super) fn add_fault(&self, target: &Target, fault: Fault) {
+        self.report().add(Finding::about(
+            &target.name,
+            Severity::Setting,
+            fault.message(target.plan.implementation),
+        ));
+    }
+
+    pub(super) fn add_fault_at(&self, address: &Address, fault: Fault) {
+        self.faults.borrow_mut().insert((address.clone(), fault));
+    }
+
+    pub(super) async fn handshake(&self, host: &str, address: &Address) -> Result<Handshake, String> {
+        drop(self.pace.turn().await);
+        self.report().requests += 1;
+        self.client.handshake(host, address).await.map_err(|error| error.root_cause().to_string())
+    }
+
+    pub(super) async fn send(&self, probe: &Probe, address: &Address) -> Outcome {
+        let port = address.authority(probe.scheme);
+        if let Some(Some(failure)) = self.ports.borrow().get(&port) {
+            return Err(failure.clone());
+        }
+        drop(self.pace.turn().await);
+        self.report().requests += 1;
+        let outcome = self.client.send(probe, address).await;
+        match &outcome {
+            Err(failure @ Failure::Unreachable(_)) => {
+                _ = self.ports.borrow_mut().entry(port).or_insert(Some(failure.clone()));
+            }
+            _ => _ = self.ports.borrow_mut().insert(port, None),
+        }
+        outcome
     }
 }
 
-impl Visit<'_> {
-    async fn run(&self) {
-        let Session { client, paths, report, .. } = self.session;
-        let mut probes = self.target.probes(paths, !client.credentials.is_empty());
-        let interval = self.limit.as_ref().map_or(0, |limit| limit.interval.as_millis());
-        let fit = LIMITED_HOST
-            .as_millis()
-            .checked_div(interval)
-            .map_or(usize::MAX, |fit| fit.try_into().unwrap_or(usize::MAX));
-        if fit < probes.len() {
-            let message = format!("its rate limit left time for {} of {} requests", fit.max(1), probes.len());
-            report.borrow_mut().add(Finding::about(&self.target.name, Severity::Note, message));
-            // Without a certificate of its own, plain HTTP is what tells.
-            probes.sort_by_key(|probe| (probe.scheme == Scheme::Https) != self.target.has_tls());
-            probes.truncate(fit.max(1));
-        }
-        let (mut findings, mut is_compared, mut is_served) = (Vec::new(), false, false);
-        for probe in &probes {
-            let ([old, new], differences) = self.judge(probe, fit > 1).await;
-            is_compared |= old.is_ok() && new.is_ok();
-            is_served |= old.as_ref().is_ok_and(|own| own.status.is_success() || own.status.is_redirection());
-            let answers = [&old, &new].map(|outcome| summary(outcome, probe));
-            let curls =
-                |severity| self.addresses.map(|address| probe.curl(address, &client.credentials, severity));
-            findings.extend(differences.into_iter().map(|own| {
-                (probe.scheme, Finding::of(&self.target.name, probe, &answers, curls(own.severity), own))
-            }));
-        }
-        let notes = [
-            (self.target.skips_https, "HTTPS was not compared: both addresses have one port for it"),
-            (
-                is_compared && !is_served,
-                "the old address served no request; give --paths, or a login with --header",
-            ),
-        ];
-        for (_, message) in notes.into_iter().filter(|(applies, _)| *applies) {
-            report.borrow_mut().add(Finding::about(&self.target.name, Severity::Note, message.into()));
-        }
-        for (scheme, mut finding) in findings {
-            // An old address need not listen for HTTPS where no route has it.
-            if finding.severity == Severity::Unreachable
-                && is_compared
-                && scheme == Scheme::Https
-                && !self.target.has_tls()
-            {
-                (finding.severity, finding.message) =
-                    (Severity::Note, format!("HTTPS was not compared: {}", finding.message));
-            }
-            report.borrow_mut().add(finding);
-        }
-    }
-
-    /// The old address is asked again after the new, so that whatever changes with time has changed for it too.
-    async fn judge(&self, probe: &Probe, may_repeat: bool) -> ([Outcome; 2], Vec<Difference>) {
-        let [old, new] = self.ask(probe).await;
-        let mut differences = compare(self.target, probe, &old, &new);
-        let is_in_doubt =
-            |own: &Difference| own.severity != Severity::Note && own.aspect != Aspect::Certificate;
-        for _ in 0..if self.target.is_weighted() { DRAWS } else { 1 } {
-            if !may_repeat || !differences.iter().any(is_in_doubt) {
-                break;
-            }
-            let [old_again, new_again] = self.ask(probe).await;
-            let lasting = compare(self.target, probe, &old_again, &new_again);
-            differences.retain(|own| {
-                let is_steady = is_steady(own.aspect, &old, &old_again, probe);
-                match (own.severity, own.aspect) {
-                    (Severity::Note, _) | (_, Aspect::Certificate) => true,
-                    (Severity::Opened, _) => is_steady,
-                    (_, Aspect::Location) => is_steady || !lead_alike(&old, &new, probe),
-                    // One failure is a finding, unless another backend's turn explains it.
-                    _ => {
-                        is_steady
-                            && (!self.target.is_weighted()
-                                || is_proxy_failure(&new)
-                                || lasting.iter().any(|it| it.aspect == own.aspect))
-                    }
-                }
-            });
-        }
-        ([old, new], differences)
-    }
-
-    async fn ask(&self, probe: &Probe) -> [Outcome; 2] {
-        // It is held until both have answered, for the sake of a limit on connections.
-        let _turn = match &self.limit {
-            Some(limit) => Some(limit.turn().await),
-            None => None,
-        };
-        [self.send(probe, self.addresses[0]).await, self.send(probe, self.addresses[1]).await]
-    }
-
-    async fn send(&self, probe: &Probe, address: &Address) -> Outcome {
-        let (Session { client, pace, ports, report, .. }, port) =
-            (self.session, address.authority(probe.scheme));
-        if let Some(Some(failure)) = ports.borrow().get(&port) {
-            return Err(failure.clone());
-        }
-        drop(pace.turn().await);
-        report.borrow_mut().requests += 1;
-        let outcome = client.send(probe, address).await;
-        match &outcome {
-            Err(failure @ Failure::Unreachable(_)) => {
-                _ = ports.borrow_mut().entry(port).or_insert(Some(failure.clone()));
-            }
-            _ => _ = ports.borrow_mut().insert(port, None),
-        }
-        outcome
+impl Subject {
+    pub(crate) fn needs_slow_requests(&self) -> bool {
+        let plan = &self.target.plan;
+        plan.has_raised_limits && plan.implementation == Implementation::Traefik && self.new.is_some()
     }
 }

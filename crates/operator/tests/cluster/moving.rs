@@ -37,7 +37,7 @@ pub(crate) struct Move {
 pub(crate) struct Tenant {
     pub(crate) client: Client,
     pub(crate) host: String,
-    pub(crate) backends: Vec<Backend>,
+    _backends: Vec<Backend>,
 }
 
 impl Move {
@@ -86,7 +86,7 @@ impl Move {
                 .await?;
             backends.push(Backend::for_service(&client, name).await?);
         }
-        Ok(Tenant { host: format!("{}.test", client.namespace()), client, backends })
+        Ok(Tenant { host: format!("{}.test", client.namespace()), client, _backends: backends })
     }
 
     pub(crate) fn gateway(&self) -> Value {

@@ -9,7 +9,7 @@ use crate::moving::{ELSEWHERE, Move, Tenant, ingress};
 const CONFIG_MAP: &str = "ingress-nginx-controller";
 
 /// Gives nginx these settings, and has the operator read them there. `more` is merged into the class's spec.
-async fn follow_under(site: &Move, tenant: &Tenant, data: Value, more: &str) -> Result<Client> {
+pub(crate) async fn follow_under(site: &Move, tenant: &Tenant, data: Value, more: &str) -> Result<Client> {
     let system = site.infra.in_namespace("ingress-nginx");
     system.apply(json!({"kind": "ConfigMap", "metadata": {"name": CONFIG_MAP}, "data": data})).await?;
     site.follow(tenant, &format!("ingress: null, follow: {{configMap: ingress-nginx/{CONFIG_MAP}}}, {more}"))
@@ -98,6 +98,9 @@ async fn tls_may_end_at_a_balancer_that_the_gateway_trusts() -> Result<()> {
             let answer = request.wait_for(|answer| matches!(answer.status, 301 | 308)).await?;
             assert_eq!(answer.header("location"), Some(&*format!("https://{}/a", shop.host)));
         }
+        if !listener.is_null() {
+            site.verify(&shop.client, "").await?.success()?;
+        }
     }
     Ok(())
 }
@@ -122,5 +125,6 @@ async fn tls_is_passed_through_with_or_without_a_tls_entry() -> Result<()> {
     for request in site.http(hosts[1], "/") {
         request.wait_backend("broker").await?;
     }
+    assert!(site.verify(&shop.client, "listed").await?.success()?.contains("1 of 1 hosts answer the same"));
     Ok(())
 }

@@ -3,12 +3,13 @@
 use std::process::Command;
 
 use anyhow::Result;
-use portico_testbed::{Backend, Port, Process, Scratch};
+use portico_testbed::{Nginx, Port, Process, Provider, Scratch, Traefik, until};
 use serde_json::{Value, json};
 
 use crate::{
     commands::{finding, run},
     moving::{ELSEWHERE, Move, Tenant, ingress, with_tls},
+    settings::follow_under,
     support::{apply_class, expose},
 };
 
@@ -29,13 +30,6 @@ async fn findings(site: &Move, tenant: &Tenant, flags: &str) -> Result<(Vec<Stri
     Ok((found, report))
 }
 
-/// `verify` compares only bodies that stay the same from one request to the next.
-async fn steady_tenant(site: &Move) -> Result<Tenant> {
-    let tenant = site.tenant().await?;
-    tenant.backends.iter().for_each(Backend::omit_headers);
-    Ok(tenant)
-}
-
 #[tokio::test]
 async fn each_sort_of_difference_is_found_and_none_where_there_is_none() -> Result<()> {
     let site = Move::with_short_throttle().await?;
@@ -44,7 +38,7 @@ async fn each_sort_of_difference_is_found_and_none_where_there_is_none() -> Resu
 }
 
 async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
-    let shop = steady_tenant(site).await?;
+    let shop = site.tenant().await?;
     shop.client.apply(site.authority.server(&["secure.example"])?.secret("own")).await?;
     let objects = vec![
         ingress("plain", "plain.test", "/=app /api=app", ""),
@@ -55,6 +49,9 @@ async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
             "/api=app",
             "enable-cors: 'true', cors-allow-origin: 'https://app.test'",
         ),
+        ingress("closed", "closed.test", "/=app", ELSEWHERE),
+        ingress("rooted", "rooted.test", "/=app /docs/=next", "app-root: /home, force-ssl-redirect: 'true'"),
+        ingress("rewritten", "rewritten.test", "/v1(/|$)(.*)=app", "rewrite-target: /$2"),
         ingress("rate", "rate.test", "/=app", "limit-rps: '20', limit-burst-multiplier: '1'"),
         with_tls(ingress("secure", "secure.example", "/=app", ""), "own"),
     ];
@@ -67,8 +64,12 @@ async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
         admin.wait_status(403).await?;
     }
     let (found, report) = findings(site, &shop, "").await?;
-    assert!(found.is_empty() && report["hosts"] == 4 && report["requests"].as_u64() > Some(80), "{report:#}");
+    assert!(found.is_empty() && report["hosts"] == 7 && report["requests"].as_u64() > Some(80), "{report:#}");
+    assert_eq!(report["guardsOnly"], json!(["closed.test"]));
+    assert!(!report["notes"].to_string().contains("body was not compared"), "{report:#}");
     assert!(site.verify(&shop.client, "secure").await?.success()?.contains("1 of 1 hosts answer the same"));
+
+    credentials_go_to_one_host_over_trusted_tls(site, &shop).await?;
 
     // Both proxies report 127.0.0.1, and nothing is sent.
     let same = run(&shop.client, "verify", "").await?;
@@ -87,8 +88,23 @@ async fn nothing_differs_after_a_move(site: &Move) -> Result<()> {
     Ok(())
 }
 
+async fn credentials_go_to_one_host_over_trusted_tls(site: &Move, shop: &Tenant) -> Result<()> {
+    let (scratch, header) = (Scratch::new()?, "--header=Authorization:s3cret");
+    let all = site.verify(&shop.client, header).await?;
+    assert!(all.status.code() == Some(2) && all.stderr.contains("--host"), "{}", all.stderr);
+    let (found, report) = findings(site, shop, &format!("--host secure.example {header}")).await?;
+    assert!(found == ["unreachable secure"] && report.to_string().contains("not asked"), "{report:#}");
+
+    let roots = scratch.write("roots.pem", site.authority.certificate())?;
+    let flags = format!("--host secure.example --ca-file {}", roots.display());
+    let (_, without) = findings(site, shop, &flags).await?;
+    let (found, with) = findings(site, shop, &format!("{flags} {header}")).await?;
+    assert!(found.is_empty() && with["requests"].as_u64() > without["requests"].as_u64(), "{with:#}");
+    Ok(())
+}
+
 async fn planted_differences(site: &Move) -> Result<()> {
-    let (shop, scratch) = (steady_tenant(site).await?, Scratch::new()?);
+    let (shop, scratch) = (site.tenant().await?, Scratch::new()?);
     shop.client.apply(site.authority.server(&["certificate.example"])?.secret("right")).await?;
     shop.client
         .apply(portico_testbed::Authority::new()?.server(&["certificate.example"])?.secret("wrong"))
@@ -155,7 +171,7 @@ async fn planted_differences(site: &Move) -> Result<()> {
         shop.client.namespace()
     );
     let flags = format!(
-        "failing --paths {} --header=Authorization:s3cret",
+        "failing --paths {} --header=Authorization:s3cret --header-anywhere",
         scratch.write("access.log", log)?.display()
     );
     let text = findings(site, &shop, &flags).await?.1.to_string();
@@ -163,5 +179,112 @@ async fn planted_differences(site: &Move) -> Result<()> {
         text.contains("failing.test/logged\"") && !text.contains("s3cret") && !text.contains("token"),
         "{text}"
     );
+    Ok(())
+}
+
+/// The findings about settings on the host that starts with `label`.
+fn setting<'a>(report: &'a Value, label: &str) -> Vec<&'a str> {
+    let is_its = |finding: &&Value| {
+        finding["severity"] == "setting"
+            && finding["host"].as_str().is_some_and(|host| host.starts_with(label))
+    };
+    let findings = report["findings"].as_array().unwrap().iter().filter(is_its);
+    findings.map(|finding| finding["message"].as_str().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_provider_that_serves_a_guarded_ingress_bare_is_named() -> Result<()> {
+    let mut site = Move::start().await?;
+    site.old = Some(Nginx::builder().watch_without_class().start(&site.plane).await?);
+    let shop = site.tenant().await?;
+    // The Ingress outranks its twin at the root. Elsewhere it gets only the paths that merely start alike.
+    for (name, path) in [("root", "/=app"), ("path", "/admin=app")] {
+        let mut classless = ingress(name, &format!("{name}.test"), path, ELSEWHERE);
+        classless["spec"]["ingressClassName"].take();
+        shop.client.apply(classless).await?;
+    }
+    shop.client.apply(ingress("classed", "classed.test", "/=app", ELSEWHERE)).await?;
+    let default = "metadata: {annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}";
+    shop.client.patch("IngressClass", "nginx", default).await?;
+    site.follow(&shop, "").await?;
+    let is_the_twin = |route: &Value| route["spec"]["hostnames"][0] == "root.test";
+    until("a twin", || shop.client.list("HTTPRoute"), |routes| routes.iter().any(is_the_twin)).await?;
+    site.old().settle().await?;
+    for host in ["classed.test", "path.test"] {
+        site.new.http(host, "/admin").wait_status(403).await?;
+    }
+    site.new.http("root.test", "/").wait_backend("app").await?;
+
+    let (found, report) = findings(&site, &shop, "").await?;
+    assert_eq!(found, ["opened path", "opened root", "setting path", "setting root"], "{report:#}");
+    for label in ["path", "root"] {
+        assert!(setting(&report, label)[0].contains("providers.kubernetesIngress.enabled"), "{report:#}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_wrong_setting_of_the_gateway_is_named() -> Result<()> {
+    let mut traefik = Traefik::builder(&[Provider::Gateway]).short_throttle();
+    for entry_point in ["web", "websecure"] {
+        traefik = traefik
+            .arg(&format!("--entrypoints.{entry_point}.http.sanitizepath=false"))
+            .arg(&format!("--entrypoints.{entry_point}.transport.respondingtimeouts.readtimeout=2s"));
+    }
+    let site = Move::start_with(traefik).await?;
+    let shop = site.tenant().await?;
+    let objects = vec![
+        ingress("dotted", "dotted.test", "/open=app", ""),
+        ingress("admin", "dotted.test", "/admin=next", ELSEWHERE),
+        ingress("upload", "upload.test", "/=app", "proxy-body-size: 1g"),
+        ingress("balanced", "balanced.test", "/=app", "force-ssl-redirect: 'true'"),
+    ];
+    shop.client.apply(objects).await?;
+    follow_under(&site, &shop, json!({"use-forwarded-headers": "true"}), "").await?;
+    site.old().settle().await?;
+    for (host, path) in [("dotted.test", "/open"), ("upload.test", "/"), ("balanced.test", "/")] {
+        site.new.https(host, path).wait_backend("app").await?;
+    }
+    site.new.https("dotted.test", "/admin").wait_status(403).await?;
+
+    let (_, report) = findings(&site, &shop, "").await?;
+    let names = |label, name| setting(&report, label).iter().any(|message| message.contains(name));
+    for (name, labels) in [
+        ("http.sanitizePath", ["dotted", "upload", "balanced"].as_slice()),
+        ("ports.web.transport.respondingTimeouts.readTimeout", &["upload"]),
+        ("ports.websecure.transport.respondingTimeouts.readTimeout", &["upload"]),
+        ("forwardedHeaders.trustedIPs", &["balanced"]),
+    ] {
+        for label in ["dotted", "upload", "balanced"] {
+            assert_eq!(names(label, name), labels.contains(&label), "{name} on {label}: {report:#}");
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_way_round_a_guard_is_found() -> Result<()> {
+    let site = Move::with_short_throttle().await?;
+    let shop = site.tenant().await?;
+    shop.add("shop", "/=app", "").await?;
+    shop.add("admin", "/app/admin=next", ELSEWHERE).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    site.old().settle().await?;
+    site.new.http(&shop.host, "/app%2Fadmin").wait_for(|answer| answer.status >= 400).await?;
+    let (found, report) = findings(&site, &shop, "").await?;
+    assert!(found.is_empty(), "{report:#}");
+
+    // Without the rules that refuse other spellings, the twins are as another tool would write them.
+    site.operator.process.terminate().await?;
+    for route in shop.client.list("HTTPRoute").await? {
+        if route["spec"].to_string().contains('%') {
+            shop.client.delete("HTTPRoute", route["metadata"]["name"].as_str().unwrap()).await?;
+        }
+    }
+    site.new.http(&shop.host, "/app%2Fadmin").wait_backend("app").await?;
+    let (_, report) = findings(&site, &shop, "").await?;
+    let first = &report["findings"][0];
+    assert!(first["severity"] == "opened" && first.to_string().contains("/app%2Fadmin"), "{report:#}");
     Ok(())
 }

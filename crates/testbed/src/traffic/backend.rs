@@ -1,7 +1,5 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
@@ -23,7 +21,6 @@ use crate::host::pki::Identity;
 #[derive(Debug)]
 pub struct Backend {
     address: SocketAddr,
-    omits_headers: Arc<AtomicBool>,
     _listeners: Vec<Task>,
 }
 
@@ -65,26 +62,16 @@ impl Backend {
         self.address
     }
 
-    /// Leaves the headers out from now on. The same request then gets the same body each time, through any proxy,
-    /// though nginx gives each an id.
-    pub fn omit_headers(&self) {
-        self.omits_headers.store(true, Ordering::Relaxed);
-    }
-
     fn listen(name: &str, addresses: &[SocketAddr], identity: Option<&Identity>) -> Result<Self> {
         let acceptor = identity.map(|identity| identity.acceptor(None)).transpose()?;
-        let omits_headers = Arc::<AtomicBool>::default();
         let listen = |&address: &SocketAddr| {
             ensure!(address.ip().is_loopback(), "{address} is not a loopback address");
-            let (name, acceptor, omits) = (name.to_owned(), acceptor.clone(), omits_headers.clone());
-            background::listen(address, move |stream| {
-                accept(stream, name.clone(), acceptor.clone(), omits.clone())
-            })
+            let (name, acceptor) = (name.to_owned(), acceptor.clone());
+            background::listen(address, move |stream| accept(stream, name.clone(), acceptor.clone()))
         };
         let (bound, listeners): (Vec<_>, _) = addresses.iter().map(listen).collect::<Result<_>>()?;
         Ok(Self {
             address: *bound.first().context("there is no TCP port to listen on")?,
-            omits_headers,
             _listeners: listeners,
         })
     }
@@ -98,20 +85,13 @@ pub(crate) async fn service_addresses(client: &Client, name: &str) -> Result<Vec
     Ok(ports.filter_map(|port| Some(SocketAddr::new(ip, port["port"].as_u64()?.try_into().ok()?))).collect())
 }
 
-async fn accept(
-    stream: tokio::net::TcpStream,
-    name: String,
-    tls: Option<TlsAcceptor>,
-    omits_headers: Arc<AtomicBool>,
-) -> Result<()> {
+async fn accept(stream: tokio::net::TcpStream, name: String, tls: Option<TlsAcceptor>) -> Result<()> {
     let port = stream.local_addr()?.port();
     let stream: Box<dyn Stream> = match tls {
         Some(acceptor) => Box::new(acceptor.accept(stream).await?),
         None => Box::new(stream),
     };
-    let service = service_fn(move |request| {
-        std::future::ready(echo(&name, port, &request, omits_headers.load(Ordering::Relaxed)))
-    });
+    let service = service_fn(move |request| std::future::ready(echo(&name, port, &request)));
     Ok(http1::Builder::new().serve_connection(TokioIo::new(stream), service).await?)
 }
 
@@ -120,19 +100,11 @@ pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-fn echo(
-    name: &str,
-    port: u16,
-    request: &http::Request<Incoming>,
-    omits_headers: bool,
-) -> Result<http::Response<Full<Bytes>>> {
+fn echo(name: &str, port: u16, request: &http::Request<Incoming>) -> Result<http::Response<Full<Bytes>>> {
     let mut headers: BTreeMap<String, String> = (request.headers().iter())
         .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()))
         .collect();
     let host = headers.remove("host").unwrap_or_default();
-    if omits_headers {
-        headers.clear();
-    }
     let echo = Echo { backend: name.into(), port, host, path: request.uri().to_string(), headers };
     let body = serde_json::to_string(&echo)? + "\n";
     Ok(http::Response::builder().header("content-type", "application/json").body(body.into())?)

@@ -4,7 +4,7 @@
 //! rewrites or redirects make of a path is compared on several paths of each region.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::LazyLock,
 };
 
@@ -28,9 +28,30 @@ static PREFLIGHT: LazyLock<[Condition; 3]> = LazyLock::new(Condition::preflight)
 
 /// One difference for each kind and each pair of entries, with the plainest request that shows it.
 pub fn compare(old: &Table, new: &Table) -> Result<Vec<Difference>, TooComplex> {
+    Ok(run(old, new, None)?.differences)
+}
+
+/// The requests by which [`compare`] reaches each pair of entries, whether those differ or not: for each method and
+/// scheme, one with a plain path and one without.
+pub fn witnesses(old: &Table, new: &Table) -> Result<Vec<Request>, TooComplex> {
+    Ok(run(old, new, Some(Witnesses::new()))?
+        .witnesses
+        .into_iter()
+        .flatten()
+        .map(|(_, request)| request)
+        .collect())
+}
+
+type Witnesses = BTreeMap<(Pair, Scheme, String, bool), Request>;
+
+fn run<'a>(
+    old: &'a Table,
+    new: &'a Table,
+    witnesses: Option<Witnesses>,
+) -> Result<Comparison<'a>, TooComplex> {
     let (mut old, mut new) = (Side::new(old)?, Side::new(new)?);
     let regions = regions::find(&mut old, &mut new)?;
-    let mut comparison = Comparison::new(old, new);
+    let mut comparison = Comparison { witnesses, ..Comparison::new(old, new) };
     let mut transformed = Vec::new();
     for path in &regions.paths {
         if comparison.try_path(path)? == Treatment::Transformed {
@@ -54,7 +75,7 @@ pub fn compare(old: &Table, new: &Table) -> Result<Vec<Difference>, TooComplex> 
     for path in regions.climbing.iter().flat_map(|path| climbs(path, &targets)) {
         comparison.try_path(&path)?;
     }
-    Ok(comparison.differences)
+    Ok(comparison)
 }
 
 /// `path`, and the same with as many `..` as lead the old side to each of `targets`.
@@ -99,6 +120,8 @@ struct Comparison<'a> {
     /// The guard that the first entry has and the second lacks, for the old side's and for the new side's.
     lost: [HashMap<Pair, Option<Guard>>; 2],
     requests: usize,
+    /// Only if they are asked for.
+    witnesses: Option<Witnesses>,
 }
 
 /// The entries that have a path.
@@ -148,6 +171,7 @@ impl<'a> Comparison<'a> {
             reported: HashSet::new(),
             lost: [HashMap::new(), HashMap::new()],
             requests: 0,
+            witnesses: None,
         }
     }
 
@@ -186,6 +210,11 @@ impl<'a> Comparison<'a> {
     }
 
     fn judge(&mut self, request: &Request, old: &Answer, new: &Answer) {
+        if let Some(witnesses) = &mut self.witnesses {
+            let key =
+                ((old.entry, new.entry), request.scheme, request.method.clone(), request.has_a_plain_path());
+            witnesses.entry(key).or_insert_with(|| request.clone());
+        }
         let Some(kind) = judge(request, old, new, &mut Trial { comparison: self, new }) else {
             return;
         };

@@ -28,7 +28,7 @@ mod variants;
 pub use addresses::Addresses;
 pub use answer::{Answer, Outcome};
 pub use automaton::TooComplex;
-pub use compare::compare;
+pub use compare::{compare, witnesses};
 pub use condition::{Condition, Subject};
 pub use difference::{Change, Difference, Harmless, Kind, Opening};
 pub use guard::Guard;

@@ -88,7 +88,7 @@ impl Host<'_> {
     }
 
     /// The routes that only refuse, which no host lists, of the Exposures on it and over it.
-    fn refusals(&self) -> Vec<LiveObject> {
+    pub(super) fn refusals(&self) -> Vec<LiveObject> {
         let owners = self.gateway_routes_around().filter_map(|live| ExposureRoute::of(&live, self.snapshot));
         let owners: std::collections::BTreeMap<_, _> =
             owners.map(|owner| (crate::plan::exposure_key(&owner.exposure), owner)).collect();

@@ -128,6 +128,21 @@ pub fn rests_on_balancer(site: &Site, class: &ExposureClassSpec) -> bool {
     (by_header || by_port) && !site.is_passed_through()
 }
 
+/// Whether ingress-nginx takes longer or larger requests for an Ingress with these annotations than by default, as it
+/// is made to for uploads. A Gateway may limit the time for those by a setting that no object shows.
+pub fn raises_limits<'a>(annotation: impl Fn(&str) -> Option<&'a str>, settings: &'a StringMap) -> bool {
+    let value =
+        |name: &str| annotation(&[super::PREFIX, name].concat()).or(settings.get(name).map(String::as_str));
+    let is_longer = |name| {
+        value(name)
+            .and_then(|text| text.trim().parse::<u64>().ok())
+            .is_some_and(|seconds| seconds > USUAL_READ_TIMEOUT.as_secs())
+    };
+    let size = value(BODY_SIZE).and_then(parse_size);
+    size.is_some_and(|bytes| bytes == 0 || bytes > guards::DEFAULT_BODY_SIZE)
+        || [READ_TIMEOUT, "proxy-send-timeout", "client-body-timeout"].into_iter().any(is_longer)
+}
+
 /// Whether the controller redirects to HTTPS even on hosts that have no certificate.
 pub(super) fn forces_https(settings: &StringMap) -> bool {
     stated(settings, FORCE).is_some()

@@ -30,6 +30,30 @@ logFormat: json
 extraArgs: []
 extraEnv: []
 
+# It asks auth services for a Gateway, as ingress-nginx did. An uninstall leaves it running, since routes need it.
+gate:
+  # Without it, a host with a login is held.
+  enabled: true
+  replicas: 2
+  # The cluster's DNS suffix, as in cluster.local. With it, a Gateway finds the gate in fewer look-ups.
+  clusterDomain: ""
+  # A ConfigMap in the release's namespace whose ca.crt has further roots for auth services.
+  caConfigMap: ""
+  # More arguments for `portico gate`.
+  extraArgs: []
+  networkPolicy:
+    enabled: true
+    # Who may connect, beside the operator. Narrow this to your Gateway's and Prometheus's namespaces, and add an
+    # ipBlock for a Gateway on the host's network.
+    from:
+      - namespaceSelector: {}
+        podSelector:
+          matchExpressions:
+            - {key: app.kubernetes.io/name, operator: In, values: [traefik, rke2-traefik, envoy, prometheus]}
+  resources:
+    requests: {cpu: 50m, memory: 32Mi}
+    limits: {memory: 512Mi}
+
 crds:
   # They are upgraded with the chart, and stay after an uninstall.
   install: true

@@ -73,3 +73,21 @@ groups:
         annotations:
           summary: "{{ $value }} member clusters are unreachable."
           description: Their copies stay as they are. status.clusters of a placed Exposure says why.
+  - name: portico-gate
+    rules:
+      - alert: PorticoGateDown
+        expr: absent(portico_gate_keys > 0)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Portico's gate is being scraped with a key.
+          description: Every request behind a moved login may be refused. Look at the gate's pods, and at the Secret portico-gate-keys.
+      - alert: PorticoGateFailing
+        expr: |
+          sum by (namespace, outcome) (rate(portico_gate_requests_total{outcome!~"admitted|sign_in|refused"}[5m]))
+            / ignoring (outcome) group_left sum by (namespace) (rate(portico_gate_requests_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Portico's gate fails over one request in twenty: {{ $labels.outcome }}."
+          description: Those requests are refused. The gate's log names the cause and the auth service.

@@ -188,6 +188,12 @@ spec:
                                 type: string
                               maxItems: 64
                               type: array
+                            protocol:
+                              description: How the service is asked on a Gateway. Absent, it is as with Gateway, and a move off ingress-nginx is held.
+                              enum:
+                              - Nginx
+                              - Gateway
+                              type: string
                             signInURL:
                               description: Where a client is redirected when the answer is 401.
                               maxLength: 2048
@@ -1576,6 +1582,12 @@ spec:
                               type: string
                             maxItems: 64
                             type: array
+                          protocol:
+                            description: How the service is asked on a Gateway. Absent, it is as with Gateway, and a move off ingress-nginx is held.
+                            enum:
+                            - Nginx
+                            - Gateway
+                            type: string
                           signInURL:
                             description: Where a client is redirected when the answer is 401.
                             maxLength: 2048

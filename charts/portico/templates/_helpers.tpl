@@ -30,7 +30,9 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $root := first . -}}
 {{- $keys := rest . -}}
 {{- $rules := list -}}
-{{- range prepend (include "portico.controllers" $root | splitList ",") "common" -}}
+{{- $files := prepend (include "portico.controllers" $root | splitList ",") "common" -}}
+{{- if include "portico.hasGate" $root }}{{ $files = append $files "gate" }}{{ end -}}
+{{- range $files -}}
   {{- $file := $root.Files.Get (printf "rules/%s.yaml" .) | fromYaml -}}
   {{- with $file.Error }}{{ fail . }}{{ end -}}
   {{- range $keys }}{{ $rules = concat $rules (get $file . | default list) }}{{ end -}}
@@ -74,4 +76,28 @@ subjects:
 name: {{ include "portico.name" . }}
 namespace: {{ quote .Release.Namespace }}
 labels: {{- include "portico.labels" . | nindent 2 }}
+{{- end -}}
+
+{{/* Not empty if the gate is installed. Only the exposure controller uses it. */}}
+{{- define "portico.hasGate" -}}
+{{- if and .Values.gate.enabled (has "exposure" .Values.controllers) }}true{{ end -}}
+{{- end -}}
+
+{{- define "portico.gateSelector" -}}
+app.kubernetes.io/name: portico-gate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "portico.gateLabels" -}}
+{{- merge (include "portico.gateSelector" . | fromYaml) (include "portico.labels" . | fromYaml) | toYaml -}}
+{{- end -}}
+
+{{/* Routes outlive an uninstall, and their logins need the gate. */}}
+{{- define "portico.gateMetadata" -}}
+name: {{ include "portico.name" . }}-gate
+namespace: {{ quote .Release.Namespace }}
+labels: {{- include "portico.gateLabels" . | nindent 2 }}
+annotations:
+  helm.sh/resource-policy: keep
+  argocd.argoproj.io/sync-options: Delete=false,Prune=false
 {{- end -}}

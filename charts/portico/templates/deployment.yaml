@@ -35,6 +35,9 @@ spec:
             - --controllers={{ include "portico.controllers" . }}
             - --cluster-role={{ .Values.clusterRole }}
             - --log-format={{ .Values.logFormat }}
+            {{- if include "portico.hasGate" . }}
+            - --gate-url=http://{{ include "portico.name" . }}-gate.{{ .Release.Namespace }}.svc{{ with .Values.gate.clusterDomain }}.{{ . }}{{ end }}:8080
+            {{- end }}
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}

@@ -16,14 +16,25 @@ kind: ServiceMonitor
 metadata: {{- toYaml $metadata | nindent 2 }}
 spec:
   selector:
-    matchLabels: {{- include "portico.selector" . | nindent 6 }}
+    matchLabels:
+      app.kubernetes.io/instance: {{ .Release.Name | quote }}
+    matchExpressions:
+      - {key: app.kubernetes.io/name, operator: In, values: [portico, portico-gate]}
   endpoints:
     - port: metrics
+    - port: gate
 {{- end }}
 {{- if .Values.monitoring.prometheusRule }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- toYaml $metadata | nindent 2 }}
-spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- $groups := (.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+spec:
+  groups:
+    {{- range $groups }}
+    {{- if or (ne .name "portico-gate") (include "portico.hasGate" $) }}
+    {{- list . | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}
 {{- end }}

@@ -16,3 +16,30 @@ metadata: {{- include "portico.metadata" . | nindent 2 }}
 ---
 {{ include "portico.grant" (dict "root" $ "name" (printf "%s-ca" $name) "namespace" (dir .) "rules" (toYaml (list $rule))) }}
 {{- end }}
+{{- if include "portico.hasGate" . }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "portico.gateMetadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "portico.gateMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [portico-gate-keys]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "portico.gateMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-gate
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}-gate
+    namespace: {{ quote .Release.Namespace }}
+{{- end }}

@@ -149,6 +149,19 @@ pub struct ExternalAuth {
     #[schemars(length(max = 64), inner(length(max = 256), pattern(syntax::HEADER_NAME)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copy_headers: Vec<String>,
+    /// How the service is asked on a Gateway. Absent, it is as with Gateway, and a move off ingress-nginx is held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<AuthProtocol>,
+}
+
+/// How an auth service is asked on a Gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum AuthProtocol {
+    /// Portico's gate asks it as ingress-nginx does.
+    Nginx,
+    /// The Gateway asks it in its own way.
+    Gateway,
 }
 
 /// Limits for each client address.

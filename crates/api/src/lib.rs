@@ -31,8 +31,8 @@ mod validate;
 
 pub use action::{CookieMatch, HeaderMatch, HeaderMatchType, Redirect, Respond, WeightedBackend, When};
 pub use behaviour::{
-    Access, BackendTls, BasicAuth, Cors, Defaults, ExternalAuth, Filter, HeaderEdits, Headers, RateLimit,
-    Sticky,
+    Access, AuthProtocol, BackendTls, BasicAuth, Cors, Defaults, ExternalAuth, Filter, HeaderEdits, Headers,
+    RateLimit, Sticky,
 };
 pub use certificate::{CertificateOptions, KeyAlgorithm, KeyEncoding, KeyRotation, PrivateKeyOptions};
 pub use class::{

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use portico_api::StringMap;
+use portico_gate::Login;
 
 use crate::{guards::DEFAULT_BODY_SIZE, route::Backend};
 
@@ -63,6 +64,16 @@ impl Feature {
             | Self::BackendTls(_)
             | Self::Passthrough => false,
         }
+    }
+
+    /// The same, less how an auth service is asked, which does not make a login another guard.
+    #[must_use]
+    pub fn without_protocol(&self) -> Self {
+        let mut feature = self.clone();
+        if let Self::ExternalAuth(auth) = &mut feature {
+            (auth.protocol, auth.options) = (None, None);
+        }
+        feature
     }
 }
 
@@ -131,6 +142,51 @@ pub struct ExternalAuth {
     pub url: String,
     pub sign_in_url: Option<String>,
     pub copy_headers: Vec<String>,
+    /// Absent, each API asks in its own way, and no one has said that this will do.
+    pub protocol: Option<AuthProtocol>,
+    /// For that protocol, once they have been read.
+    pub options: Option<Box<LoginOptions>>,
+    /// Only Gateway API's emitter fills it in, for itself.
+    pub gate: Option<GateCall>,
+}
+
+/// How an auth service is asked on a Gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AuthProtocol {
+    /// By the gate, as ingress-nginx asks.
+    Nginx,
+    /// By the Gateway itself.
+    Gateway,
+}
+
+/// All that ingress-nginx does for a login.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LoginOptions {
+    /// It has no hosts yet.
+    pub settings: Login,
+    /// Whether a client that the site's own address list allows need not log in, and any other may.
+    pub satisfies_any: bool,
+    /// A rule whose path starts with one of these has no login.
+    pub open_paths: Vec<String>,
+    /// The further cookies that the auth service renews.
+    pub cookies: Vec<String>,
+    /// The names of the annotations that it was read from, beside those that have fields.
+    pub read: Vec<&'static str>,
+    /// Whether a `configuration-snippet` copies from the answer.
+    pub copies_by_snippet: bool,
+    /// A snippet that it rests on, and that the controller does not run.
+    pub ignored_snippet: Option<&'static str>,
+}
+
+/// What a Gateway needs to put a login to the gate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GateCall {
+    pub url: String,
+    pub ticket: String,
+    /// The request headers that the gate decides.
+    pub headers: Vec<String>,
+    /// The further cookies that the auth service renews.
+    pub cookies: Vec<String>,
 }
 
 /// For each client address.

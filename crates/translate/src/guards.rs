@@ -41,7 +41,13 @@ pub fn scope(key: &str, value: &str) -> Option<Scope> {
         "limit-rps" | "limit-rpm" | "limit-connections" => value != "0",
         // ingress-nginx refuses every request over a type that it does not know.
         "auth-type" => is_nginx || value != "none",
-        "auth-secret" | "auth-url" | "auth-snippet" | "denylist-source-range" | "modsecurity-snippet" => true,
+        // A snippet or further headers may tell the auth service whom to let in.
+        "auth-secret"
+        | "auth-url"
+        | "auth-snippet"
+        | "auth-proxy-set-headers"
+        | "denylist-source-range"
+        | "modsecurity-snippet" => true,
         // The rest are other controllers'.
         _ if is_nginx => false,
         "server-snippets" | "location-snippets" => nginx::snippet::may_refuse(value),

@@ -5,8 +5,11 @@ use std::fmt;
 
 use portico_api::{PortRef, RouteAnnotations, ServicePort};
 
-use crate::Problem;
 pub use crate::feature::{Feature, Protocol};
+use crate::{
+    Problem,
+    host::{Addresses, Guard},
+};
 
 /// Stands in for the port of a Service that could not be looked up.
 pub const ASSUMED_PORT: i32 = 80;
@@ -131,6 +134,22 @@ pub struct Sourced {
     pub feature: Feature,
     /// Whether it came from the class's `defaults`.
     pub is_default: bool,
+}
+
+impl Sourced {
+    /// The login as a table has it, if it is one. Two that tell the auth service different things are two guards.
+    pub(crate) fn login(&self) -> Option<Guard> {
+        let Feature::ExternalAuth(auth) = &self.feature else { return None };
+        let headers = match &auth.options {
+            Some(options) if !self.is_default => options.settings.to_service.clone(),
+            _ => Vec::new(),
+        };
+        Some(Guard::Login { url: auth.url.clone(), headers })
+    }
+
+    pub(crate) fn is_own_address_list(&self) -> bool {
+        !self.is_default && matches!(self.feature, Feature::AllowFrom(_) | Feature::DenyFrom(_))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -266,6 +285,22 @@ impl Site {
 
     pub fn is_guarded(&self) -> bool {
         self.features.iter().any(|sourced| sourced.feature.is_guard())
+    }
+
+    /// The clients that need not log in, if its own address lists are an alternative to its login.
+    pub(crate) fn exempt_from_login(&self) -> Option<Addresses> {
+        let (_, auth) = crate::nginx::login::of_site(self)?;
+        auth.options.as_ref().filter(|options| options.satisfies_any)?;
+        let (mut allowed, mut denied) = (Addresses::default(), Addresses::default());
+        let parse = |ranges: &[String]| Addresses::parse(ranges.iter().map(String::as_str));
+        for sourced in self.features.iter().filter(|sourced| !sourced.is_default) {
+            match &sourced.feature {
+                Feature::AllowFrom(ranges) => allowed = parse(ranges).unwrap_or_default(),
+                Feature::DenyFrom(ranges) => denied = parse(ranges).unwrap_or_else(Addresses::everyone),
+                _ => {}
+            }
+        }
+        Some(allowed.without(&denied))
     }
 
     /// Whether it is guarded, or keeps some path from the backends.

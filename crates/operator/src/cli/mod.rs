@@ -3,12 +3,15 @@
 mod completions;
 mod connection;
 mod crds;
+mod daemon;
 #[cfg(feature = "demo")]
 mod demo;
 mod diff;
 mod exit;
 mod explain;
 mod followers;
+mod gate;
+mod gate_url;
 mod import;
 mod output;
 mod reader;
@@ -38,6 +41,8 @@ struct Cli {
 enum Command {
     /// Run the operator
     Run(run::Args),
+    /// Run the gate, which asks auth services for a Gateway as ingress-nginx did
+    Gate(gate::Args),
     /// Print Portico's CRDs
     Crds(crds::Args),
     /// Try it: a local control plane, Traefik, the operator and a sample app
@@ -92,6 +97,7 @@ fn command_first(mut arguments: Vec<OsString>) -> Vec<OsString> {
 async fn dispatch(Cli { connection, command }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(args) => run::run(args, &connection).await,
+        Command::Gate(args) => gate::run(args, &connection).await,
         Command::Crds(args) => crds::run(&args),
         #[cfg(feature = "demo")]
         Command::Demo(args) => demo::run(args).await,

@@ -9,17 +9,15 @@ use std::{
 use anyhow::{Result, bail};
 use portico_api::{Exposure, Reason, Via};
 use portico_kit::{Key, Object};
-use portico_translate::{kinds::GATEWAY_GROUP, names::route_name};
+use portico_translate::{emit::gateway::Gate, kinds::GATEWAY_GROUP, names::route_name};
 
 use serde::de::DeserializeOwned;
 
-use super::{exit::FINDING, followers, output};
+use super::{exit::FINDING, followers, gate_url::AssumedGate, output};
 use crate::{
     controllers::MANAGER,
     manifest::{self, Document},
-    plan::{
-        self, Child, ChildKind, LiveObject, NoCluster, Overlay, Plan, Problem, Report, Snapshot, service_view,
-    },
+    plan::{self, Child, ChildKind, LiveObject, Overlay, Plan, Problem, Report, Snapshot, service_view},
 };
 
 /// How often twins are planned again. Each round settles one more that has to come before another.
@@ -36,6 +34,17 @@ pub(super) struct Args {
     /// The namespace of objects that name none
     #[arg(short, long, default_value = "default")]
     namespace: String,
+    #[command(flatten)]
+    gate: AssumedGate,
+}
+
+/// No cluster, but a gate where the user says.
+struct WithGate(Option<Gate>);
+
+impl Snapshot for WithGate {
+    fn gate(&self) -> Option<Gate> {
+        self.0.clone()
+    }
 }
 
 fn parse_via(text: &str) -> Result<Via, &'static str> {
@@ -46,7 +55,7 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let (documents, mut notes) = (manifest::read(&args.filenames)?, Vec::new());
-    let all = plan_all(&documents, &args.namespace, args.via, &mut notes)?;
+    let all = plan_all(&documents, &args.namespace, args.via, args.gate.gate(), &mut notes)?;
     for note in notes {
         eprintln!("note: {note}");
     }
@@ -68,6 +77,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             eprintln!("{}: {}", problem.reason, document.error(&problem.field, &problem.message));
             exit = ExitCode::from(FINDING);
         }
+    }
+    for grant in args.gate.grants(all.iter().flat_map(|rendered| rendered.plan.children())) {
+        manifests.push(manifest::to_yaml(&grant)?);
     }
     output::print(&manifests.join("---\n"))?;
     Ok(exit)
@@ -104,9 +116,11 @@ pub(super) fn plan_all<'a>(
     documents: &'a [Document],
     namespace: &str,
     via: Option<Via>,
+    gate: Option<Gate>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Rendered<'a>>> {
-    let (mut snapshot, mut exposures) = gather(documents, namespace, via, &NoCluster)?;
+    let base = WithGate(gate);
+    let (mut snapshot, mut exposures) = gather(documents, namespace, via, &base)?;
     let ingresses = ingresses(documents, namespace);
     add_neighbours(&ingresses, &exposures, &snapshot);
     let (ingress_classes, config_maps) =

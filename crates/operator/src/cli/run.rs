@@ -1,25 +1,21 @@
 //! `portico run`.
 
-use std::{net::SocketAddr, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ValueEnum, builder::BoolishValueParser};
-use tokio::signal::unix::{SignalKind, signal};
-use tracing::level_filters::LevelFilter;
 
-use super::connection::{Connection, in_pod};
+use super::{
+    connection::Connection,
+    daemon::{self, Daemon},
+    gate_url,
+};
 use crate::controllers::{self, ClusterRole, Controller, Settings};
-
-const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Where to serve /healthz, /readyz and /metrics [default: 0.0.0.0:8080 in a pod, else 127.0.0.1:8080]
-    #[arg(long, env = "PORTICO_LISTEN", value_name = "ADDR", value_parser = parse_address)]
-    listen: Option<SocketAddr>,
-    /// Where the Lease and the CA live [default: the pod's namespace, else portico-system]
-    #[arg(long, env = "PORTICO_SYSTEM_NAMESPACE", value_name = "NAME")]
-    system_namespace: Option<String>,
+    #[command(flatten)]
+    daemon: Daemon,
     /// Serve only this namespace; may be repeated [default: all]
     #[arg(short, long = "namespace", env = "PORTICO_NAMESPACE", value_name = "NAME", value_delimiter = ',')]
     namespaces: Vec<String>,
@@ -68,33 +64,11 @@ pub(super) struct Args {
     /// The cluster's DNS suffix
     #[arg(long, env = "PORTICO_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = "cluster.local", value_parser = parse_domain)]
     cluster_domain: String,
+    /// Where Gateways reach `portico gate`. Without it, a login that is to be asked as ingress-nginx asks is held
+    #[arg(long, env = "PORTICO_GATE_URL", value_name = "URL", value_parser = gate_url::parse)]
+    gate_url: Option<String>,
     #[command(flatten)]
     certificates: Box<crate::pki::Settings>,
-    /// How log lines are written
-    #[arg(
-        long,
-        env = "PORTICO_LOG_FORMAT",
-        value_name = "FORMAT",
-        default_value = "text",
-        ignore_case = true
-    )]
-    log_format: LogFormat,
-    /// The least level to log: error, warn, info or debug
-    #[arg(long, env = "PORTICO_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
-
-/// Also takes Go's `:8080`.
-fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text =
-        if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost", "127.0.0.1") };
-    text.parse().map_err(|_| "give an address and a port, as in 127.0.0.1:8080")
 }
 
 fn parse_host_id(text: &str) -> Result<String, &'static str> {
@@ -111,16 +85,11 @@ fn parse_domain(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) async fn run(args: Args, connection: &Connection) -> Result<ExitCode> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    start_logging(args.log_format, args.log_level);
+    let shutdown = daemon::stop_signal()?;
+    args.daemon.start_logging();
     let client = connection.client().await?;
-    let listen = args.listen.unwrap_or_else(|| (if in_pod() { [0; 4] } else { [127, 0, 0, 1] }, 8080).into());
-    let pod_namespace = || Some(std::fs::read_to_string(POD_NAMESPACE).ok()?.trim().to_owned());
     let settings = Settings {
-        system_namespace: args
-            .system_namespace
-            .or_else(pod_namespace)
-            .unwrap_or_else(|| "portico-system".into()),
+        system_namespace: args.daemon.system_namespace(),
         namespaces: args.namespaces.into_iter().filter(|namespace| !namespace.is_empty()).collect(),
         controllers: if args.controllers.is_empty() {
             Controller::value_variants().to_vec()
@@ -134,6 +103,7 @@ pub(super) async fn run(args: Args, connection: &Connection) -> Result<ExitCode>
         lease_duration: args.lease_duration.get(),
         concurrency: args.concurrency.into(),
         cluster_domain: args.cluster_domain,
+        gate_url: args.gate_url.filter(|url| !url.is_empty()),
         certificates: *args.certificates,
     };
     if !settings.is_cluster_wide() {
@@ -143,25 +113,6 @@ pub(super) async fn run(args: Args, connection: &Connection) -> Result<ExitCode>
             settings.namespaces.join(", "),
         );
     }
-    let shutdown = async {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    };
-    controllers::run(client, settings, listen, shutdown).await?;
+    controllers::run(client, settings, args.daemon.address(), shutdown).await?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn start_logging(format: LogFormat, level: LevelFilter) {
-    use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
-    let colour = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
-    let lines = match format {
-        LogFormat::Text => lines.with_ansi(colour).boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
-    };
-    // Libraries' debug lines may quote whole requests.
-    let ours = Targets::new().with_target("portico", level).with_default(level.min(LevelFilter::WARN));
-    tracing_subscriber::registry().with(lines).with(ours).init();
 }

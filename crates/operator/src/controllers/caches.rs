@@ -8,7 +8,7 @@ use portico_api::{
     ExposureStatus, FollowStatus,
 };
 use portico_kit::{Cache, Cluster, Error, Key, Kind, Object};
-use portico_translate::{annotations::is_bookkeeping, guards};
+use portico_translate::{Lookup, annotations::is_bookkeeping, emit::gateway::Gate, guards};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -55,6 +55,8 @@ pub(crate) struct Caches {
     pub(super) certificates: Arc<plan::Certificates>,
     /// The service CA's bundle, as last read.
     pub(super) service_ca: watch::Sender<Option<Arc<str>>>,
+    /// Unknown until the operator has first looked. A command assumes the chart's.
+    gate: watch::Sender<Lookup<Gate>>,
 }
 
 impl Caches {
@@ -71,7 +73,33 @@ impl Caches {
             children,
             service_ca,
             certificates: Arc::default(),
+            gate: watch::Sender::new(Lookup::Found(Gate::assumed(Gate::CHART_URL))),
         }
+    }
+
+    pub(super) fn gate(&self) -> Option<Gate> {
+        if let Lookup::Found(gate) = &*self.gate.borrow() { Some(gate.clone()) } else { None }
+    }
+
+    /// Planning waits for an expected gate to be [set](Self::set_gate).
+    pub(super) fn expect_gate(&self, is_expected: bool) {
+        self.gate.send_replace(if is_expected { Lookup::Unknown } else { Lookup::Absent });
+    }
+
+    pub(crate) fn set_gate(&self, gate: Option<Gate>) {
+        if gate != self.gate() {
+            self.gate.send_replace(gate.map_or(Lookup::Absent, Lookup::Found));
+        }
+    }
+
+    /// Calls `listener` whenever the gate becomes ready, or has a new key.
+    pub(super) fn on_gate_change(&self, listener: impl Fn() + Send + 'static) {
+        let mut gate = self.gate.subscribe();
+        tokio::spawn(async move {
+            while gate.changed().await.is_ok() {
+                listener();
+            }
+        });
     }
 
     pub(super) fn sees(&self, namespace: &str) -> bool {
@@ -193,7 +221,10 @@ impl Caches {
             .collect();
         let optional: Vec<_> =
             optional.into_iter().map(|kind| self.of(kind)).chain([self.gateway_classes()]).collect();
+        let mut gate = self.gate.subscribe();
         async move {
+            // The sender lives as long as `self`, so the wait cannot fail.
+            let _ = gate.wait_for(|gate| !matches!(gate, Lookup::Unknown)).await;
             futures::future::join_all(required.into_iter().map(Cache::settled)).await;
             let optional = futures::future::join_all(optional.into_iter().map(Cache::settled));
             let _ = tokio::time::timeout(std::time::Duration::from_secs(10), optional).await;

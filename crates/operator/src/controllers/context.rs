@@ -42,6 +42,7 @@ pub(crate) struct Settings {
     pub(crate) lease_duration: Duration,
     pub(crate) concurrency: usize,
     pub(crate) cluster_domain: String,
+    pub(crate) gate_url: Option<String>,
     pub(crate) certificates: crate::pki::Settings,
 }
 
@@ -78,6 +79,7 @@ impl Context {
             writer = writer.fenced(leadership.clone());
         }
         let caches = Caches::new(&cluster, settings.namespaces.clone());
+        caches.expect_gate(settings.gate_url.is_some() && settings.runs(Controller::Exposure));
         Self {
             settings,
             cluster,

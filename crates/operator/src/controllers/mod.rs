@@ -7,6 +7,7 @@ mod context;
 mod exposure;
 mod fleet;
 mod follow;
+pub(crate) mod gate;
 mod grace;
 mod interests;
 mod metrics;
@@ -83,6 +84,7 @@ fn controllers<'a>(
         running.push(follow::start(context).boxed_local());
         running.push(challenges::start(context).boxed_local());
         running.push(grace::start(context).boxed_local());
+        running.extend(gate::start(context));
     }
     running
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use portico_api::{EXPOSURE_LABEL, Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{CacheState, Key, Object, Owner};
-use portico_translate::ServiceView;
+use portico_translate::{ServiceView, emit::gateway::Gate};
 
 use super::caches::{
     BY_HOST, BY_SERVICE, CANARIES, Caches, ROUTE_CORS, ROUTE_TIMEOUTS, read_class, read_exposure,
@@ -142,6 +142,10 @@ impl Snapshot for Live<'_> {
             None if self.caches.whole => copied_bundle(self.caches).map_or(Lookup::Unknown, Lookup::Found),
             None => Lookup::Absent,
         }
+    }
+
+    fn gate(&self) -> Option<Gate> {
+        self.caches.gate()
     }
 
     fn cluster_domain(&self) -> &str {

@@ -96,7 +96,10 @@ fn grant(class: &mut api::ExposureClassSpec, route: &api::Route) {
             list.get_or_insert_default().push(item);
         }
     };
-    add(&mut allow.external_auth, route.access.external.as_ref().map(|auth| auth.url.clone()));
+    // Everyone may read a class, and a query may hold a token.
+    let without_query =
+        |url: &str| url.split_once('?').map_or_else(|| url.to_owned(), |(start, _)| format!("{start}?*"));
+    add(&mut allow.external_auth, route.access.external.as_ref().map(|auth| without_query(&auth.url)));
     add(
         &mut allow.issuers,
         Delegate::of_class(route.tls.as_ref().and_then(|tls| tls.issuer.as_ref()))

@@ -88,22 +88,28 @@ pub(crate) struct Client {
     pub(crate) is_reckless: bool,
 }
 
+/// The system's, and those in `ca_file`.
+pub(crate) fn roots(ca_file: Option<&Path>) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    if let Some(path) = ca_file {
+        let text = manifest::read_text(path)?;
+        let given = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+        let given = given.with_context(|| format!("{} is not PEM", path.display()))?;
+        ensure!(
+            roots.add_parsable_certificates(given).0 > 0,
+            "{} holds no certificate in PEM",
+            path.display()
+        );
+    }
+    Ok(roots)
+}
+
 impl Client {
     /// It trusts the system's roots, and those in `ca_file`.
     #[allow(deprecated, reason = "kube uses ring too, and a second provider would only add size")]
     pub(crate) fn new(ca_file: Option<&Path>, credentials: Vec<(HeaderName, HeaderValue)>) -> Result<Self> {
-        let (provider, mut roots) = (Arc::new(crypto::ring::default_provider()), RootCertStore::empty());
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        if let Some(path) = ca_file {
-            let text = manifest::read_text(path)?;
-            let given = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
-            let given = given.with_context(|| format!("{} is not PEM", path.display()))?;
-            ensure!(
-                roots.add_parsable_certificates(given).0 > 0,
-                "{} holds no certificate in PEM",
-                path.display()
-            );
-        }
+        let (provider, roots) = (Arc::new(crypto::ring::default_provider()), roots(ca_file)?);
         let deferred = Arc::new(JudgedLater(provider.signature_verification_algorithms));
         let config =
             ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;

@@ -20,7 +20,7 @@ mod target;
 mod visit;
 
 pub(crate) use address::{Address, Scheme};
-pub(crate) use client::Client;
+pub(crate) use client::{Client, roots};
 pub(crate) use pace::Pace;
 pub(crate) use paths::UserPaths;
 pub(crate) use report::Report;

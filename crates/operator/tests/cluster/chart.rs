@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use http::Method;
 use portico_testbed::{Client, ControlPlane, Manifest, Mark, Process, Program, User, eventually};
+use portico_translate::emit::gateway::Gate;
 use serde_json::{Value, json};
 
 use crate::commands::{finding, plain_ingress, run};
@@ -24,10 +25,6 @@ async fn render(values: &str) -> Result<Vec<Value>> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
     list.as_array().into_iter().flatten()
-}
-
-fn only<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {
-    objects.iter().find(|object| object["kind"] == kind).with_context(|| format!("no {kind}"))
 }
 
 /// What the operator is granted, each as `scope verb resource`, where the scope is a namespace or `all`.
@@ -52,6 +49,8 @@ fn grants(objects: &[Value]) -> BTreeSet<String> {
 async fn it_passes_lint_and_refuses_bad_values() -> Result<()> {
     helm(&["lint", "--strict", CHART]).await?;
     helm(&["lint", "--strict", CHART, "--set", EVERYTHING]).await?;
+    helm(&["lint", "--strict", CHART, "--set", "gate.caConfigMap=roots,gate.networkPolicy.from=null"])
+        .await?;
     for (values, named) in [
         ("replicaCount=3", "replicaCount"),
         ("controllers={exposures}", "controllers"),
@@ -75,9 +74,12 @@ async fn it_matches_the_binary() -> Result<()> {
     assert_eq!(chart["appVersion"], env!("CARGO_PKG_VERSION"));
 
     // Arguments are checked before the kubeconfig is opened.
-    for values in [EVERYTHING, "namespaces={a,b}"] {
-        let objects = render(values).await?;
-        let container = &only(&objects, "Deployment")?["spec"]["template"]["spec"]["containers"][0];
+    let objects = [render(EVERYTHING).await?, render("namespaces={a,b}").await?].concat();
+    assert!(json!(objects).to_string().contains(&format!("--gate-url={}", Gate::CHART_URL)));
+    let deployments: Vec<_> = objects.iter().filter(|object| object["kind"] == "Deployment").collect();
+    assert_eq!(deployments.len(), 4);
+    for deployment in deployments {
+        let container = &deployment["spec"]["template"]["spec"]["containers"][0];
         let arguments = items(&container["args"]).filter_map(Value::as_str);
         let arguments = arguments.map(|argument| argument.replace("0.0.0.0:8080", "127.0.0.1:0"));
         let output =
@@ -98,7 +100,14 @@ async fn rbac_has_no_wildcard_and_follows_the_controllers() -> Result<()> {
     }
     let mentions = |grants: &BTreeSet<String>, resource| grants.iter().any(|grant| grant.ends_with(resource));
     assert!(!mentions(&grants(&render("clusterRole=member").await?), " clusters"));
-    let routes_only = grants(&render("controllers={exposure}").await?);
+    let with_gate = render("controllers={exposure}").await?;
+    let rules = with_gate.iter().flat_map(|role| items(&role["rules"]));
+    for rule in
+        rules.filter(|rule| rule["resources"] == json!(["secrets"]) && rule["verbs"] != json!(["create"]))
+    {
+        assert_eq!(rule["resourceNames"], json!(["portico-gate-keys"]));
+    }
+    let routes_only = grants(&render("controllers={exposure},gate.enabled=false").await?);
     assert!(mentions(&routes_only, " ingresses"));
     for resource in [" secrets", " certificates", "webhookconfigurations"] {
         assert!(!mentions(&routes_only, resource), "{resource}");
@@ -163,6 +172,17 @@ async fn it_installs_restricted_and_uninstalls_without_taking_exposures() -> Res
     let refusal = system.create(&pod).await.err().context("Pod Security is not enforced")?;
     assert!(refusal.to_string().contains("restricted"), "{refusal}");
 
+    let gate = system.get("Deployment", "portico-gate").await?["spec"].take();
+    assert_eq!(gate["replicas"], 2);
+    assert_eq!(
+        system.get("PodDisruptionBudget", "portico-gate").await?["spec"]["selector"],
+        gate["selector"]
+    );
+    assert_eq!(system.get("NetworkPolicy", "portico-gate").await?["spec"]["podSelector"], gate["selector"]);
+    system
+        .create(json!({"kind": "Pod", "metadata": {"name": "gate"}, "spec": gate["template"]["spec"]}))
+        .await?;
+
     plane.start_garbage_collector().await?;
     let (viewer, editor) = (holder_of(&plane, "view").await?, holder_of(&plane, "edit").await?);
     eventually("view to read", || viewer.get("Exposure", "shop")).await?;
@@ -198,6 +218,9 @@ async fn it_installs_restricted_and_uninstalls_without_taking_exposures() -> Res
 
     system.helm(&["uninstall", "portico"]).await?;
     system.wait_gone("Deployment", "portico").await?;
+    for kind in ["Deployment", "Service", "NetworkPolicy", "ServiceAccount", "Role", "RoleBinding"] {
+        assert!(system.get(kind, "portico-gate").await?["metadata"]["deletionTimestamp"].is_null(), "{kind}");
+    }
     let crd = admin.get("CustomResourceDefinition", "exposures.portico.dev").await?;
     assert!(crd["metadata"]["deletionTimestamp"].is_null());
     admin.request(Method::GET, "/apis/portico.dev/v1alpha1/namespaces/default/exposures/shop", None).await?;

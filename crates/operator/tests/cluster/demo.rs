@@ -45,7 +45,8 @@ async fn once_fetches_moves_the_route_and_leaves_nothing() -> Result<()> {
         "-> HTTPRoute -> Service -> 200",
         "1 of 1 hosts answer the same",
         "during the upgrade, 0 failed",
-        "no login -> HTTPRoute -> 401",
+        "no login -> HTTPRoute -> gate -> 302 to https://sso.example.com/start?rd=http://wiki.example.com%2Fadmin",
+        "a session -> HTTPRoute -> gate -> 200 for ann",
     ] {
         assert!(results.contains(expected), "no {expected:?} in:\n{results}");
     }

@@ -124,7 +124,7 @@ async fn a_hand_made_rule_on_a_guarded_path_blocks_the_host(site: &Move) -> Resu
 }
 
 async fn the_controllers_guard_is_carried_but_for_those_exempt(site: &Move) -> Result<()> {
-    let (shop, sso) = (site.tenant().await?, site.tenant().await?);
+    let (shop, sso, _gate) = (site.tenant().await?, site.tenant().await?, site.start_gate(&[]).await?);
     let closed = "{hosts: ['*'], paths: [{path: /no, respond: {code: 401}}]}";
     crate::support::apply_class(
         &sso.client,

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use portico_testbed::{
-    Authority, Backend, Client, ControlPlane, Crds, Manifest, Nginx, Output, Provider, Request, Traefik,
-    TraefikBuilder, until,
+    Authority, Backend, Client, ControlPlane, Crds, Gate, Manifest, Nginx, Output, Process, Provider,
+    Request, Traefik, TraefikBuilder, until,
 };
 use serde_json::{Value, json};
 
 use crate::{
     commands::run,
-    support::{Operator, apply_class, own_plane, yaml},
+    support::{Operator, apply_class, gate_user, own_plane, portico_command, yaml},
 };
 
 pub(crate) const NGINX: &str = "nginx.ingress.kubernetes.io/";
@@ -28,6 +28,8 @@ pub(crate) struct Move {
     pub(crate) operator: Operator,
     pub(crate) old: Option<Nginx>,
     pub(crate) new: Traefik,
+    /// The operator is told of it, but it runs only in a test that starts it.
+    pub(crate) gate: Gate,
     pub(crate) infra: Client,
     pub(crate) authority: Authority,
     pub(crate) plane: ControlPlane,
@@ -55,12 +57,19 @@ impl Move {
         let plane = own_plane(&[Crds::GatewayApi1_5, Crds::Traefik]).await?;
         let (infra, authority) = (plane.admin()?.create_namespace("infra").await?, Authority::new()?);
         infra.create_namespace("ingress-nginx").await?.apply(SETTINGS).await?;
+        let gate = Gate::reserve()?;
+        let flags = ["--gate-url", &gate.url()];
         let (old, new, operator) =
-            tokio::try_join!(Nginx::start(&plane), new.start(&plane), Operator::start(&plane, &[]))?;
+            tokio::try_join!(Nginx::start(&plane), new.start(&plane), Operator::start(&plane, &flags))?;
         infra.apply(authority.server(&["*.test"])?.secret("shared")).await?;
         new.create_gateway(&infra, "edge", Some("shared")).await?;
         infra.patch(GATEWAY, "edge", "spec: {allowedListeners: {namespaces: {from: All}}}").await?;
-        Ok(Self { operator, old: Some(old), new, infra, authority, plane })
+        Ok(Self { operator, old: Some(old), new, gate, infra, authority, plane })
+    }
+
+    /// Runs the gate under the chart's RBAC, until the process is dropped.
+    pub(crate) async fn start_gate(&self, arguments: &[&str]) -> Result<Process> {
+        self.gate.start(portico_command(), &self.plane.kubeconfig(&gate_user())?, arguments).await
     }
 
     pub(crate) fn old(&self) -> &Nginx {

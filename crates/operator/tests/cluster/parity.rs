@@ -30,7 +30,7 @@ fn outcome(answer: &Response) -> String {
 #[tokio::test]
 async fn a_twin_answers_as_its_ingress_does() -> Result<()> {
     let site = Move::with_short_throttle().await?;
-    let shop = site.tenant().await?;
+    let (shop, _gate) = (site.tenant().await?, site.start_gate(&[]).await?);
     let (client, sso) = (&shop.client, site.new.http_address());
     client.apply(json!({"kind": "Secret", "metadata": {"name": "staff"}, "stringData": {"auth": "staff:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="}})).await?;
     client.apply(site.authority.server(&["secure.test"])?.secret("own")).await?;

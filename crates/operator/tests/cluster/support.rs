@@ -18,6 +18,11 @@ pub(crate) fn operator_user() -> User {
     User::service_account(SYSTEM, "portico")
 }
 
+/// The chart's service account for the gate.
+pub(crate) fn gate_user() -> User {
+    User::service_account(SYSTEM, "portico-gate")
+}
+
 /// The binary, cut off from any cluster that the environment names.
 pub(crate) fn portico_command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_portico"));

@@ -38,6 +38,8 @@ pub enum Program {
     OpenSsl,
     /// `lua`
     Lua,
+    /// `oauth2-proxy`
+    Oauth2Proxy,
 }
 
 impl Program {
@@ -54,6 +56,7 @@ impl Program {
             Self::Nginx => ("nginx", "nginx", "=1.31"),
             Self::OpenSsl => ("openssl", "openssl", ""),
             Self::Lua => ("lua", "lua", ""),
+            Self::Oauth2Proxy => ("oauth2-proxy", "oauth2-proxy", "=7"),
         }
     }
 

@@ -101,8 +101,13 @@ fn entry(namespace: &str, site: &Site, rule: &Rule) -> Option<Entry> {
         Action::Refuse => host::Action::Respond(503),
     };
     let mut entry = Entry::new(None, paths(rule)?, action);
+    let exempt = site.exempt_from_login();
     for sourced in site.features_of(rule) {
-        entry.guards.extend(guards(namespace, &sourced.feature));
+        if let Some(login) = sourced.login() {
+            entry.guards.push(login.unless_from(exempt.clone().unwrap_or_default()));
+        } else if !(exempt.is_some() && sourced.is_own_address_list()) {
+            entry.guards.extend(guards(namespace, &sourced.feature));
+        }
         if matches!(sourced.feature, Feature::When(_)) {
             entry.doubt = Some("it has conditions".into());
         }
@@ -116,7 +121,6 @@ fn guards(namespace: &str, feature: &Feature) -> Vec<Guard> {
         Feature::AllowFrom(ranges) => listed(ranges).map(Guard::Addresses),
         Feature::DenyFrom(ranges) => listed(ranges).map(|denied| Guard::Addresses(denied.others())),
         Feature::BasicAuth(auth) => Some(Guard::Password { secret: format!("{namespace}/{}", auth.secret) }),
-        Feature::ExternalAuth(auth) => Some(Guard::Login { url: auth.url.clone() }),
         Feature::MaxBodySize(bytes @ 1..) => Some(Guard::BodySize(*bytes)),
         Feature::RateLimit(limit) => {
             let rate = limit.requests.map(|requests| Guard::Rate { requests, per: limit.per });

@@ -6,9 +6,10 @@ use portico_api::{self as api};
 
 use crate::{
     Problem,
-    feature::{BasicAuth, Cors, ExternalAuth, Filter, HeaderEdits, RateLimit, Sticky},
+    feature::{AuthProtocol, BasicAuth, Cors, ExternalAuth, Filter, HeaderEdits, RateLimit, Sticky},
     guards,
     names::short_hash,
+    nginx::login,
     route::{Feature, Field, Sourced},
     to_exposure,
 };
@@ -60,7 +61,7 @@ pub fn guard_digests(entries: &[(Field, &api::Route)], class: &api::Defaults) ->
         let all = unskipped(field, entry, class).into_iter().chain(features(field, &of_route(entry)));
         for guard in all.filter(|own| own.feature.is_guard()) {
             let mut written = place.clone();
-            to_exposure::write_feature(&guard.feature, &mut written);
+            to_exposure::write_feature(&guard.feature.without_protocol(), &mut written);
             digests.insert(digest(&written));
         }
         digests.extend(entry.paths.iter().filter(|path| path.respond.is_some()).map(digest));
@@ -75,6 +76,11 @@ fn digest(value: &impl serde::Serialize) -> String {
 /// The first of the route's fields that takes the place of a guard of its class: in `defaults`, among the
 /// annotations of its Ingresses, or in the controller's settings.
 pub fn replaced_guard(field: &Field, route: &api::Route, class: &api::ExposureClassSpec) -> Option<Field> {
+    // Its own list of addresses would then be a way round the login.
+    let has_the_login = class.defaults.access.external.is_some() && route.access.external.is_none();
+    if has_the_login && route.annotations.ingress.as_ref().is_some_and(login::says_satisfy_any) {
+        return Some(field.child("annotations.ingress"));
+    }
     let defaults = features(field, &class.defaults);
     let replaces = |own: &Feature, default: &Feature| match (own, default) {
         (Feature::MaxBodySize(own), Feature::MaxBodySize(limit)) => {
@@ -199,8 +205,20 @@ fn basic_auth(auth: api::BasicAuth) -> Feature {
 }
 
 fn external_auth(auth: api::ExternalAuth) -> Feature {
-    let api::ExternalAuth { url, sign_in_url, copy_headers, .. } = auth;
-    Feature::ExternalAuth(ExternalAuth { url, sign_in_url, copy_headers })
+    let api::ExternalAuth { url, sign_in_url, copy_headers, protocol, .. } = auth;
+    let protocol = match protocol {
+        Some(api::AuthProtocol::Nginx) => Some(AuthProtocol::Nginx),
+        Some(api::AuthProtocol::Gateway) => Some(AuthProtocol::Gateway),
+        _ => None,
+    };
+    Feature::ExternalAuth(ExternalAuth {
+        url,
+        sign_in_url,
+        copy_headers,
+        protocol,
+        options: None,
+        gate: None,
+    })
 }
 
 fn rate_limit(limit: &api::RateLimit) -> Feature {

@@ -13,6 +13,7 @@ pub(crate) use self::behaviour::default_features;
 use crate::{
     Lookup, Problem, ServiceView,
     names::route_name,
+    nginx::login,
     route::{Action, Backend, Feature, Field, PathType, Protocol, Route, Rule, Site, Sourced},
 };
 
@@ -76,13 +77,15 @@ impl Source<'_> {
         if !self.exposure.spec.adopt && self.exposure.spec.follows.is_none() {
             paths::check_each_is_once(&sites)?;
         }
-        Ok(Route {
+        let mut route = Route {
             field: named.field().clone(),
             namespace: self.exposure.metadata.namespace.clone().unwrap_or_default(),
             name: named.name.to_owned(),
             annotations: named.first().annotations.clone(),
             sites,
-        })
+        };
+        login::complete(&mut route, self.class.controller_settings());
+        Ok(route)
     }
 
     fn site(&self, name: &str, field: &Field, route: &api::Route) -> Result<Site, Problem> {

@@ -9,7 +9,7 @@ use portico_api::{ANY_HOST, PortRef, StringMap, is_host};
 
 use crate::{
     Problem,
-    annotations::{INGRESS_CLASS, is_bookkeeping},
+    annotations::{AUTH_COOKIES_ANNOTATION, INGRESS_CLASS, is_bookkeeping},
     route::{Action, Backend, Feature, Field, PathType, Route, Rule, Site, Tls},
 };
 
@@ -58,7 +58,7 @@ pub fn read(ingress: &Ingress) -> Result<Reading, Problem> {
         annotation: annotations.remove(INGRESS_CLASS),
         field: given(spec.ingress_class_name.as_ref()).map(str::to_owned),
     };
-    annotations.retain(|key, _| !is_bookkeeping(key));
+    annotations.retain(|key, _| !is_bookkeeping(key) || key == AUTH_COOKIES_ANNOTATION);
     let route = &mut reader.reading.route;
     route.namespace = ingress.metadata.namespace.clone().unwrap_or_default();
     route.name = ingress.metadata.name.clone().unwrap_or_default();

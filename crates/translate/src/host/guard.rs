@@ -2,6 +2,8 @@
 
 use std::{fmt, time::Duration};
 
+use portico_gate::Claim;
+
 use super::Addresses;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +17,12 @@ pub enum Guard {
     /// A service decides.
     Login {
         url: String,
+        /// What a snippet tells it, beside the request.
+        headers: Vec<(String, String)>,
+    },
+    /// The gate asks one, and only a digest of its [identity](Self::identity) shows which.
+    SealedLogin {
+        digest: String,
     },
     ClientCertificate {
         secret: String,
@@ -35,6 +43,23 @@ pub enum Guard {
 }
 
 impl Guard {
+    pub fn login(url: &str) -> Self {
+        Self::Login { url: url.to_owned(), headers: Vec::new() }
+    }
+
+    /// A text that only the same login has. Its digest is stored in users' clusters.
+    pub(crate) fn identity(&self) -> Option<String> {
+        let Self::Login { url, headers } = self else { return None };
+        let lines = headers.iter().map(|(name, value)| format!("{}: {value}", name.to_ascii_lowercase()));
+        Some([plainly_spelt(url)].into_iter().chain(lines).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The guard that lets `exempt` by, and is this one for all others.
+    #[must_use]
+    pub(crate) fn unless_from(self, exempt: Addresses) -> Self {
+        if exempt.is_empty() { self } else { Self::AnyOf(vec![Self::Addresses(exempt), self]) }
+    }
+
     /// Whether `others` together refuse every request that this does.
     pub fn is_kept_by(&self, others: &[Self]) -> bool {
         match self {
@@ -48,7 +73,10 @@ impl Guard {
                 admitted_by_others.without(admitted).is_empty()
             }
             Self::AnyOf(choices) => {
-                others.contains(self) || choices.iter().any(|choice| choice.is_kept_by(others))
+                let keep_one = |guards: &[Self]| choices.iter().any(|choice| choice.is_kept_by(guards));
+                let each_keeps_one =
+                    |other: &Self| matches!(other, Self::AnyOf(theirs) if theirs.chunks(1).all(keep_one));
+                keep_one(others) || others.iter().any(each_keeps_one)
             }
             _ => others.iter().any(|other| other.is_as_strict_as(self)),
         }
@@ -61,7 +89,11 @@ impl Guard {
             }
             (Self::Connections(count), Self::Connections(most)) => count <= most,
             (Self::BodySize(bytes), Self::BodySize(most)) => bytes <= most,
-            (Self::Login { url }, Self::Login { url: other }) => plainly_spelt(url) == plainly_spelt(other),
+            (Self::Login { .. }, Self::Login { .. }) => self.identity() == other.identity(),
+            (Self::SealedLogin { digest }, login @ Self::Login { .. })
+            | (login @ Self::Login { .. }, Self::SealedLogin { digest }) => {
+                login.identity().is_some_and(|identity| Claim::digest(&identity) == *digest)
+            }
             _ => self == other,
         }
     }
@@ -73,7 +105,8 @@ impl fmt::Display for Guard {
             Self::Addresses(admitted) if admitted.is_most() => write!(f, "not from {}", admitted.others()),
             Self::Addresses(admitted) => write!(f, "only from {admitted}"),
             Self::Password { secret } => write!(f, "a password in Secret {secret}"),
-            Self::Login { url } => write!(f, "a login at {}", without_secrets(url)),
+            Self::Login { url, .. } => write!(f, "a login at {}", without_secrets(url)),
+            Self::SealedLogin { .. } => f.write_str("a login through the gate"),
             Self::ClientCertificate { secret } => write!(f, "a client certificate by Secret {secret}"),
             Self::Rate { requests, per } => write!(f, "{requests} requests in {per:?}"),
             Self::Connections(count) => write!(f, "{count} connections"),
@@ -120,8 +153,12 @@ mod tests {
 
     #[test]
     fn a_guard_is_kept_by_one_that_refuses_as_much() {
-        let login = Guard::Login { url: "http://sso/check".into() };
-        let at = |url: &str| Guard::Login { url: url.into() };
+        let login = Guard::login("http://sso/check");
+        let at = Guard::login;
+        let sealed = Guard::SealedLogin { digest: Claim::digest("http://sso/check") };
+        let headers = vec![("X-Role".into(), "admin".into())];
+        let for_admins = Guard::Login { url: "http://sso/check".into(), headers };
+        let either = |ranges, login: &Guard| Guard::AnyOf(vec![only(ranges), login.clone()]);
         for (guard, others, expected) in [
             (at("http://SSO.ns.svc.cluster.local?a"), vec![at("http://sso.ns.svc:80/?a")], true),
             (at("http://sso.ns.svc/a"), vec![at("http://sso.ns.svc:81/a"), at("http://sso.ns.svc/A")], false),
@@ -134,7 +171,14 @@ mod tests {
             (rate(60, 60), vec![rate(1, 1)], true),
             (rate(59, 60), vec![rate(1, 1)], false),
             (Guard::BodySize(10), vec![Guard::BodySize(11)], false),
-            (login.clone(), vec![Guard::Login { url: "http://other/check".into() }], false),
+            (login.clone(), vec![at("http://other/check")], false),
+            (login.clone(), vec![sealed.clone()], true),
+            (sealed.clone(), vec![login.clone()], true),
+            (at("http://sso/check?group=admins"), vec![sealed.clone()], false),
+            (for_admins, vec![sealed.clone(), login.clone()], false),
+            (either("10.0.0.0/8", &login), vec![either("10.1.0.0/16", &sealed)], true),
+            (either("10.0.0.0/8", &login), vec![either("10.0.0.0/7", &sealed)], false),
+            (either("10.0.0.0/8", &at("http://other/check")), vec![either("10.0.0.0/8", &sealed)], false),
             (Guard::AnyOf(vec![only("10.0.0.0/8"), login.clone()]), vec![login.clone()], true),
             (login.clone(), vec![Guard::AnyOf(vec![only("10.0.0.0/8"), login])], false),
         ] {
@@ -144,7 +188,7 @@ mod tests {
 
     #[test]
     fn its_words_hold_no_token() {
-        let login = Guard::Login { url: "https://bot:secret@sso/check?token=secret".into() };
+        let login = Guard::login("https://bot:secret@sso/check?token=secret");
         assert_eq!(login.to_string(), "a login at https://sso/check");
         let denied = Addresses::parse(["192.0.2.7"]).unwrap();
         assert_eq!(Guard::Addresses(denied.others()).to_string(), "not from 192.0.2.7/32");

@@ -45,7 +45,8 @@ fn as_annotations(annotations: impl Iterator<Item = (String, String)>) -> Option
     route.annotations.ingress =
         Some(annotations.map(|(name, value)| ([PREFIX, &name].concat(), value)).collect());
     super::read(&mut route, Neighbours::default());
-    route.annotations.ingress.filter(StringMap::is_empty)?;
+    let carried = super::carried(&route);
+    route.annotations.ingress.filter(|left| left.keys().all(|key| carried.contains(key)))?;
     Some(route.sites.pop()?.features.pop()?.feature)
 }
 
@@ -125,6 +126,9 @@ pub fn add_defaults(own: &mut Defaults, settings: &StringMap) {
         }
     }
     own.access.external = own.access.external.take().or(access.external);
+    if let Some(login) = &mut own.access.external {
+        login.protocol.get_or_insert(portico_api::AuthProtocol::Nginx);
+    }
     for (edits, theirs) in
         [(&mut own.headers.request, headers.request), (&mut own.headers.response, headers.response)]
     {
@@ -220,7 +224,10 @@ pub(crate) fn subtract(
     };
     for (key, guard) in guards(settings).filter(|(key, _)| is_covered(settings, key, defaults)) {
         match site.features.iter().position(|own| discriminant(&own.feature) == discriminant(&guard)) {
-            Some(at) if site.features[at].is_default && site.features[at].feature == guard => {
+            Some(at)
+                if site.features[at].is_default
+                    && site.features[at].feature.without_protocol() == guard.without_protocol() =>
+            {
                 site.features.remove(at);
             }
             Some(_) => {}

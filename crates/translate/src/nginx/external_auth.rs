@@ -1,11 +1,11 @@
-//! `auth-url`, `auth-signin` and `auth-response-headers`. Their other companions stay, and hold the route.
+//! `auth-url`, `auth-signin` and `auth-response-headers`. Their other companions stay, for [`super::login`].
 
 use portico_api::StringMap;
 
 use super::{Caveat, get, is_made_of, is_token, list, replace, set};
 use crate::{
     Problem,
-    feature::ExternalAuth,
+    feature::{AuthProtocol, ExternalAuth},
     route::{Feature, Field, Route},
 };
 
@@ -13,16 +13,33 @@ const URL: &str = "auth-url";
 const SIGN_IN: &str = "auth-signin";
 const HEADERS: &str = "auth-response-headers";
 /// They only repeat the request.
-const VARIABLES: [&str; 7] =
-    ["scheme", "host", "http_host", "best_http_host", "server_name", "request_uri", "escaped_request_uri"];
+const VARIABLES: [&str; 10] = [
+    "best_http_host",
+    "escaped_request_uri",
+    "host",
+    "http_host",
+    "pass_access_scheme",
+    "remote_addr",
+    "request_method",
+    "request_uri",
+    "scheme",
+    "server_name",
+];
 
 pub(super) fn read(route: &mut Route) -> Option<()> {
+    let sign_in = get(route, SIGN_IN).filter(|url| !url.is_empty());
+    // One that rests on a snippet's variables stays beside that snippet.
+    let is_kept = sign_in.is_some_and(|url| !is_url(url));
     let auth = ExternalAuth {
         url: get(route, URL)?.to_owned(),
-        sign_in_url: get(route, SIGN_IN).filter(|url| !url.is_empty()).map(str::to_owned),
+        sign_in_url: if is_kept { None } else { sign_in.map(str::to_owned) },
         copy_headers: get(route, HEADERS).map(list).unwrap_or_default(),
+        protocol: Some(AuthProtocol::Nginx),
+        options: None,
+        gate: None,
     };
-    fault(&auth).is_none().then(|| replace(route, &[URL, SIGN_IN, HEADERS], &Feature::ExternalAuth(auth)))
+    let names: &[&str] = if is_kept { &[URL, HEADERS] } else { &[URL, SIGN_IN, HEADERS] };
+    fault(&auth).is_none().then(|| replace(route, names, &Feature::ExternalAuth(auth)))
 }
 
 /// The field that ingress-nginx would not take, and what it takes there.
@@ -61,7 +78,7 @@ pub(super) fn write(field: &Field, auth: &ExternalAuth, annotations: &mut String
 
 pub(super) const CAVEAT: Caveat = Caveat {
     word: "auth-request",
-    meaning: "ingress-nginx tells the auth service about a request in X-Original-URL and X-Original-Method, and \
-              adds rd to the sign-in URL; check that the service also understands the Gateway",
+    meaning: "the login passes through Portico's gate, which verifies an auth service's certificate; on Traefik, \
+              name a renewed cookie that is not a usual one in portico.dev/auth-cookies",
     applies: |at| at.nginx && get(at.route, URL).is_some(),
 };

@@ -10,6 +10,7 @@ use portico_api::StringMap;
 use super::{
     Caveat, Neighbours, PREFIX, controller, field, get,
     headers::VHOST,
+    login,
     snippet::{self, Header, Snippet},
 };
 use crate::{
@@ -72,7 +73,7 @@ pub(super) fn conflict(route: &Route, rest: &Route, around: Neighbours<'_>) -> O
 fn snippets(route: &Route) -> Option<[Snippet; 2]> {
     let borrowed = || route.annotations.ingress.as_ref()?.get(HOST_SNIPPET).map(String::as_str);
     let server = Snippet::read(server_snippet(route).or_else(borrowed).unwrap_or_default())?;
-    Some([server, Snippet::read(get(route, snippet::LOCATION).unwrap_or_default())?])
+    Some([server, Snippet::read_beside_login(get(route, snippet::LOCATION).unwrap_or_default())?])
 }
 
 fn keys(route: &Route) -> Vec<String> {
@@ -298,5 +299,8 @@ pub(super) fn remove_edits(edits: &mut HeaderEdits, others: &HeaderEdits) {
 /// The keys of the route's `annotations.ingress` whose whole meaning its fields say too.
 pub fn carried(route: &Route) -> Vec<String> {
     let canary = super::canary::adopted_name(route).map(|_| super::canary::NAME_ANNOTATION.to_owned());
-    subtract(route).map(|_| keys(route)).into_iter().flatten().chain(canary).collect()
+    let of_login = login::carried(route);
+    let is_whole = subtract(route).is_some() && !of_login.lacks_its_login;
+    let kept = if is_whole { keys(route) } else { Vec::new() };
+    kept.into_iter().chain(canary).chain(of_login.keys).collect()
 }

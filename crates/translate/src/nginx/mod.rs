@@ -14,6 +14,7 @@ pub(crate) mod headers;
 pub(crate) mod hosts;
 mod https_redirect;
 pub(crate) mod kept;
+pub(crate) mod login;
 mod order;
 mod passthrough;
 mod pattern;

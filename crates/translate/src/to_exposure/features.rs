@@ -5,7 +5,7 @@ use std::time::Duration;
 use portico_api as api;
 
 use crate::{
-    feature::{BackendTls, Condition, Feature, HeaderEdits, Protocol},
+    feature::{AuthProtocol, BackendTls, Condition, Feature, HeaderEdits, Protocol},
     route::Rule,
 };
 
@@ -36,6 +36,10 @@ pub(crate) fn write(feature: &Feature, entry: &mut api::Route) {
             let external = entry.access.external.insert(api::ExternalAuth::default());
             (external.url, external.sign_in_url) = (own.url.clone(), own.sign_in_url.clone());
             external.copy_headers.clone_from(&own.copy_headers);
+            external.protocol = own.protocol.map(|protocol| match protocol {
+                AuthProtocol::Nginx => api::AuthProtocol::Nginx,
+                AuthProtocol::Gateway => api::AuthProtocol::Gateway,
+            });
         }
         Feature::RateLimit(own) => {
             let limit = entry.rate_limit.insert(api::RateLimit::default());

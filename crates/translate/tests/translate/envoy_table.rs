@@ -164,7 +164,7 @@ fn has_the_same_guards(route: &Value, entry: &Entry) -> bool {
         entry.guards.iter().any(|guard| match guard {
             Guard::Addresses(_) => field == "authorization",
             Guard::Password { .. } => field == "basicAuth",
-            Guard::Login { .. } => field == "extAuth",
+            Guard::Login { .. } | Guard::SealedLogin { .. } => field == "extAuth",
             other => other.to_string().starts_with(field),
         })
     };

@@ -94,6 +94,11 @@ fields:
   access.external.url: {without: &sso {access: {external: {url: "http://sso.auth.svc/a"}}}, with: {access: {external: {url: "http://sso.auth.svc/b"}}}}
   access.external.signInURL: {without: *sso, with: {access: {external: {signInURL: "https://b.test/"}}}}
   access.external.copyHeaders: {without: *sso, with: {access: {external: {copyHeaders: [A]}}}}
+  access.external.protocol=Nginx: {without: *sso, with: {access: {external: {protocol: Nginx}}}, sameIn: {nginx: it asks in no other way}}
+  access.external.protocol=Gateway:
+    without: {access: {external: {url: "http://sso.auth.svc/a", protocol: Nginx}}}
+    with: {access: {external: {protocol: Gateway}}}
+    sameIn: {nginx: it asks in no other way}
   rateLimit.requests: {without: &rate {rateLimit: {requests: 10}}, with: {rateLimit: {requests: 20}}}
   rateLimit.per: {without: *rate, with: {rateLimit: {per: 1m}}}
   rateLimit.burst: {without: *rate, with: {rateLimit: {burst: 30}}}

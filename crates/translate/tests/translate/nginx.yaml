@@ -19,7 +19,7 @@ read:
   external auth:
     ingress:
       with: {auth-url: "http://sso.auth.svc/check", auth-signin: "https://sso.test/start", auth-response-headers: "X-User, X-Mail", auth-method: POST}
-    route: {access: {external: {url: "http://sso.auth.svc/check", signInURL: "https://sso.test/start", copyHeaders: [X-User, X-Mail]}}}
+    route: {access: {external: {url: "http://sso.auth.svc/check", signInURL: "https://sso.test/start", copyHeaders: [X-User, X-Mail], protocol: Nginx}}}
     left: [auth-method]
   an auth URL with a header in it: {ingress: {with: {auth-url: "http://sso/$http_x_tenant"}}}
 

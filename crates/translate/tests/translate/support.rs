@@ -93,6 +93,7 @@ fn target<'a>(route: &Route, api: RouteApi, class: &'a ExposureClassSpec) -> Tar
         }
         RouteApi::Gateway => Target::Gateway(gateway::Target {
             service_ca: Lookup::Found("CA".into()),
+            gate: Some(gateway::Gate::assumed(gateway::Gate::CHART_URL)),
             ..gateway::Target::new(class, class.gateway.as_ref().unwrap())
         }),
         RouteApi::Istio => Target::Istio(istio::Target {

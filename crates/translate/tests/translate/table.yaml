@@ -25,6 +25,7 @@
 - ["`access.denyFrom`", {access: {denyFrom: [192.0.2.0/24]}}]
 - ["`access.basic`", {access: {basic: {secretName: staff}}}]
 - ["`access.external`", {access: {external: {url: "http://sso.auth.svc/check"}}}]
+- ["`access.external`, with `protocol: Nginx`", {access: {external: {url: "https://$host/check", signInURL: "https://b.test/", protocol: Nginx}}}]
 - ["`access.external.signInURL`", {access: {external: {url: "http://sso.auth.svc/check", signInURL: "https://b.test/"}}}]
 - ["`rateLimit.requests`", {rateLimit: {requests: 10}}]
 - ["`rateLimit.burst`", {rateLimit: {requests: 10, burst: 50}}]

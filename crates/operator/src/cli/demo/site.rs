@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use portico_testbed::{
-    Authority, Client, ControlPlane, Crds, Port, Process, Program, Request, Traefik, User,
+    Authority, Client, ControlPlane, Crds, Gate, Port, Process, Program, Request, Traefik, User,
 };
 
 use super::progress::step;
@@ -17,6 +17,7 @@ pub(super) const SYSTEM_NAMESPACE: &str = "portico-system";
 /// A control plane, Traefik with the Gateway `edge`, and the operator. Fields drop in order.
 pub(super) struct Site {
     pub(super) operator: Operator,
+    gate: Gate,
     pub(super) traefik: Traefik,
     pub(super) client: Client,
     pub(super) plane: ControlPlane,
@@ -42,9 +43,18 @@ impl Site {
         step("Installing the CRDs", install_crds(&client, is_host)).await?;
         step("Starting the garbage collector", plane.start_garbage_collector()).await?;
         let traefik = step("Starting Traefik", start_traefik(&plane, &client)).await?;
-        let role = ["--cluster-role", if is_host { "host" } else { "member" }];
-        let operator = step("Starting the operator", Operator::start(&plane, &role)).await?;
-        Ok(Self { operator, traefik, client, plane })
+        let gate = Gate::reserve()?;
+        let arguments =
+            ["--cluster-role", if is_host { "host" } else { "member" }, "--gate-url", &gate.url()];
+        let operator = step("Starting the operator", Operator::start(&plane, &arguments)).await?;
+        Ok(Self { operator, gate, traefik, client, plane })
+    }
+
+    /// There is no DNS here, so `resolve` tells the gate where its auth service is.
+    pub(super) async fn start_gate(&self, resolve: &str) -> Result<Process> {
+        let kubeconfig = self.plane.kubeconfig(&User::admin("portico-gate"))?;
+        let arguments = ["--system-namespace", SYSTEM_NAMESPACE, "--resolve", resolve];
+        self.gate.start(portico()?, &kubeconfig, &arguments).await
     }
 
     /// Awaits `work`, but fails, with its log, if the operator ends first.

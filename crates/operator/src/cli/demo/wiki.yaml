@@ -3,8 +3,9 @@ kind: Ingress
 metadata:
   name: wiki-admin
   annotations:
-    nginx.ingress.kubernetes.io/auth-type: basic
-    nginx.ingress.kubernetes.io/auth-secret: staff
+    nginx.ingress.kubernetes.io/auth-url: http://sso.default.svc.cluster.local:8080/check
+    nginx.ingress.kubernetes.io/auth-signin: https://sso.example.com/start
+    nginx.ingress.kubernetes.io/auth-response-headers: X-User
 spec:
   ingressClassName: nginx
   rules:

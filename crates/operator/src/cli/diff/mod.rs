@@ -25,6 +25,7 @@ use self::{
 use super::{
     connection::Connection,
     exit::FINDING,
+    gate_url::AssumedGate,
     output::{self, Palette},
     reader::Reader,
     render,
@@ -50,6 +51,8 @@ pub(super) struct Args {
     /// The cluster's DNS suffix, as the operator was given it
     #[arg(long, env = "PORTICO_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = "cluster.local")]
     cluster_domain: String,
+    #[command(flatten)]
+    gate: AssumedGate,
 }
 
 pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode> {
@@ -72,6 +75,7 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
         }
     }
 
+    caches.set_gate(args.gate.gate());
     let live = Live { caches: &caches, cluster_domain: &args.cluster_domain };
     let (reader, mut proposed) = (Reader(client), given.clone());
     proposed.base = &live;

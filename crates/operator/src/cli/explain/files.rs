@@ -11,7 +11,11 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use portico_kit::{Key, Object};
-use portico_translate::{ChildKind, emit::gateway::Stored, kinds::GATEWAY_GROUP};
+use portico_translate::{
+    ChildKind,
+    emit::gateway::{Gate, Stored},
+    kinds::GATEWAY_GROUP,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -37,13 +41,13 @@ struct Planned {
     holds: Vec<Hold>,
 }
 
-pub(super) fn read(filenames: &[PathBuf], namespace: &str) -> Result<Known> {
+pub(super) fn read(filenames: &[PathBuf], namespace: &str, gate: Option<Gate>) -> Result<Known> {
     let (documents, mut known) = (manifest::read(filenames)?, Known::default());
     for document in &documents {
         // To pass over what may hold a guard, or take a path, would give a wrong answer.
         add_document(&mut known, document, namespace)?;
     }
-    let Planned { objects, holds } = planned(&documents, namespace, &mut known.notes)?;
+    let Planned { objects, holds } = planned(&documents, namespace, gate, &mut known.notes)?;
     for (kind, manifest) in objects {
         add_planned(&mut known, kind, manifest)?;
     }
@@ -52,9 +56,14 @@ pub(super) fn read(filenames: &[PathBuf], namespace: &str) -> Result<Known> {
 }
 
 /// The objects that `render` would print, and why it would leave any out.
-fn planned(documents: &[Document], namespace: &str, notes: &mut Vec<String>) -> Result<Planned> {
+fn planned(
+    documents: &[Document],
+    namespace: &str,
+    gate: Option<Gate>,
+    notes: &mut Vec<String>,
+) -> Result<Planned> {
     let (mut objects, mut holds) = (Vec::new(), Vec::new());
-    for rendered in render::plan_all(documents, namespace, None, notes)? {
+    for rendered in render::plan_all(documents, namespace, None, gate, notes)? {
         for child in rendered.plan.children() {
             objects.push((child.kind, render::manifest_of(child)?));
         }

@@ -21,6 +21,7 @@ use portico_translate::emit::gateway::Surroundings;
 
 use super::{
     connection::Connection,
+    gate_url::AssumedGate,
     output::{self, Palette},
     reader::Reader,
 };
@@ -45,6 +46,8 @@ pub(super) struct Args {
     /// How to print it
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    #[command(flatten)]
+    gate: AssumedGate,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -60,7 +63,7 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
         let reader = Reader(connection.client().await?);
         cluster::read(&reader, args.namespace.as_deref().unwrap_or(reader.0.default_namespace())).await?
     } else {
-        files::read(&args.filenames, args.namespace.as_deref().unwrap_or("default"))?
+        files::read(&args.filenames, args.namespace.as_deref().unwrap_or("default"), args.gate.gate())?
     };
     let services = |namespace: &str, name: &str| known.service(namespace, name);
     let labels = |namespace: &str| known.namespace_labels.get(namespace).cloned();

@@ -31,6 +31,8 @@ pub(super) fn connect(caches: &Caches, secrets: Option<&Cache>, queue: &Queue, e
     let wake = waker();
     caches.classes().on_change(move |_| wake.all_in(""));
     let wake = waker();
+    caches.on_gate_change(move || wake.all_in(""));
+    let wake = waker();
     caches.gateway_classes().on_change(move |_| wake.all_in(""));
     let wake = waker();
     caches.gateways().on_change(move |change| {

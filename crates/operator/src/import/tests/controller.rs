@@ -19,7 +19,7 @@ fn what_the_controller_does_becomes_defaults_that_are_not_written_again() {
     let ((exposures, report), class) = (run(&sources, false), &printed_classes(&sources)[0]);
     let expected = json!({
         "headers": {"response": {"set": {"Strict-Transport-Security": "max-age=60; includeSubDomains; preload"}}},
-        "access": {"denyFrom": ["192.0.2.0/24"], "external": {"url": "http://sso.test/check"}},
+        "access": {"denyFrom": ["192.0.2.0/24"], "external": {"url": "http://sso.test/check", "protocol": "Nginx"}},
     });
     assert_eq!(class["spec"]["defaults"], expected);
     assert_eq!(class["spec"]["ingress"]["settings"].as_object().map(serde_json::Map::len), Some(5));
@@ -40,7 +40,7 @@ fn a_guard_that_no_default_says_holds_every_route() {
     for (config_maps, key) in [
         (vec![config_map("a", &json!({"block-user-agents": "curl"}))], "block-user-agents"),
         (
-            vec![config_map("a", &with(auth.clone(), &[("/global-auth-method", json!("POST"))]))],
+            vec![config_map("a", &with(auth.clone(), &[("/global-auth-snippet", json!("return 200;"))]))],
             "global-auth-url",
         ),
         (vec![config_map("a", &auth), config_map("b", &json!({}))], "global-auth-url"),

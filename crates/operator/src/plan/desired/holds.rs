@@ -11,7 +11,10 @@ use portico_translate::{
 };
 
 use super::{Child, route::RouteInput};
-use crate::plan::{host::guards::Guard, policy::glob_matches};
+use crate::plan::{
+    host::{guards::Guard, speaks_nginx},
+    policy::glob_matches,
+};
 
 /// Where an annotation stands.
 #[derive(Clone, PartialEq)]
@@ -60,7 +63,28 @@ impl RouteInput<'_> {
 
     /// What the class, the controller or others put on the route holds a move too.
     pub(super) fn check_nothing_is_left(&self, from: RouteApi, to: RouteApi) -> Result<(), Problem> {
-        if from == to { Ok(()) } else { self.check(self.of_platform(from, to), to) }
+        if from == to {
+            return Ok(());
+        }
+        if (from, to) == (RouteApi::Ingress, RouteApi::Gateway) && self.live_apis.contains(&from) {
+            self.check_login_protocol()?;
+        }
+        self.check(self.of_platform(from, to), to)
+    }
+
+    /// An auth service that has only ever been asked by ingress-nginx may not understand a Gateway.
+    fn check_login_protocol(&self) -> Result<(), Problem> {
+        let mut features = self.route.sites.iter().flat_map(|site| &site.features);
+        let unsaid = features.find(
+            |sourced| matches!(&sourced.feature, Feature::ExternalAuth(auth) if auth.protocol.is_none()),
+        );
+        match unsaid {
+            Some(sourced) if speaks_nginx(&self.class.spec) => Err(sourced.field.child("protocol").unsupported(
+                "a Gateway asks an auth service in another way than ingress-nginx; set this to Nginx for the gate to \
+                 ask as before, or to Gateway if the service understands that",
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// A guard in the controller's settings holds even a route that has never had an Ingress.

@@ -8,7 +8,7 @@ use std::{
 
 use portico_api::{EXPOSURE_LABEL, Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{Key, Object, Owner};
-use portico_translate::{ChildKind, Lookup, ServiceView};
+use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::{Certificate, NamespaceLabels, Snapshot, Support, exposure_key};
 use crate::plan::{LiveObject, asked, granted, hosts_of, is_canary, observe::service_of, services_of};
@@ -240,6 +240,10 @@ impl Snapshot for Overlay<'_> {
 
     fn service_ca(&self) -> Lookup<String> {
         self.base.service_ca()
+    }
+
+    fn gate(&self) -> Option<Gate> {
+        self.base.gate()
     }
 
     fn cluster_domain(&self) -> &str {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use portico_api::{Exposure, ExposureClassSpec, FollowStatus, StringMap};
 use portico_kit::{Key, Object, Owner};
-use portico_translate::{ChildKind, Lookup, ServiceView};
+use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::Certificate;
 use crate::plan::LiveObject;
@@ -109,6 +109,11 @@ pub(crate) trait Snapshot {
     /// The bundle that serving certificates verify against, once there is one.
     fn service_ca(&self) -> Lookup<String> {
         Lookup::Unknown
+    }
+
+    /// The gate that logins are put to, if there is one.
+    fn gate(&self) -> Option<Gate> {
+        Some(Gate::assumed(Gate::CHART_URL))
     }
 
     #[expect(clippy::unnecessary_literal_bound, reason = "others borrow theirs")]

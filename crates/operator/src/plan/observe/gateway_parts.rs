@@ -7,7 +7,7 @@ use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
     annotations::IMPLEMENTATION_ANNOTATION,
-    emit::gateway::{Capability, Implementation, InUse, ParentRef},
+    emit::gateway::{Capability, Implementation, InUse, LiveLogin, ParentRef},
 };
 use serde::Deserialize;
 
@@ -122,6 +122,7 @@ pub(in crate::plan) fn in_use<'a>(objects: impl Iterator<Item = &'a LiveObject>)
         if kind.is_named_by_routes() {
             ours.insert(object.name());
         }
+        used.logins.extend(LiveLogin::of(*kind, || spec(object)));
         let mut signs = vec![
             (*kind == ChildKind::GrpcRoute, Capability::GrpcRoute),
             (*kind == ChildKind::TlsRoute, Capability::TlsRoute),

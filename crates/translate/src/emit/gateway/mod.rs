@@ -7,6 +7,7 @@ mod address;
 mod addresses;
 mod backend_tls;
 mod envoy;
+mod gate;
 mod grpc;
 mod habits;
 mod listeners;
@@ -25,6 +26,8 @@ mod types;
 use std::collections::BTreeSet;
 
 pub use address::{Address, Surroundings};
+pub use envoy::gate::gate_grant;
+pub use gate::{Gate, GateState, LiveLogin, awaited_gate};
 pub use listeners::{SharedListener, shared_listener_name};
 pub use pace::Pace;
 pub(crate) use placement::MAX_RULES;
@@ -46,9 +49,11 @@ use crate::{
 };
 
 pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+    let as_given = route;
     let route = &*passthrough::with_sites_for_plain_http(route);
     let route = &*habits::spelt_out(route, target);
     let route = &*redirects::with_sites_for_redirect_from(route, target);
+    let route = &*gate::with_tickets(route, target)?;
     let mut emitter =
         Emitter { route, target, manifests: Vec::new(), named: BTreeSet::new(), service_ca: None };
     emitter.add_backend_tls()?;
@@ -58,7 +63,7 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
         drafts.extend(emitter.draft(index, site, &own_listeners)?);
     }
     emitter.add_routes(&drafts, &own_listeners)?;
-    addresses::check_client_address(route, target)?;
+    addresses::check_client_address(as_given, target)?;
     emitter.mark_implementation();
     Ok(emitter.manifests)
 }

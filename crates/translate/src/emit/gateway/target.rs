@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::{self as api, ExposureClassSpec, GatewaySettings};
 
-use super::{Existing, SharedListener};
+use super::{Existing, Gate, LiveLogin, SharedListener};
 use crate::{Lookup, Problem, nginx::settings::Habits, route::Field};
 
 /// The ingress-nginx settings that show a proxy in front of it.
@@ -29,6 +29,8 @@ pub struct Target<'a> {
     /// The port of the Gateway's HTTPS listener, if that is known.
     pub listener_port: Option<i32>,
     pub own_listeners: OwnListeners,
+    /// Without one, a login that is to be asked as ingress-nginx asks is refused.
+    pub gate: Option<Gate>,
     /// The bundle that serving certificates verify against.
     pub service_ca: Lookup<String>,
     pub cluster_domain: &'a str,
@@ -138,6 +140,7 @@ pub struct InUse {
     pub capabilities: BTreeSet<Capability>,
     /// The names of our own filter objects that rules name.
     pub filters: BTreeSet<String>,
+    pub logins: Vec<LiveLogin>,
 }
 
 /// Whether the Gateway sees the addresses of clients.
@@ -187,6 +190,7 @@ impl<'a> Target<'a> {
                 Implementation::Traefik => OwnListeners::Gateway(super::traefik::USUAL_CLASS.into()),
                 Implementation::Standard | Implementation::EnvoyGateway => OwnListeners::ListenerSet,
             },
+            gate: None,
             service_ca: Lookup::Unknown,
             cluster_domain: "cluster.local",
             shared_listeners: BTreeMap::new(),

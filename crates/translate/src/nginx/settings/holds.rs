@@ -5,7 +5,7 @@ use portico_api::{ANY_HOST, ExposureClassSpec, RouteApi, StringMap};
 use super::{Sort, headers, keys::WITH_AN_EFFECT, stated};
 use crate::{
     guards,
-    nginx::{get, list},
+    nginx::{get, list, login},
     route::{Feature, Route, Site},
 };
 
@@ -57,7 +57,10 @@ fn applies(key: &str, value: &str, (route, site): (&Route, &Site), settings: &St
         }
         "ssl-reject-handshake" => site.hosts.iter().any(|host| host == ANY_HOST),
         "ssl-ciphers" | "ssl-ecdh-curve" | "ssl-protocols" => !site.is_passed_through() && !site.http_only,
-        "global-auth-snippet" => settings.contains_key("global-auth-url") && annotation("auth-url").is_none(),
+        "global-auth-snippet" => {
+            let is_asked = settings.contains_key("global-auth-url") && annotation("auth-url").is_none();
+            is_asked && login::question_headers(value).is_none()
+        }
         // nginx reads the second only beside the first.
         "proxy-redirect-from" | "proxy-redirect-to" => {
             let from = "proxy-redirect-from";

@@ -54,6 +54,11 @@ impl Snippet {
         Self::settled(&syntax::parse(text)?)
     }
 
+    /// Less what it copies from an auth service's answer, which is the login's to do.
+    pub(super) fn read_beside_login(text: &str) -> Option<Self> {
+        Self::settled(&super::login::split(syntax::parse(text)?).1)
+    }
+
     fn settled(directives: &[Directive]) -> Option<Self> {
         let mut snippet = Self::of(directives)?;
         if snippet.denies_the_rest != Some(true) {

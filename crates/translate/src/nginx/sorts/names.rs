@@ -17,6 +17,11 @@ pub(super) const BY_SORT: &[(Sort, &[&str])] = &[
         "ssl-passthrough", "ssl-redirect", "temporal-redirect", "temporal-redirect-code", "upstream-vhost",
         "use-regex", "whitelist-source-range", "x-forwarded-prefix",
     ]),
+    // The gate carries these.
+    (Sort::Portable, &[
+        "auth-always-set-cookie", "auth-method", "auth-request-redirect", "auth-signin-redirect-param", "auth-snippet",
+        "satisfy",
+    ]),
     (Sort::Tuning("a Gateway has buffers of its own"), &[
         "client-body-buffer-size", "proxy-buffer-size", "proxy-buffering", "proxy-buffers-number",
         "proxy-busy-buffers-size", "proxy-max-temp-file-size", "proxy-request-buffering",
@@ -42,15 +47,14 @@ pub(super) const BY_SORT: &[(Sort, &[&str])] = &[
         "ssl-prefer-server-ciphers", "use-port-in-redirects",
     ]),
     (Sort::Holds, &[
-        "auth-always-set-cookie", "auth-method", "auth-proxy-set-headers", "auth-request-redirect",
-        "auth-signin-redirect-param", "auth-snippet", "auth-tls-error-page", "auth-tls-match-cn",
+        "auth-proxy-set-headers", "auth-tls-error-page", "auth-tls-match-cn",
         "auth-tls-pass-certificate-to-upstream", "auth-tls-secret", "auth-tls-verify-client",
         "auth-tls-verify-depth", "custom-headers", "custom-http-errors", "default-backend", "enable-modsecurity",
         "enable-owasp-core-rules", "fastcgi-index", "fastcgi-params-configmap", "limit-allowlist", "limit-rate",
         "limit-rate-after", "limit-whitelist", "mirror-host", "mirror-request-body", "mirror-target",
         "modsecurity-snippet", "proxy-cookie-domain", "proxy-cookie-path", "proxy-redirect-from",
         "proxy-redirect-to", "proxy-ssl-ciphers", "proxy-ssl-name", "proxy-ssl-protocols", "proxy-ssl-secret",
-        "proxy-ssl-server-name", "proxy-ssl-verify", "proxy-ssl-verify-depth", "relative-redirects", "satisfy",
+        "proxy-ssl-server-name", "proxy-ssl-verify", "proxy-ssl-verify-depth", "relative-redirects",
         "session-cookie-conditional-samesite-none", "session-cookie-domain", "session-cookie-path",
         "session-cookie-samesite", "session-cookie-secure", "ssl-ciphers", "stream-snippet", "upstream-hash-by",
         "upstream-hash-by-subset", "upstream-hash-by-subset-size",

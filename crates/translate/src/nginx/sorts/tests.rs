@@ -12,7 +12,8 @@ const PORTABLE: &str = "affinity=cookie allowlist-source-range app-root auth-rea
     limit-burst-multiplier limit-connections limit-rpm limit-rps permanent-redirect permanent-redirect-code
     proxy-body-size=1k proxy-read-timeout rewrite-target server-alias server-snippet session-cookie-expires
     session-cookie-max-age session-cookie-name ssl-passthrough temporal-redirect temporal-redirect-code
-    upstream-vhost use-regex whitelist-source-range x-forwarded-prefix";
+    upstream-vhost use-regex whitelist-source-range x-forwarded-prefix
+    auth-always-set-cookie auth-method auth-request-redirect auth-signin-redirect-param auth-snippet satisfy";
 const TUNING: &str = "affinity-canary-behavior affinity-mode auth-cache-duration auth-cache-key auth-keepalive
     auth-keepalive-requests auth-keepalive-share-vars auth-keepalive-timeout client-body-buffer-size
     connection-proxy-header disable-proxy-intercept-errors enable-access-log enable-opentelemetry enable-rewrite-log
@@ -21,14 +22,13 @@ const TUNING: &str = "affinity-canary-behavior affinity-mode auth-cache-duration
     proxy-busy-buffers-size proxy-connect-timeout proxy-http-version proxy-max-temp-file-size proxy-next-upstream
     proxy-next-upstream-timeout proxy-next-upstream-tries proxy-request-buffering proxy-send-timeout service-upstream
     session-cookie-change-on-failure ssl-prefer-server-ciphers use-port-in-redirects";
-const HOLDS: &str = "auth-always-set-cookie auth-method auth-proxy-set-headers auth-request-redirect
-    auth-signin-redirect-param auth-snippet auth-tls-error-page auth-tls-match-cn
+const HOLDS: &str = "auth-proxy-set-headers auth-tls-error-page auth-tls-match-cn
     auth-tls-pass-certificate-to-upstream auth-tls-secret auth-tls-verify-client auth-tls-verify-depth custom-headers
     custom-http-errors default-backend enable-modsecurity enable-owasp-core-rules fastcgi-index
     fastcgi-params-configmap limit-allowlist limit-rate limit-rate-after limit-whitelist mirror-host
     mirror-request-body mirror-target modsecurity-snippet proxy-cookie-domain proxy-cookie-path proxy-redirect-from
     proxy-redirect-to proxy-ssl-ciphers proxy-ssl-name proxy-ssl-protocols proxy-ssl-secret proxy-ssl-server-name
-    proxy-ssl-verify proxy-ssl-verify-depth relative-redirects satisfy session-cookie-conditional-samesite-none
+    proxy-ssl-verify proxy-ssl-verify-depth relative-redirects session-cookie-conditional-samesite-none
     session-cookie-domain session-cookie-path session-cookie-samesite session-cookie-secure ssl-ciphers
     stream-snippet upstream-hash-by upstream-hash-by-subset upstream-hash-by-subset-size";
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Settings, admitted::Admitted};
 use crate::{
     host::{Addresses, Guard},
-    nginx::{PREFIX, parse_size},
+    nginx::{PREFIX, login, parse_size},
 };
 
 /// Settings that may refuse any request, in ways that a table cannot tell.
@@ -100,7 +100,7 @@ pub(super) fn of_location(
     path: &str,
     rules: &[(bool, Addresses)],
 ) -> Vec<Guard> {
-    let mut access = Vec::new();
+    let (mut access, mut unread) = (Vec::new(), Vec::new());
     if !settings.exempts("no-auth-locations", path) {
         access.extend(
             ingress
@@ -115,13 +115,21 @@ pub(super) fn of_location(
         };
         // ingress-nginx drops a login whose `auth-request-redirect`, `auth-always-set-cookie` or
         // `auth-cache-duration` is not valid. The table keeps it: no one meant that, and it opens nothing.
-        access.extend(ingress.text("auth-url").or(global).map(|url| Guard::Login { url: url.to_owned() }));
+        if let Some(url) = ingress.text("auth-url") {
+            let headers = login::question_headers(ingress.snippet(login::SNIPPET).unwrap_or_default());
+            unread.extend(headers.is_none().then_some(login::SNIPPET));
+            unread.extend(ingress.text("auth-proxy-set-headers").map(|_| "auth-proxy-set-headers"));
+            access.push(Guard::Login { url: url.to_owned(), headers: headers.unwrap_or_default() });
+        } else {
+            access.extend(global.map(Guard::login));
+        }
     }
     let one_is_enough = !access.is_empty() && ingress.text("satisfy") == Some("any");
     access.splice(..0, if one_is_enough { allowed_by(rules) } else { admitted_by(rules) });
     if one_is_enough && access.len() > 1 {
         access = vec![Guard::AnyOf(access)];
     }
+    access.extend(unread.into_iter().map(opaque_annotation));
     let limit = |name| ingress.number::<u32>(name).filter(|count| *count > 0);
     let rate = |name, seconds| {
         limit(name).map(|requests| Guard::Rate { requests, per: Duration::from_secs(seconds) })

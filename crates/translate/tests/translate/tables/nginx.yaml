@@ -149,7 +149,7 @@ unless the controller allows other namespaces:
   ingresses: *foreign
   answers:
     /a: i0 [a password in Secret other/users] forwards to ns/a:80 as /a
-    /c: i2 [a login at http://sso/] forwards to ns/c:80 as /c
+    /c: i2 [a login at http://sso/] [nginx.ingress.kubernetes.io/auth-proxy-set-headers] forwards to ns/c:80 as /c
 under satisfy any, not to be denied is not enough:
   settings: {block-cidrs: 192.0.2.0/24}
   ingresses:

@@ -59,6 +59,7 @@ impl<'a> RouteInput<'a> {
             listener_port: gateway
                 .as_ref()
                 .and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
+            gate: snapshot.gate(),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
             ..Target::new(&self.class.spec, settings)

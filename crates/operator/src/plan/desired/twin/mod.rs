@@ -17,7 +17,7 @@ use old_guards::OldGuard;
 use portico_api::RouteApi;
 use portico_translate::{
     Problem,
-    emit::{Manifest, Target, emit},
+    emit::{Manifest, Target, emit, gateway::awaited_gate},
     route::{Aside, Purpose, Site},
 };
 
@@ -41,6 +41,7 @@ impl<'a> RouteInput<'a> {
         let target = self.target(api, &route, &hosts)?;
         if let Target::Gateway(gateway) = &target {
             objects.pace = gateway.implementation.pace();
+            objects.closed.extend(awaited_gate(&route, gateway).map(|problem| problem.to_string()));
         }
         let mut manifests = emit(&route, &target)?;
         let (old_guards, is_new) = (self.old_guards(api, &hosts), !self.live_apis.contains(&api));

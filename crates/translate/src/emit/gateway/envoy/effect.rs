@@ -143,7 +143,10 @@ impl Effect {
         }
         if let Some(auth) = &security.ext_auth {
             match (login_url(address, layers, auth), auth.fail_open) {
-                (Some(url), false) => self.guards.push(Guard::Login { url }),
+                (Some(url), false) => {
+                    let sealed = super::gate::ticket(&spec).and_then(crate::emit::gateway::gate::guard_of);
+                    self.guards.push(sealed.unwrap_or_else(|| Guard::login(&url)));
+                }
                 (Some(_), true) => self.guards.push(layers.opaque("extAuth")),
                 (None, false) => self.is_broken = true,
                 (None, true) => {}

@@ -3,6 +3,7 @@
 mod actions;
 mod backends;
 mod effect;
+pub(super) mod gate;
 mod headers;
 mod paths;
 mod policies;

@@ -46,7 +46,10 @@ pub(super) fn settings<'s>(
             let users = Reference { group: "", kind: "Secret", name: auth.secret.clone(), port: None };
             security.basic_auth = Some(BasicAuth { users });
         } else if let Feature::ExternalAuth(auth) = feature {
-            security.ext_auth = Some(external_auth(emitter, field, auth)?);
+            security.ext_auth = Some(match &auth.gate {
+                Some(call) => super::gate::asking(emitter, field, call)?,
+                None => super::gate::Asking::Directly(external_auth(emitter, field, auth)?),
+            });
         } else {
             continue;
         }
@@ -140,7 +143,8 @@ pub(in crate::emit::gateway) fn refusal_of_forgeries(
 ) -> Result<Option<RouteRule>, Problem> {
     let auth = site.features.iter().find_map(|sourced| {
         let Feature::ExternalAuth(auth) = &sourced.feature else { return None };
-        Some((sourced.field.child("copyHeaders"), auth))
+        // The gate has Envoy remove them.
+        auth.gate.is_none().then(|| (sourced.field.child("copyHeaders"), auth))
     });
     let Some((field, auth)) = auth.filter(|_| !written.backend_refs.is_empty()) else { return Ok(None) };
     // The auth service has itself judged those that it is sent.

@@ -34,7 +34,7 @@ pub(super) struct Policy<'a, T> {
 pub(super) struct Security {
     pub(super) authorization: Option<Authorization>,
     pub(super) basic_auth: Option<BasicAuth>,
-    pub(super) ext_auth: Option<ExtAuth>,
+    pub(super) ext_auth: Option<super::gate::Asking>,
 }
 
 #[derive(Serialize)]

@@ -42,8 +42,8 @@ pub(super) fn respond(field: &Field, code: u16) -> Result<Middleware, Problem> {
     Err(field.child("code").unsupported("Traefik answers only with a registered status code; choose one"))
 }
 
-pub(super) fn basic_auth(auth: &BasicAuth) -> Middleware {
-    Middleware::BasicAuth { secret: auth.secret.clone(), realm: auth.realm.clone(), remove_header: true }
+pub(super) fn basic_auth(auth: &BasicAuth, remove_header: bool) -> Middleware {
+    Middleware::BasicAuth { secret: auth.secret.clone(), realm: auth.realm.clone(), remove_header }
 }
 
 pub(super) fn external_auth(field: &Field, auth: &ExternalAuth) -> Result<Middleware, Problem> {

@@ -1,6 +1,7 @@
 //! Traefik: Middlewares by ExtensionRef, and TraefikServices as backends.
 
 mod forgery;
+pub(super) mod gate;
 mod middlewares;
 mod priority;
 mod services;
@@ -55,6 +56,7 @@ enum Stage {
     Rate,
     Forgeries,
     Authentication,
+    Gate,
     /// Only a client that is let in has its body buffered.
     Body,
     Filters,
@@ -88,11 +90,16 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
                 }
             }
             Feature::BasicAuth(auth) => {
-                own(Stage::Authentication, "basic", &of_site, middlewares::basic_auth(auth))?;
+                let middleware = middlewares::basic_auth(auth, !gate::is_asked(site));
+                own(Stage::Authentication, "basic", &of_site, middleware)?;
             }
-            Feature::ExternalAuth(auth) => {
-                own(Stage::Authentication, "auth", &of_site, middlewares::external_auth(field, auth)?)?;
-            }
+            // Both have one name, so that a live login goes over to the gate in one write.
+            Feature::ExternalAuth(auth) => match &auth.gate {
+                Some(call) => own(Stage::Gate, "auth", &of_site, gate::middleware(call))?,
+                None => {
+                    own(Stage::Authentication, "auth", &of_site, middlewares::external_auth(field, auth)?)?;
+                }
+            },
             Feature::MaxBodySize(bytes @ 1..) => {
                 own(Stage::Body, "body", &of_site, Middleware::Buffering { max_request_body_bytes: *bytes })?;
             }

@@ -10,6 +10,7 @@ use crate::{
     ChildKind,
     emit::gateway::{
         address::{Address, weighted},
+        gate,
         stored::{BackendRef, Filter, Match, NewPath, PathMatch, Reference, Rule},
     },
     host::{
@@ -62,8 +63,17 @@ struct BasicAuth {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct ForwardAuth {
     address: String,
+    trust_forward_header: Option<bool>,
+}
+
+impl ForwardAuth {
+    fn guard(&self) -> Guard {
+        let ticket = super::gate::ticket(&self.address).filter(|_| self.trust_forward_header == Some(false));
+        ticket.and_then(gate::guard_of).unwrap_or_else(|| Guard::login(&self.address))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -256,7 +266,7 @@ impl<'s, 'a> Steps<'s, 'a> {
                 .basic_auth
                 .as_ref()
                 .map(|auth| Guard::Password { secret: format!("{}/{}", self.namespace, auth.secret) }),
-            middleware.forward_auth.as_ref().map(|auth| Guard::Login { url: auth.address.clone() }),
+            middleware.forward_auth.as_ref().map(ForwardAuth::guard),
             middleware.rate_limit.as_ref().filter(|limit| limit.average > 0).map(rate),
             middleware.in_flight_req.as_ref().map(|limit| Guard::Connections(limit.amount)),
             middleware

@@ -26,6 +26,16 @@ pub(super) enum Middleware {
         auth_response_headers_regex: Option<String>,
         trust_forward_header: bool,
     },
+    #[serde(rename = "forwardAuth")]
+    Gate {
+        address: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        auth_response_headers: Vec<String>,
+        auth_response_headers_regex: Option<String>,
+        add_auth_cookies_to_response: Vec<String>,
+        /// If it were true, a client behind a trusted proxy could tell the gate of another request.
+        trust_forward_header: bool,
+    },
     RateLimit {
         average: u32,
         period: String,

@@ -1,0 +1,116 @@
+//! The request that ingress-nginx would send to the auth service.
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, header};
+use http_body_util::Empty;
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
+use crate::{
+    fault::Fault,
+    login::{AuthUrl, Login},
+    template::Values,
+    visit::Visit,
+};
+
+/// On each of the gate's own requests. One that comes back has gone round.
+pub(crate) const MARK: &str = "x-portico-gate";
+
+/// nginx asks at a path of its own where the URL has none. The service may well answer `/` with 200 for everyone.
+const NO_PATH: &str = "/_external-auth-Lw-Prefix";
+
+/// What may not be in a request's target. After a `#`, the rest of the auth URL would be lost.
+const NOT_IN_A_TARGET: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+
+const ALWAYS: [(&str, &str); 6] = [
+    ("x-request-id", "$req_id"),
+    ("x-original-url", "$scheme://$http_host$request_uri"),
+    ("x-original-method", "$request_method"),
+    ("x-sent-from", "nginx-ingress-controller"),
+    ("x-real-ip", "$remote_addr"),
+    ("x-forwarded-for", "$remote_addr"),
+];
+const WITH_A_METHOD: [(&str, &str); 2] = [("x-original-uri", "$request_uri"), ("x-scheme", "$scheme")];
+const REDIRECT: &str = "x-auth-request-redirect";
+
+/// Whether a header, named in lower case, says how a message is sent, and so cannot be passed on or set.
+pub fn is_about_the_connection(name: &str) -> bool {
+    matches!(
+        name,
+        "connection"
+            | "content-length"
+            | "expect"
+            | "host"
+            | "keep-alive"
+            | "te"
+            | "trailer"
+            | "transfer-encoding"
+            | "upgrade"
+    )
+}
+
+/// Whether an auth service may take the header for a proxy's word on the request. nginx would pass some of these on
+/// from a client, but here they are either forged or the Gateway's.
+pub(crate) fn is_told_by_proxies(name: &str) -> bool {
+    ["x-forwarded-", "x-original-", "x-envoy-"].iter().any(|start| name.starts_with(start))
+        || matches!(name, "x-real-ip" | "x-scheme" | "x-sent-from" | "proxy" | REDIRECT)
+}
+
+pub(crate) fn question(login: &Login, visit: &Visit) -> Result<Request<Empty<Bytes>>, Fault> {
+    let values = Values { visit, answer: &HeaderMap::new() };
+    let url = AuthUrl::parse(&login.url).ok_or(Fault::Settings)?;
+    let mut host = url.name.to_owned();
+    if url.follows_the_request {
+        // Under a wildcard, a client would choose the server.
+        if !login.hosts.contains(&visit.host) {
+            return Err(Fault::Host);
+        }
+        host.push_str(&visit.host);
+    }
+
+    let mut request = Request::new(Empty::new());
+    *request.uri_mut() = uri(url, &host, values)?;
+    if let Some(method) = &login.method {
+        *request.method_mut() = Method::try_from(method.as_str()).map_err(|_| Fault::Settings)?;
+    }
+    *request.headers_mut() = headers(login, values)?;
+    // ingress-nginx leaves the port out.
+    request.headers_mut().insert(header::HOST, host.try_into().map_err(|_| Fault::Settings)?);
+    Ok(request)
+}
+
+fn uri(url: AuthUrl<'_>, host: &str, values: Values<'_>) -> Result<Uri, Fault> {
+    let target = values.fill(url.target)?;
+    let start = match target.first() {
+        None => NO_PATH,
+        Some(b'/') => "",
+        Some(_) => "/",
+    };
+    let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
+    let text = format!("{}://{host}{port}{start}{}", url.scheme, percent_encode(&target, NOT_IN_A_TARGET));
+    text.try_into().map_err(|_| Fault::Request)
+}
+
+fn headers(login: &Login, values: Values<'_>) -> Result<HeaderMap, Fault> {
+    let mut set = ALWAYS.to_vec();
+    set.push((REDIRECT, login.request_redirect.as_deref().unwrap_or("$request_uri")));
+    if login.method.is_some() {
+        set.extend(WITH_A_METHOD);
+    }
+    set.extend(login.to_service.iter().map(|(name, template)| (name.as_str(), template.as_str())));
+
+    let mut headers = HeaderMap::with_capacity(values.visit.headers.len() + set.len() + 2);
+    for (name, template) in &set {
+        if let Some(value) = values.header(template)? {
+            headers.append(HeaderName::try_from(*name).map_err(|_| Fault::Settings)?, value);
+        }
+    }
+    for (name, value) in &values.visit.headers {
+        let text = name.as_str();
+        let is_replaced = set.iter().any(|(set, _)| crate::template::is_same_name(set, text));
+        if !(is_replaced || is_about_the_connection(text) || is_told_by_proxies(text)) {
+            headers.append(name, value.clone());
+        }
+    }
+    headers.insert(MARK, HeaderValue::from_static("1"));
+    Ok(headers)
+}

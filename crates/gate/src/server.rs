@@ -1,0 +1,173 @@
+//! One port, for HTTP/1 from Traefik and from probes, and for HTTP/2 from Envoy.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    net::SocketAddr,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Empty, Full, combinators::BoxBody};
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+    service::service_fn,
+};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::graceful::{GracefulShutdown, Watcher},
+};
+use rustls::ClientConfig;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
+
+use crate::{
+    decide::Gate,
+    ext_authz::{self, CHECK_PATH},
+    forward_auth::{self, FORWARD_AUTH_PATH},
+    keyring::Keyring,
+};
+
+/// The first line and the headers of a request or an answer, in bytes. nginx takes 32 KiB of a client.
+pub(crate) const MAX_HEAD: usize = 64 << 10;
+pub(crate) const MAX_HEADERS: usize = 200;
+const MAX_CONNECTIONS: usize = 4096;
+/// Longer than Traefik keeps a quiet connection, so that it is the one to close.
+const QUIET: Duration = Duration::from_secs(100);
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub(crate) type Reply = BoxBody<Bytes, Infallible>;
+
+/// How the gate reaches auth services, and how it stops.
+pub struct Options {
+    /// It verifies an auth service's certificate.
+    pub tls: ClientConfig,
+    /// Where to connect for a `host:port`, in place of looking the name up.
+    pub addresses: HashMap<String, SocketAddr>,
+    /// How long an auth service has to answer.
+    pub timeout: Duration,
+    /// How many requests may wait for one auth service. Any more are refused at once.
+    pub max_waiting: usize,
+    /// How long it goes on taking connections once it is asked to stop, while Gateways learn of that.
+    pub stop_delay: Duration,
+}
+
+struct Server {
+    gate: Gate,
+    max_streams: u32,
+    is_stopping: AtomicBool,
+}
+
+/// Serves until `stop` ends, and then until the requests under way have their answers.
+pub async fn serve(listener: TcpListener, keys: Keyring, options: Options, stop: impl Future<Output = ()>) {
+    // One slow service's requests must leave room on a connection for others'.
+    let max_streams = u32::try_from(options.max_waiting.saturating_mul(2)).unwrap_or(u32::MAX);
+    let server = Arc::new(Server { gate: Gate::new(keys, &options), max_streams, is_stopping: false.into() });
+    let (graceful, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let mut stopped = pin!(async {
+        stop.await;
+        tracing::info!("shutting down");
+        server.is_stopping.store(true, Ordering::Relaxed);
+        sleep(options.stop_delay).await;
+    });
+    loop {
+        let next = async { (places.clone().acquire_owned().await, listener.accept().await) };
+        let (place, accepted) = tokio::select! {
+            next = next => next,
+            () = &mut stopped => break,
+        };
+        let Ok((stream, _)) = accepted else {
+            // Out of file descriptors, most likely: trying again at once would spin.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let (server, watcher) = (server.clone(), graceful.watcher());
+        tokio::spawn(async move {
+            server.gate.metrics.connections.inc();
+            connection(&server, stream, watcher).await;
+            server.gate.metrics.connections.dec();
+            drop(place);
+        });
+    }
+    drop(listener);
+    let _ = timeout(options.timeout + Duration::from_secs(1), graceful.shutdown()).await;
+}
+
+/// A connection that fails has cost only its own requests, which the Gateway then refuses.
+async fn connection(server: &Arc<Server>, stream: TcpStream, watcher: Watcher) {
+    let _ = stream.set_nodelay(true);
+    let mut start = [0; 3];
+    let Ok(Ok(seen @ 1..)) = timeout(QUIET, stream.peek(&mut start)).await else { return };
+    let shared = server.clone();
+    let service = service_fn(move |request| {
+        let server = shared.clone();
+        async move { Ok::<_, Infallible>(server.answer(request).await) }
+    });
+    // HTTP/2's preface starts so.
+    if b"PRI".starts_with(&start[..seen]) {
+        let connection = http2::Builder::new(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .keep_alive_interval(QUIET)
+            .max_concurrent_streams(server.max_streams)
+            .serve_connection(TokioIo::new(stream), service);
+        // Its state is large, and would be part of every HTTP/1 connection's task.
+        let _ = Box::pin(watcher.watch(connection)).await;
+    } else {
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(QUIET)
+            .max_buf_size(MAX_HEAD)
+            .max_headers(MAX_HEADERS)
+            .serve_connection(TokioIo::new(stream), service);
+        let _ = watcher.watch(connection).await;
+    }
+}
+
+impl Server {
+    async fn answer(&self, request: Request<Incoming>) -> Response<Reply> {
+        let (head, body) = request.into_parts();
+        let is_stopping = self.is_stopping.load(Ordering::Relaxed);
+        let mut response = match head.uri.path() {
+            CHECK_PATH => return ext_authz::answer(&self.gate, body).await,
+            "/healthz" => text(StatusCode::OK, "ok\n".into()),
+            // The operator seals with a key once it is named here.
+            "/readyz" => match self.gate.keys.ids() {
+                _ if is_stopping => text(StatusCode::SERVICE_UNAVAILABLE, "shutting down\n".into()),
+                ids if ids.is_empty() => text(StatusCode::SERVICE_UNAVAILABLE, "no key yet\n".into()),
+                ids => text(StatusCode::OK, format!("keys {}\n", ids.join(" "))),
+            },
+            "/metrics" => {
+                let mut response = text(StatusCode::OK, self.gate.metrics.text(self.gate.keys.ids().len()));
+                response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
+                response
+            }
+            path => match path.strip_prefix(FORWARD_AUTH_PATH) {
+                Some(ticket) => forward_auth::answer(&self.gate, ticket, &head.headers)
+                    .await
+                    .map(|()| Empty::new().boxed()),
+                None => text(StatusCode::NOT_FOUND, "try /healthz, /readyz or /metrics\n".into()),
+            },
+        };
+        // The Gateway's next request then goes to a replica that stays.
+        if is_stopping {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }
+}
+
+fn text(status: StatusCode, body: String) -> Response<Reply> {
+    let mut response = Response::new(Full::new(Bytes::from(body)).boxed());
+    *response.status_mut() = status;
+    response
+}

@@ -1,0 +1,159 @@
+//! The connections to auth services.
+
+use std::{
+    collections::HashMap,
+    error::Error,
+    net::SocketAddr,
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{Request, Response, Uri, response::Parts};
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::body::{Body, Incoming};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use tower::Service;
+
+use crate::{
+    fault::Fault,
+    server::{MAX_HEAD, Options},
+};
+
+const CONNECT: Duration = Duration::from_secs(5);
+/// Shorter than most servers keep a quiet connection.
+const IDLE: Duration = Duration::from_secs(4);
+const MAX_IDLE: usize = 128;
+/// An answer's body is read only so that its connection can be used again. A longer or slower one is not worth that.
+const MAX_BODY: usize = 64 << 10;
+const BODY_TIME: Duration = Duration::from_secs(1);
+
+type Counts = Arc<Mutex<HashMap<String, usize>>>;
+
+pub(crate) struct Services {
+    client: Client<HttpsConnector<Connector>, Empty<Bytes>>,
+    timeout: Duration,
+    max_waiting: usize,
+    /// The requests under way, by host and port.
+    waiting: Counts,
+}
+
+impl Services {
+    pub(crate) fn new(options: &Options) -> Self {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT));
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(options.tls.clone())
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(Connector { tcp, addresses: Arc::new(options.addresses.clone()) });
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE)
+            .pool_max_idle_per_host(MAX_IDLE)
+            .http1_max_buf_size(MAX_HEAD)
+            .http1_title_case_headers(true)
+            .build(connector);
+        Self {
+            client,
+            timeout: options.timeout,
+            max_waiting: options.max_waiting,
+            waiting: Counts::default(),
+        }
+    }
+
+    /// The status and headers of the answer. A redirect is not followed.
+    pub(crate) async fn ask(&self, question: Request<Empty<Bytes>>) -> Result<Parts, Fault> {
+        let turn = self.turn(server_of(question.uri()))?;
+        let answer = timeout(self.timeout, self.send(question)).await.map_err(|_| Fault::Timeout)??;
+        let (head, body) = answer.into_parts();
+        if !body.is_end_stream() {
+            tokio::spawn(async move {
+                let _ = timeout(BODY_TIME, Limited::new(body, MAX_BODY).collect()).await;
+                drop(turn);
+            });
+        }
+        Ok(head)
+    }
+
+    async fn send(&self, question: Request<Empty<Bytes>>) -> Result<Response<Incoming>, Fault> {
+        // The server may have closed a kept connection just as we took it.
+        let again = question.method().is_idempotent().then(|| question.clone());
+        let answer = match (self.client.request(question).await, again) {
+            (Err(error), Some(again)) if !error.is_connect() => self.client.request(again).await,
+            (answer, _) => answer,
+        };
+        answer.map_err(|error| Fault::Unreachable(root_cause(&error)))
+    }
+
+    /// No request queues for a turn, so a slow service cannot take up all of the gate's connections.
+    fn turn(&self, server: String) -> Result<Turn, Fault> {
+        let mut waiting = self.waiting.lock();
+        let count = waiting.entry(server.clone()).or_default();
+        if *count >= self.max_waiting {
+            return Err(Fault::Busy);
+        }
+        *count += 1;
+        Ok(Turn { server, waiting: self.waiting.clone() })
+    }
+}
+
+/// One request's place among those that wait for a server.
+struct Turn {
+    server: String,
+    waiting: Counts,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let mut waiting = self.waiting.lock();
+        match waiting.get_mut(&self.server) {
+            Some(count @ 2..) => *count -= 1,
+            _ => drop(waiting.remove(&self.server)),
+        }
+    }
+}
+
+/// As `host:port`, in lower case.
+pub(crate) fn server_of(uri: &Uri) -> String {
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+    format!("{}:{port}", uri.host().unwrap_or_default().to_ascii_lowercase())
+}
+
+fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
+
+/// Connects to the address that a server was given, or else to what its name resolves to.
+#[derive(Clone)]
+struct Connector {
+    tcp: HttpConnector,
+    addresses: Arc<HashMap<String, SocketAddr>>,
+}
+
+impl Service<Uri> for Connector {
+    type Response = <HttpConnector as Service<Uri>>::Response;
+    type Error = <HttpConnector as Service<Uri>>::Error;
+    type Future = <HttpConnector as Service<Uri>>::Future;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        self.tcp.poll_ready(context)
+    }
+
+    fn call(&mut self, uri: Uri) -> Self::Future {
+        let given = self.addresses.get(&server_of(&uri));
+        self.tcp.call(given.and_then(|address| format!("http://{address}").parse().ok()).unwrap_or(uri))
+    }
+}

@@ -62,6 +62,8 @@ pub(crate) enum Scenario {
     Largest,
     /// Followed Ingresses at three sizes
     Follow,
+    /// Requests behind a login, through the gate and without it
+    Gate,
     /// Exposures against the floor; then repairs, a restart and a relist
     Converge,
 }

@@ -1,4 +1,4 @@
-//! Blocking HTTP/1.1 to the API server.
+//! Blocking HTTP/1.1, to the API server or a proxy.
 //!
 //! The harness shares its cores with the server, so whatever it spends slows the floor. This client does so
 //! little that it costs less than an operator's even though the harness is not a release build.
@@ -19,6 +19,7 @@ use kube::client::ConfigExt;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use serde::de::DeserializeOwned;
 
+pub(crate) const HOST: &str = "bench.test";
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const MERGE: &str = "application/merge-patch+json";
 
@@ -37,9 +38,7 @@ impl Server {
     }
 
     pub(crate) fn connect(&self) -> Result<Connection> {
-        let tcp = TcpStream::connect(self.address)?;
-        tcp.set_nodelay(true)?;
-        tcp.set_read_timeout(Some(PATIENCE))?;
+        let tcp = open(self.address)?;
         let tls = ClientConnection::new(self.tls.clone(), self.address.ip().into())?;
         Ok(Connection(BufReader::with_capacity(32 << 10, StreamOwned::new(tls, tcp))))
     }
@@ -51,28 +50,58 @@ impl Server {
         connections: usize,
         work: impl Fn(&mut Connection, usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let next = AtomicUsize::new(0);
-        let worker = || -> Result<Vec<(usize, T)>> {
-            let mut connection = self.connect()?;
-            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let numbers = numbers.take_while(|number| *number < count);
-            numbers.map(|number| Ok((number, work(&mut connection, number)?))).collect()
-        };
-        let mut results = Vec::new();
-        thread::scope(|scope| {
-            for worker in (0..connections).map(|_| scope.spawn(worker)).collect::<Vec<_>>() {
-                results.extend(worker.join().map_err(|_| anyhow!("a worker panicked"))??);
-            }
-            anyhow::Ok(())
-        })?;
-        results.sort_by_key(|(number, _)| *number);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        each(count, connections, || self.connect(), work)
     }
 }
 
-pub(crate) struct Connection(BufReader<StreamOwned<ClientConnection, TcpStream>>);
+/// As [`Server::each`], on connections of any kind.
+pub(crate) fn each<C, T: Send>(
+    count: usize,
+    connections: usize,
+    connect: impl Fn() -> Result<C> + Sync,
+    work: impl Fn(&mut C, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let next = AtomicUsize::new(0);
+    let worker = || -> Result<Vec<(usize, T)>> {
+        let mut connection = connect()?;
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let numbers = numbers.take_while(|number| *number < count);
+        numbers.map(|number| Ok((number, work(&mut connection, number)?))).collect()
+    };
+    let mut results = Vec::new();
+    thread::scope(|scope| {
+        for worker in (0..connections).map(|_| scope.spawn(worker)).collect::<Vec<_>>() {
+            results.extend(worker.join().map_err(|_| anyhow!("a worker panicked"))??);
+        }
+        anyhow::Ok(())
+    })?;
+    results.sort_by_key(|(number, _)| *number);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+fn open(address: SocketAddr) -> Result<TcpStream> {
+    let tcp = TcpStream::connect(address)?;
+    tcp.set_nodelay(true)?;
+    tcp.set_read_timeout(Some(PATIENCE))?;
+    Ok(tcp)
+}
+
+pub(crate) struct Connection<S = StreamOwned<ClientConnection, TcpStream>>(BufReader<S>);
+
+impl Connection<TcpStream> {
+    pub(crate) fn plain(address: SocketAddr) -> Result<Self> {
+        Ok(Self(BufReader::new(open(address)?)))
+    }
+}
 
 impl Connection {
+    pub(crate) fn watch(mut self, path: &str) -> Result<Events> {
+        let (status, _) = self.ask("GET", path, JSON, "")?;
+        ensure!(status == 200, "GET {path} answered {status}");
+        Ok(Events { connection: self, unread: Vec::new() })
+    }
+}
+
+impl<S: Read + Write> Connection<S> {
     pub(crate) fn get<T: DeserializeOwned>(&mut self, path: &str) -> Result<T> {
         Ok(serde_json::from_slice(&self.send("GET", path, JSON, "")?)?)
     }
@@ -87,12 +116,6 @@ impl Connection {
         Ok(answer)
     }
 
-    pub(crate) fn watch(mut self, path: &str) -> Result<Events> {
-        let (status, _) = self.ask("GET", path, JSON, "")?;
-        ensure!(status == 200, "GET {path} answered {status}");
-        Ok(Events { connection: self, unread: Vec::new() })
-    }
-
     /// Returns the status and, unless the body comes in chunks, its length.
     fn ask(
         &mut self,
@@ -102,7 +125,7 @@ impl Connection {
         body: &str,
     ) -> Result<(u16, Option<usize>)> {
         let request = format!(
-            "{method} {path} HTTP/1.1\r\nHost: localhost\r\nUser-Agent: bench\r\n\
+            "{method} {path} HTTP/1.1\r\nHost: {HOST}\r\nUser-Agent: bench\r\n\
              Content-Type: {media_type}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len(),
         );
@@ -130,8 +153,8 @@ impl Connection {
 
     fn line(&mut self) -> Result<String> {
         let mut line = String::new();
-        let read = self.0.read_line(&mut line).context("no answer from the API server")?;
-        ensure!(read > 0, "the API server closed the connection");
+        let read = self.0.read_line(&mut line).context("no answer from the server")?;
+        ensure!(read > 0, "the server closed the connection");
         Ok(line)
     }
 }

@@ -7,6 +7,7 @@ mod compare;
 mod converge;
 mod crowd;
 mod follow;
+mod gate;
 mod import;
 mod labels;
 mod largest;
@@ -40,6 +41,7 @@ impl Bench {
                 None => bail!("moves needs --ingresses"),
             },
             Scenario::Follow => follow::run(self, report),
+            Scenario::Gate => gate::run(self, report),
             Scenario::Largest => largest::run(self, report),
             Scenario::Crowd => crowd::run(self, report),
             Scenario::Converge => {

@@ -9,12 +9,12 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use draw::{SERVICES, STAFF, Site};
+use draw::{SERVICES, SIGN_IN, SSO, STAFF, Site};
 use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::networking::v1::Ingress;
 use portico_api::{GatewaySettings, StringMap};
-use portico_testbed::{Backend, Client, Response, until};
+use portico_testbed::{AuthService, Backend, Client, Question, Response, until};
 use portico_translate::{
     ChildKind, Lookup,
     emit::gateway::{Address, Implementation, Stored, Surroundings},
@@ -51,10 +51,13 @@ fn setting(name: &str, default: u64) -> u64 {
 async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Result<()> {
     let (seed, rounds) = (setting("PORTICO_SITES_SEED", 1), setting("PORTICO_SITES_ROUNDS", 1));
     let cluster = Move::start().await?;
+    cluster.infra.apply("{kind: Service, metadata: {name: sso}, spec: {ports: [{port: 8080}]}}").await?;
+    let sso = AuthService::for_service(&cluster.infra, "sso", by_password).await?;
+    let _gate = cluster.start_gate(&["--resolve", &format!("{SSO}={}", sso.address())]).await?;
     cluster.operator.process.terminate().await?;
     let (mut tally, mut misses) = (Tally::new(), 0);
     for seed in seed..seed + rounds {
-        let (found, doubts) = Round::start(&cluster, seed).await?.run(&mut tally).await?;
+        let (found, doubts) = Round::start(&cluster, seed).await?.run(&sso, &mut tally).await?;
         eprintln!("seed {seed}: {} misses, {doubts} answers in doubt", found.len());
         for miss in &found {
             eprintln!("  {miss}");
@@ -66,6 +69,8 @@ async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Re
     eprintln!("{tally:#?}");
     ensure!(misses == 0, "{misses} misses");
     ensure!(tally["hosts"].get("may move") > tally["hosts"].get("held"), "most hosts are held");
+    let compared = tally.get("logins").map_or(0, |logins| logins["compared"]);
+    ensure!(compared * 100 >= requests, "only {compared} questions to the auth service were compared");
     for proxy in PROXIES {
         for (outcome, share) in SHARES {
             let count = tally[proxy].get(outcome).copied().unwrap_or_default();
@@ -129,7 +134,7 @@ impl<'a> Round<'a> {
             }
             wait_a_tick(client).await?;
         }
-        let operator = Operator::start(&cluster.plane, &[]).await?;
+        let operator = Operator::start(&cluster.plane, &["--gate-url", &cluster.gate.url()]).await?;
         // A twin that is held for an annotation would leave Traefik with only 404s to give.
         let waive = format!("waive: [{NGINX}force-ssl-redirect]");
         cluster.follow(&tenant, &waive).await?;
@@ -145,7 +150,7 @@ impl<'a> Round<'a> {
 
     /// Returns the misses, and how many answers were in doubt. A doubt excuses no miss, but a seed that has one may
     /// pass in one run and fail in the next: Traefik orders rules of equal rank by chance.
-    async fn run(mut self, tally: &mut Tally) -> Result<(Vec<String>, usize)> {
+    async fn run(mut self, sso: &AuthService, tally: &mut Tally) -> Result<(Vec<String>, usize)> {
         self.wait_for_traefik().await?;
         let client = &self.tenant.client;
         let ingresses = client.list("Ingress").await?.into_iter().map(serde_json::from_value);
@@ -165,9 +170,19 @@ impl<'a> Round<'a> {
             let requests: Vec<_> = (0..REQUESTS_FOR_A_SITE)
                 .map(|number| site.request(&mut self.random, number % 2 == 1))
                 .collect();
-            let sent = futures::stream::iter(&requests).map(|request| self.send(request)).buffered(8);
-            for (request, responses) in requests.iter().zip(sent.try_collect::<Vec<_>>().await?) {
-                misses.extend(broken_promise(request, &responses, may_move.contains(&request.host)));
+            let sent =
+                futures::stream::iter(&requests).enumerate().map(|(id, request)| self.send(id, request));
+            let answered: Vec<_> = sent.buffered(8).try_collect().await?;
+            let questions = sso.take_questions();
+            for (id, (request, responses)) in requests.iter().zip(answered).enumerate() {
+                let is_promised = may_move.contains(&request.host) && is_ordinary(request);
+                misses.extend(broken_promise(request, &responses, is_promised));
+                let [of_nginx, of_the_gate] = asked_about(id, &questions);
+                // nginx asks even about a path that no Ingress has, before it answers 404.
+                if is_promised && !of_nginx.is_empty() && responses[1].status != 404 {
+                    *tally.entry("logins").or_default().entry("compared").or_default() += 1;
+                    misses.extend(other_login(request, [&of_nginx, &of_the_gate], &responses));
+                }
                 let both = tables
                     .entry(request.host.clone())
                     .or_insert_with_key(|host| [old.table(host), new.table(host)]);
@@ -243,12 +258,14 @@ impl<'a> Round<'a> {
     }
 
     /// To nginx, and to Traefik.
-    async fn send(&self, request: &Request) -> Result<[Response; 2]> {
+    async fn send(&self, id: usize, request: &Request) -> Result<[Response; 2]> {
         let both = match request.scheme {
             Scheme::Http => self.cluster.http(&request.host, &request.target()),
             Scheme::Https => self.cluster.https(&request.host, &request.target()),
         };
         let [old, new] = both.map(|plain| {
+            // Without one of its own, Traefik would ask for gzip.
+            let plain = plain.header("x-request-id", &id.to_string()).header("accept-encoding", "identity");
             request
                 .headers
                 .iter()
@@ -259,15 +276,45 @@ impl<'a> Round<'a> {
 }
 
 /// What nginx refuses by a guard is never served. On a host that may move, an ordinary request gets what it got.
-fn broken_promise(request: &Request, [old, new]: &[Response; 2], may_move: bool) -> Option<String> {
-    let is_opened = matches!(old.status, 401 | 403) && new.echo().is_ok();
-    // Any other character is drawn as an odd spelling, and a proxy may escape it.
-    let is_unreserved = request.path.chars().all(|c| c.is_ascii_alphanumeric() || "/.-_".contains(c));
-    let is_ordinary = is_unreserved && !request.path.contains("//") && !request.path.contains("/.");
-    let is_changed =
-        may_move && is_ordinary && old.echo().is_ok() && seen(request, old) != seen(request, new);
+fn broken_promise(request: &Request, [old, new]: &[Response; 2], is_promised: bool) -> Option<String> {
+    let is_opened = (matches!(old.status, 401 | 403) || asks_to_sign_in(old)) && new.echo().is_ok();
+    let is_changed = is_promised && old.echo().is_ok() && seen(request, old) != seen(request, new);
     (is_opened || is_changed)
         .then(|| format!("{request}: nginx gives {}, and Traefik {}", seen(request, old), seen(request, new)))
+}
+
+fn is_ordinary(request: &Request) -> bool {
+    // Any other character is drawn as an odd spelling, and a proxy may escape it.
+    let is_unreserved = request.path.chars().all(|c| c.is_ascii_alphanumeric() || "/.-_".contains(c));
+    is_unreserved && !request.path.contains("//") && !request.path.contains("/.")
+}
+
+fn by_password(question: &Question) -> http::Result<http::Response<String>> {
+    let is_staff = question.headers.get("authorization").is_some_and(|value| value == STAFF.1);
+    http::Response::builder().status(if is_staff { 200 } else { 401 }).body(String::new())
+}
+
+fn asks_to_sign_in(response: &Response) -> bool {
+    response.header("location").is_some_and(|location| location.starts_with(SIGN_IN))
+}
+
+/// What nginx and the gate asked the auth service about one request.
+fn asked_about(id: usize, questions: &[Question]) -> [Vec<Question>; 2] {
+    let mut asked = [Vec::new(), Vec::new()];
+    for mut question in questions.iter().filter(|one| one.headers["x-request-id"] == id.to_string()).cloned()
+    {
+        question.headers.remove("connection");
+        let is_the_gates = question.headers.remove("x-portico-gate").is_some();
+        asked[usize::from(is_the_gates)].push(question);
+    }
+    asked
+}
+
+/// The auth service is asked alike, and the client is sent to the same sign-in page.
+fn other_login(request: &Request, [old, new]: [&[Question]; 2], responses: &[Response; 2]) -> Option<String> {
+    let pages = responses.each_ref().map(|one| one.header("location").filter(|_| asks_to_sign_in(one)));
+    (old != new || pages[0] != pages[1])
+        .then(|| format!("{request}: nginx asks {old:?}, and the gate {new:?}; they lead to {pages:?}"))
 }
 
 /// Until each Ingress has a follower that waits for nothing, and the operator has no more to do.
@@ -327,7 +374,9 @@ async fn stored(client: &Client) -> Result<Vec<Stored>> {
 fn foretell(request: &Request, answer: &Answer) -> (&'static str, String) {
     let refusal = |guard: &Guard| match guard {
         Guard::Addresses(admitted) => (!admitted.contains(Ipv4Addr::LOCALHOST.into())).then_some(403),
-        Guard::Password { .. } => request.headers.iter().all(|(_, value)| value != STAFF.1).then_some(401),
+        Guard::Password { .. } | Guard::Login { .. } | Guard::SealedLogin { .. } => {
+            request.headers.iter().all(|(_, value)| value != STAFF.1).then_some(401)
+        }
         _ => panic!("no site has {guard}"),
     };
     match (answer.guards.iter().find_map(refusal), &answer.outcome) {
@@ -351,6 +400,8 @@ fn foretell(request: &Request, answer: &Answer) -> (&'static str, String) {
 fn seen(request: &Request, response: &Response) -> String {
     match (response.echo(), response.header("location")) {
         (Ok(echo), _) => format!("{} {}", echo.backend, echo.path),
+        // A table knows only that a login refuses.
+        _ if asks_to_sign_in(response) => "401".to_owned(),
         (_, Some(location)) => format!("{} {}", response.status, resolve(request, location)),
         (_, None) => response.status.to_string(),
     }

@@ -10,6 +10,9 @@ pub(crate) const SERVICES: [&str; 4] = ["s0", "s1", "s2", "s3"];
 /// The Secret for basic authentication, and what it admits.
 pub(crate) const STAFF: (&str, &str) =
     ("staff:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=", "Basic c3RhZmY6cGFzc3dvcmQ=");
+/// The auth service, which admits the same password, and its sign-in page.
+pub(crate) const SSO: &str = "sso.infra.svc.cluster.local:8080";
+pub(crate) const SIGN_IN: &str = "https://sso.test/start";
 const WRONG_PASSWORD: &str = "Basic c3RhZmY6d3Jvbmc=";
 
 const PREFIXES: [&str; 8] = ["/", "/", "/a", "/a/b", "/ab", "/admin", "/s/", "/a/b/c"];
@@ -194,6 +197,11 @@ fn ingress(
         3 => annotations.push(("whitelist-source-range", "127.0.0.0/8".into())),
         4 => annotations.push(("denylist-source-range", "127.0.0.1".into())),
         5 => annotations.extend([("auth-type", "basic".into()), ("auth-secret", "staff".into())]),
+        6 => {
+            annotations.extend([("auth-url", format!("http://{SSO}/check")), ("auth-signin", SIGN_IN.into())])
+        }
+        7 => annotations
+            .extend([("auth-url", format!("http://{SSO}/for/$host")), ("auth-method", "POST".into())]),
         _ => {}
     }
     let is_named = !host.is_empty() && !host.starts_with('*');

@@ -66,7 +66,9 @@ fn no_twin_opens_anything_and_most_hosts_differ_in_nothing() {
         let given = ingresses(seed);
         let (objects, notes) = twins(&given);
         // Where a guarded pattern has a slash after its plain start, every escaped slash below that start is refused.
-        let has_a_late_slash = json!(given).to_string().contains("[^/]");
+        let has_a_late_slash = given.iter().map(Value::to_string).any(|ingress| {
+            ingress.contains("[^/]") || (ingress.contains("(b|c)/") && ingress.contains("auth-url"))
+        });
         let typed: Vec<Ingress> = serde_json::from_value(given.into()).unwrap();
         let old = Controller::new(&typed, &no_settings, services);
         let new = Gateway {

@@ -4,5 +4,6 @@
 
 mod bounds;
 mod envoy;
+mod real_envoy;
 mod support;
 mod traefik;

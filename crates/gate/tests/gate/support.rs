@@ -109,11 +109,18 @@ pub(crate) async fn forward(
     send(gate, &format!("{FORWARD_AUTH_PATH}{ticket}"), &all).await
 }
 
-async fn send(address: SocketAddr, path: &str, headers: &[(&str, &str)]) -> Result<Response<String>> {
+pub(crate) async fn send(
+    address: SocketAddr,
+    path: &str,
+    headers: &[(&str, &str)],
+) -> Result<Response<String>> {
     let stream = TokioIo::new(TcpStream::connect(address).await?);
     let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
     tokio::spawn(connection);
-    let mut request = Request::get(path).header("host", "gate");
+    let mut request = Request::get(path);
+    if headers.iter().all(|(name, _)| *name != "host") {
+        request = request.header("host", "gate");
+    }
     for (name, value) in headers {
         request = request.header(*name, *value);
     }

@@ -198,7 +198,8 @@ fn ingress(
         4 => annotations.push(("denylist-source-range", "127.0.0.1".into())),
         5 => annotations.extend([("auth-type", "basic".into()), ("auth-secret", "staff".into())]),
         6 => {
-            annotations.extend([("auth-url", format!("http://{SSO}/check")), ("auth-signin", SIGN_IN.into())])
+            annotations
+                .extend([("auth-url", format!("http://{SSO}/check")), ("auth-signin", SIGN_IN.into())]);
         }
         7 => annotations
             .extend([("auth-url", format!("http://{SSO}/for/$host")), ("auth-method", "POST".into())]),

@@ -109,7 +109,7 @@ spec:
                 - Orphan
                 type: string
               follows:
-                description: Set by Portico, on an Exposure that it keeps in step with a followed Ingress. Edit the Ingress instead.
+                description: Do not set it. An earlier release did, and the operator replaces such an Exposure by Moves.
                 properties:
                   guards:
                     description: A digest of each guard that the Ingress had when the routes were read from it.
@@ -1283,9 +1283,6 @@ spec:
                         - name
                         type: object
                       type: array
-                    published:
-                      description: Whether its followed Ingress has been given the twin's address, and so follows that whatever holds it.
-                      type: boolean
                     shadowed:
                       description: The paths that its twin leaves out, because an older Ingress gets their requests.
                       items:
@@ -2093,6 +2090,9 @@ spec:
                   configMap:
                     description: The ConfigMap that was read, as namespace/name.
                     type: string
+                  copy:
+                    description: The ConfigMap that has a copy of their values, as namespace/name. It belongs in a backup.
+                    type: string
                   ingressClassNames:
                     description: The classes that this describes.
                     items:
@@ -2101,13 +2101,21 @@ spec:
                   isDefault:
                     description: Whether one of them is, or last was, the default IngressClass.
                     type: boolean
+                  isGone:
+                    description: Whether that ConfigMap is no longer there, and so nor is ingress-nginx.
+                    type: boolean
+                  keys:
+                    description: Its keys that bear on a move, as last read.
+                    items:
+                      type: string
+                    type: array
                   message:
                     description: Why no Ingress gets a twin, and the remedy.
                     type: string
                   settings:
                     additionalProperties:
                       type: string
-                    description: Its keys that bear on a move, as last read.
+                    description: Their values, until there is that copy.
                     type: object
                 type: object
             type: object
@@ -2119,3 +2127,311 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: moves.portico.dev
+spec:
+  group: portico.dev
+  names:
+    categories:
+    - portico
+    kind: Move
+    plural: moves
+    singular: move
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.host
+      name: Host
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.published
+      name: Published
+      type: boolean
+    - jsonPath: .status.holds[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.holds[0].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Move says whether a host's DNS may move to the Gateway, and what is in the way. Portico writes it.
+        properties:
+          status:
+            description: Where one host stands, as one namespace that serves it may see that.
+            nullable: true
+            properties:
+              classes:
+                default: []
+                description: The classes that it was judged under.
+                items:
+                  description: An ExposureClass, as it was when the host was judged.
+                  properties:
+                    name:
+                      description: Its name.
+                      type: string
+                    seen:
+                      default: ""
+                      description: A digest of its spec.
+                      type: string
+                    waive:
+                      description: What it waived. A twin that outlasts the class is not closed for these.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              differences:
+                default: []
+                description: The harmless differences that apply here.
+                items:
+                  type: string
+                type: array
+              digest:
+                default: ""
+                description: Of the Gateway's uid, the host's guards, and what needs verifying.
+                type: string
+              granted:
+                default: false
+                description: Whether the host is this namespace's.
+                type: boolean
+              guards:
+                default: []
+                description: A digest of each Ingress's guards. A twin that cannot be compared closes when there is a new one.
+                items:
+                  type: string
+                type: array
+              holds:
+                default: []
+                description: What someone must change.
+                items:
+                  description: One thing that is in a host's way.
+                  properties:
+                    key:
+                      description: The annotation, the setting or the field at fault.
+                      type: string
+                    message:
+                      description: The cause, in words.
+                      type: string
+                    namespace:
+                      description: That object's namespace, if it is not the Move's.
+                      type: string
+                    object:
+                      description: The object at fault, as KIND/NAME.
+                      type: string
+                    reason:
+                      description: The kind of cause.
+                      enum:
+                      - Uncarried
+                      - Dropped
+                      - Differs
+                      - Opened
+                      - Closed
+                      - Missing
+                      - TooLarge
+                      - NotAllowed
+                      - HostConflict
+                      - NotFollowed
+                      - NoTwin
+                      - Listener
+                      - Rejected
+                      - Pending
+                      - Unread
+                      type: string
+                    remedy:
+                      description: What to do.
+                      type: string
+                    request:
+                      description: A request that shows it, as in "GET /admin".
+                      type: string
+                    value:
+                      description: The start of its value, if it is from the Move's namespace.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              host:
+                default: ""
+                description: The host, a wildcard, or * for any host.
+                type: string
+              newAddresses:
+                default: []
+                description: Where its twins are served.
+                items:
+                  type: string
+                type: array
+              oldAddresses:
+                default: []
+                description: Where its Ingresses are served.
+                items:
+                  type: string
+                type: array
+              pending:
+                default: []
+                description: What it waits for.
+                items:
+                  description: One thing that is in a host's way.
+                  properties:
+                    key:
+                      description: The annotation, the setting or the field at fault.
+                      type: string
+                    message:
+                      description: The cause, in words.
+                      type: string
+                    namespace:
+                      description: That object's namespace, if it is not the Move's.
+                      type: string
+                    object:
+                      description: The object at fault, as KIND/NAME.
+                      type: string
+                    reason:
+                      description: The kind of cause.
+                      enum:
+                      - Uncarried
+                      - Dropped
+                      - Differs
+                      - Opened
+                      - Closed
+                      - Missing
+                      - TooLarge
+                      - NotAllowed
+                      - HostConflict
+                      - NotFollowed
+                      - NoTwin
+                      - Listener
+                      - Rejected
+                      - Pending
+                      - Unread
+                      type: string
+                    remedy:
+                      description: What to do.
+                      type: string
+                    request:
+                      description: A request that shows it, as in "GET /admin".
+                      type: string
+                    value:
+                      description: The start of its value, if it is from the Move's namespace.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              phase:
+                default: Pending
+                description: DNS may move only while this is Ready.
+                enum:
+                - Held
+                - Pending
+                - Unverified
+                - Ready
+                type: string
+              published:
+                default: false
+                description: Whether its Ingresses have been given the Gateway's address.
+                type: boolean
+              routes:
+                default: []
+                description: What this namespace has on the host.
+                items:
+                  description: An Ingress or an Exposure on the host.
+                  properties:
+                    followed:
+                      description: Whether it is an Ingress that has, or is to have, a twin.
+                      type: boolean
+                    kind:
+                      description: Ingress or Exposure.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    published:
+                      description: Whether it has been given the Gateway's address, and so follows that whatever holds it.
+                      type: boolean
+                    seen:
+                      default: ""
+                      description: A digest of its contents, as they were judged.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+              started:
+                default: false
+                description: Whether it has had a twin. From then on its twins follow, whatever holds it.
+                type: boolean
+              unverified:
+                default: []
+                description: What it rests on that Portico cannot read, until `portico verify` has passed.
+                items:
+                  description: One thing that is in a host's way.
+                  properties:
+                    key:
+                      description: The annotation, the setting or the field at fault.
+                      type: string
+                    message:
+                      description: The cause, in words.
+                      type: string
+                    namespace:
+                      description: That object's namespace, if it is not the Move's.
+                      type: string
+                    object:
+                      description: The object at fault, as KIND/NAME.
+                      type: string
+                    reason:
+                      description: The kind of cause.
+                      enum:
+                      - Uncarried
+                      - Dropped
+                      - Differs
+                      - Opened
+                      - Closed
+                      - Missing
+                      - TooLarge
+                      - NotAllowed
+                      - HostConflict
+                      - NotFollowed
+                      - NoTwin
+                      - Listener
+                      - Rejected
+                      - Pending
+                      - Unread
+                      type: string
+                    remedy:
+                      description: What to do.
+                      type: string
+                    request:
+                      description: A request that shows it, as in "GET /admin".
+                      type: string
+                    value:
+                      description: The start of its value, if it is from the Move's namespace.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              vacated:
+                description: When its last Ingress went. The host stays this namespace's for an hour from then.
+                format: date-time
+                type: string
+            type: object
+        title: Move
+        type: object
+    served: true
+    storage: true

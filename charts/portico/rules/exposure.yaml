@@ -1,8 +1,11 @@
 # Exposures become Services and routes.
 namespaced:
-  # Each followed Ingress gets one.
+  # An upgrade deletes the Exposures that an earlier release kept for followed Ingresses.
   - apiGroups: [portico.dev]
     resources: [exposures]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [portico.dev]
+    resources: [moves]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [portico.dev]
     resources: [exposures/status]

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [portico.dev]
-    resources: [exposures, exposures/status, exposureclasses]
+    resources: [exposures, exposures/status, exposureclasses, moves]
     verbs: [get, list, watch]
   # What Exposures yield, for diff and status. These projects do not all add their kinds to view themselves.
   - apiGroups: [gateway.networking.k8s.io]

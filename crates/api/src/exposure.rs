@@ -82,7 +82,7 @@ pub struct ExposureSpec {
     /// Also keep a copy of this Exposure on these member clusters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clusters: Option<Placement>,
-    /// Set by Portico, on an Exposure that it keeps in step with a followed Ingress. Edit the Ingress instead.
+    /// Do not set it. An earlier release did, and the operator replaces such an Exposure by Moves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<Follows>,
 }

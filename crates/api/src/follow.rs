@@ -52,7 +52,16 @@ pub struct FollowStatus {
     /// The ConfigMap that was read, as namespace/name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map: Option<String>,
+    /// Whether that ConfigMap is no longer there, and so nor is ingress-nginx.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_gone: bool,
     /// Its keys that bear on a move, as last read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    /// The ConfigMap that has a copy of their values, as namespace/name. It belongs in a backup.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<String>,
+    /// Their values, until there is that copy.
     #[serde(default, skip_serializing_if = "StringMap::is_empty")]
     pub settings: StringMap,
     /// Why no Ingress gets a twin, and the remedy.
@@ -60,7 +69,7 @@ pub struct FollowStatus {
     pub message: Option<String>,
 }
 
-/// Marks an Exposure that Portico keeps in step with an Ingress.
+/// Marks an Exposure that an earlier release kept in step with an Ingress.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -1,4 +1,4 @@
-//! The `portico.dev/v1alpha1` API: [`Exposure`] and [`ExposureClass`].
+//! The `portico.dev/v1alpha1` API: [`Exposure`], [`ExposureClass`], and the [status of a Move](MoveStatus).
 //!
 //! The crate has no client. Every struct may gain fields, so start from `Default` or deserialise:
 //!
@@ -20,6 +20,7 @@ mod class;
 mod duration;
 mod exposure;
 mod follow;
+mod moves;
 mod route;
 mod schema;
 mod selector;
@@ -42,6 +43,9 @@ pub use class::{
 pub use duration::{Duration, InvalidDuration};
 pub use exposure::{DeletionPolicy, Exposure, ExposureSpec, Placement, ServiceRef, ServingCert};
 pub use follow::{ExposureClassStatus, Follow, FollowStatus, Follows};
+pub use moves::{
+    HoldReason, MoveClass, MoveHold, MoveRoute, MoveStatus, Phase, VERIFIED_ANNOTATION, move_crd,
+};
 pub use route::{
     Backend, BackendProtocol, Path, PathType, PlainHttp, Retire, Route, RouteAnnotations, RouteApi, Tls, Via,
 };

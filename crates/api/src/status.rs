@@ -37,7 +37,7 @@ fn unobserved() -> i64 {
     -1
 }
 
-fn time(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn time(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "string", "format": "date-time"})
 }
 
@@ -92,9 +92,6 @@ pub struct RouteStatus {
     /// The paths that its twin leaves out, because an older Ingress gets their requests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadowed: Vec<String>,
-    /// Whether its followed Ingress has been given the twin's address, and so follows that whatever holds it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub published: bool,
     /// A digest of each guard that its twin had when it was last up to date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<String>,
@@ -220,8 +217,6 @@ pub enum Reason {
     Pending,
     /// A live route would be moved to a Gateway or a listener that does not exist.
     GatewayNotFound,
-    /// Its Ingress is no longer followed, so the twin stays as it is.
-    NotFollowed,
 }
 
 impl fmt::Display for Reason {

@@ -114,14 +114,14 @@ impl Running {
         })
     }
 
-    /// Fails unless Portico has made this many passes over Exposures, so that "no writes" means something.
-    pub(crate) fn confirm_passes(&self, stage: &Stage, expected: usize) -> Result<()> {
-        const SERIES: &str = r#"portico_reconciles_total{controller="exposure",outcome="success"} "#;
+    /// Fails unless the controller has made this many passes, so that "no writes" means something.
+    pub(crate) fn confirm_passes(&self, stage: &Stage, controller: &str, expected: usize) -> Result<()> {
+        let series = format!(r#"portico_reconciles_total{{controller="{controller}",outcome="success"}} "#);
         let Some(port) = &self.port else { return Ok(()) };
         let metrics = stage.runtime.block_on(Request::get(port.address(), "/metrics").send())?.body;
         let passes: usize =
-            metrics.lines().find_map(|line| line.strip_prefix(SERIES)).unwrap_or("0").parse()?;
-        ensure!(passes >= expected, "Portico went idle after {passes} passes over {expected} Exposures");
+            metrics.lines().find_map(|line| line.strip_prefix(&series)).unwrap_or("0").parse()?;
+        ensure!(passes >= expected, "Portico went idle after {passes} of {expected} passes");
         Ok(())
     }
 }

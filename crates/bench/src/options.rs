@@ -62,6 +62,10 @@ pub(crate) enum Scenario {
     Largest,
     /// Followed Ingresses at three sizes
     Follow,
+    /// Followed Ingresses on one host, at three sizes
+    OneHost,
+    /// One followed Ingress at the limits of its size
+    LargestIngress,
     /// Requests behind a login, through the gate and without it
     Gate,
     /// Exposures against the floor; then repairs, a restart and a relist

@@ -11,6 +11,14 @@ pub(crate) fn exposures(namespace: &str) -> String {
     format!("/apis/portico.dev/v1alpha1/namespaces/{namespace}/exposures")
 }
 
+pub(crate) fn moves(namespace: &str) -> String {
+    format!("/apis/portico.dev/v1alpha1/namespaces/{namespace}/moves")
+}
+
+pub(crate) fn http_routes(namespace: &str) -> String {
+    format!("/apis/gateway.networking.k8s.io/v1/namespaces/{namespace}/httproutes")
+}
+
 pub(crate) fn ingresses(namespace: &str) -> String {
     format!("/apis/networking.k8s.io/v1/namespaces/{namespace}/ingresses")
 }

@@ -15,6 +15,10 @@ pub const INHERITS_ANNOTATION: &str = "portico.dev/inherits-https";
 pub const WAIVE_ANNOTATION: &str = "portico.dev/waive";
 /// With "false", on an Ingress that no class follows.
 pub const FOLLOW_ANNOTATION: &str = "portico.dev/follow";
+/// On a followed Ingress: `GROUP/KIND/NAME` of each filter for its twin, with commas between.
+pub const FILTERS_ANNOTATION: &str = "portico.dev/filters";
+/// On each object of a followed Ingress's twin, with that Ingress's name as its value.
+pub const TWIN_ANNOTATION: &str = "portico.dev/twin-of";
 /// On an Ingress: further cookies that its auth service renews, with commas between.
 pub const AUTH_COOKIES_ANNOTATION: &str = "portico.dev/auth-cookies";
 /// On the listener of a host that several routes share. It has that host as its value.

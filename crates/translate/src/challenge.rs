@@ -53,7 +53,7 @@ pub fn is_solver(ingress: &Ingress) -> bool {
 }
 
 /// The Ingress as it will be once cert-manager has taken its challenges out.
-pub(crate) fn without(spec: &IngressSpec) -> IngressSpec {
+pub fn without(spec: &IngressSpec) -> IngressSpec {
     let mut spec = spec.clone();
     if let Some(rules) = &mut spec.rules {
         rules.retain_mut(|rule| {

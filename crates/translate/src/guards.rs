@@ -105,6 +105,14 @@ pub fn of_controller<'a>(
     class: &'a ExposureClassSpec,
     annotation: impl Fn(&str) -> Option<&'a str>,
 ) -> Vec<&'a str> {
+    of_settings(class.controller_settings(), annotation)
+}
+
+/// The same, among these settings.
+pub fn of_settings<'a>(
+    settings: &'a StringMap,
+    annotation: impl Fn(&str) -> Option<&'a str>,
+) -> Vec<&'a str> {
     let own = |name: &str| annotation(&[PREFIX, name].concat()).filter(|value| !value.trim().is_empty());
     // An Ingress's own word takes the place of the controller's.
     let is_replaced = |key: &str| match key {
@@ -121,8 +129,7 @@ pub fn of_controller<'a>(
         }
         _ => false,
     };
-    class
-        .controller_settings()
+    settings
         .iter()
         .filter(|(key, value)| is_setting(key, value) && !is_replaced(key))
         .map(|(key, _)| key.as_str())

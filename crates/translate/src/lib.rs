@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! Ingress ─ from_ingress ─▶ Route ─ to_exposure ─▶ Exposure
+//! Ingress ─ nginx ─▶ its hosts' tables ─ follow ─▶ Route
 //! Exposure ─ from_exposure ─▶ Route ─ emit ─▶ manifests, or what the target cannot express
 //! ```
 //!
@@ -15,6 +16,7 @@ pub mod dns;
 pub mod emit;
 pub mod feature;
 pub mod fit;
+pub mod follow;
 pub mod from_exposure;
 pub mod from_ingress;
 pub mod guards;

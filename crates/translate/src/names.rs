@@ -11,9 +11,18 @@ pub fn secret_name(route: &str, tls: &Tls) -> Option<String> {
     tls.secret_name.clone().or_else(|| tls.issue.then(|| format!("{route}-edge-tls")))
 }
 
-/// The name of the Exposure that follows an Ingress, and so of its twin. No chart gives its own route such a one.
-pub fn follower_name(ingress: &str) -> String {
+/// The name of a followed Ingress's twin. No chart gives its own route such a one.
+pub fn twin_name(ingress: &str) -> String {
     derived_name(ingress, "twin", "")
+}
+
+/// The name of a host's Move.
+pub fn move_name(host: &str) -> String {
+    match host.strip_prefix('*') {
+        None => host.to_owned(),
+        Some("") => derived_name("any-host", "", host),
+        Some(domain) => derived_name(&format!("wildcard{domain}"), "", host),
+    }
 }
 
 /// A name of at most 63 characters for one of a route's further objects.

@@ -161,8 +161,6 @@ pub struct Backend {
     pub found: Option<ServicePort>,
     pub has_serving_cert: bool,
     pub address: crate::ServiceAddress,
-    /// Whether the Service is known not to exist, or to lack the port.
-    pub is_missing: bool,
 }
 
 /// Where something was written, as in `spec.routes[0].timeout`. It is no part of what a route does, so all

@@ -87,7 +87,7 @@ fn restart_and_relist(stage: &Stage, operator: Operator<'_>, size: usize) -> Res
         anyhow::Ok(Phase { name, writes: stage.writes()?.since(writes), memory: running.peak_memory()? })
     };
     let restart = finish("restart", &writes, &listed)?;
-    running.confirm_passes(stage, size)?;
+    running.confirm_passes(stage, "exposure", size)?;
     // The proxy can end only a watch that is in JSON, and client-go asks for protobuf.
     if matches!(operator, Operator::Peer { .. }) {
         return Ok(vec![restart]);

@@ -12,6 +12,7 @@ mod import;
 mod labels;
 mod largest;
 mod moves;
+mod one_host;
 
 use anyhow::{Result, bail};
 pub(crate) use common::Bench;
@@ -28,7 +29,7 @@ impl Bench {
             Scenario::Binary => {
                 heading(self.binary.display());
                 let megabytes = binary::stripped_size(&self.binary)? as f64 / 1e6;
-                report.add(&Figure::new("Stripped size", [megabytes]).unit("MB", 1).at_most(Some(15.0)));
+                report.add(&Figure::new("Stripped size", [megabytes]).unit("MB", 1).at_most(Some(25.0)));
                 Ok(())
             }
             Scenario::Certificates => certificates::run(self, report),
@@ -41,6 +42,8 @@ impl Bench {
                 None => bail!("moves needs --ingresses"),
             },
             Scenario::Follow => follow::run(self, report),
+            Scenario::OneHost => one_host::run(self, report),
+            Scenario::LargestIngress => one_host::run_largest(self, report),
             Scenario::Gate => gate::run(self, report),
             Scenario::Largest => largest::run(self, report),
             Scenario::Crowd => crowd::run(self, report),

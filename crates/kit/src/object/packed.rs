@@ -19,10 +19,17 @@ impl Packed {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &str> + Clone {
-        self.0
-            .split_inclusive(|byte| *byte == END)
-            .map(|bytes| str::from_utf8(bytes.strip_suffix(&[END]).unwrap_or(bytes)).unwrap_or_default())
+        self.bytes().map(text)
     }
+
+    fn bytes(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        let mut start = 0;
+        memchr::memchr_iter(END, &self.0).map(move |end| &self.0[std::mem::replace(&mut start, end + 1)..end])
+    }
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap_or_default()
 }
 
 impl fmt::Debug for Packed {
@@ -42,7 +49,9 @@ impl Pairs {
 
     /// The value of `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find_map(|(candidate, value)| (candidate == key).then_some(value))
+        let mut strings = self.0.bytes();
+        let mut pairs = std::iter::from_fn(|| strings.next().zip(strings.next()));
+        pairs.find(|(candidate, _)| *candidate == key.as_bytes()).map(|(_, value)| text(value))
     }
 
     /// Each key and its value.

@@ -17,7 +17,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let documents = [Exposure::crd(), ExposureClass::crd()].map(|crd| manifest::to_yaml(&crd));
+    let documents =
+        [Exposure::crd(), ExposureClass::crd(), portico_api::move_crd()].map(|crd| manifest::to_yaml(&crd));
     let mut documents = documents.into_iter().collect::<Result<Vec<_>, _>>()?;
     documents.extend(args.fleet.then(|| fleet::kinds::CRDS.to_owned()));
     output::print(&documents.join("---\n"))?;

@@ -9,7 +9,7 @@ mod demo;
 mod diff;
 mod exit;
 mod explain;
-mod followers;
+mod following;
 mod gate;
 mod gate_url;
 mod import;

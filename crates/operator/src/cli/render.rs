@@ -13,11 +13,15 @@ use portico_translate::{emit::gateway::Gate, kinds::GATEWAY_GROUP, names::route_
 
 use serde::de::DeserializeOwned;
 
-use super::{exit::FINDING, followers, gate_url::AssumedGate, output};
+use super::{exit::FINDING, following, gate_url::AssumedGate, output};
 use crate::{
     controllers::MANAGER,
     manifest::{self, Document},
-    plan::{self, Child, ChildKind, LiveObject, Overlay, Plan, Problem, Report, Snapshot, service_view},
+    plan::{
+        self, Child, ChildKind, LiveObject, Move, Overlay, Plan, Problem, Report, Snapshot,
+        follow::{self, Group},
+        service_view,
+    },
 };
 
 /// How often twins are planned again. Each round settles one more that has to come before another.
@@ -55,11 +59,11 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let (documents, mut notes) = (manifest::read(&args.filenames)?, Vec::new());
-    let all = plan_all(&documents, &args.namespace, args.via, args.gate.gate(), &mut notes)?;
+    let Planned { exposures: all, twins } = plan_all(&documents, &args.namespace, args.via, args.gate.gate(), &mut notes)?;
     for note in notes {
         eprintln!("note: {note}");
     }
-    if all.is_empty() {
+    if all.is_empty() && twins.is_empty() {
         eprintln!("note: the input holds no Exposure");
     }
     let (mut manifests, mut exit) = (Vec::new(), ExitCode::SUCCESS);
@@ -78,14 +82,62 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             exit = ExitCode::from(FINDING);
         }
     }
-    for grant in args.gate.grants(all.iter().flat_map(|rendered| rendered.plan.children())) {
+    for (class, twin, document) in twins.iter().flat_map(Twins::each) {
+        for child in twin.children() {
+            manifests.push(manifest::to_yaml(&manifest_of(child)?)?);
+        }
+        for hold in class.holds_of(twin) {
+            let told = hold.for_readers_in(twin.ingress.namespace());
+            match document.filter(|_| hold.object.is_none() || twin.is_at_fault(hold)) {
+                Some(document) => {
+                    let is_annotated = told.value.is_some();
+                    let error = document
+                        .error(if is_annotated { "metadata.annotations" } else { "spec" }, told.to_string());
+                    eprintln!("{:?}: {error}", told.reason);
+                    exit = ExitCode::from(FINDING);
+                }
+                None => eprintln!("note: Ingress {} is held: {told}", twin.ingress.name()),
+            }
+        }
+    }
+    for assumption in twins.iter().flat_map(|twins| &twins.plan.classes).flat_map(|class| &class.assumptions)
+    {
+        eprintln!("note: {assumption}");
+}
+    let of_twins = twins.iter().flat_map(Twins::each).flat_map(|(_, twin, _)| twin.children());
+    for grant in args.gate.grants(all.iter().flat_map(|rendered| rendered.plan.children()).chain(of_twins)) {
         manifests.push(manifest::to_yaml(&grant)?);
     }
     output::print(&manifests.join("---\n"))?;
     Ok(exit)
 }
 
-/// The plan for an Exposure in the files, or for a followed Ingress.
+pub(super) struct Planned<'a> {
+    pub(super) exposures: Vec<Rendered<'a>>,
+    pub(super) twins: Vec<Twins<'a>>,
+}
+
+/// The plan for a group of followed Ingresses in the files.
+pub(super) struct Twins<'a> {
+    documents: BTreeMap<Key, &'a Document>,
+    plan: follow::Plan,
+}
+
+impl Twins<'_> {
+    pub(super) fn each(
+        &self,
+    ) -> impl Iterator<Item = (&follow::ClassPlan, &follow::Twin, Option<&Document>)> {
+        let twins =
+            self.plan.classes.iter().flat_map(|class| class.twins.iter().map(move |twin| (class, twin)));
+        twins.map(|(class, twin)| (class, twin, self.documents.get(&twin.ingress).copied()))
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Child> {
+        self.plan.twins().flat_map(follow::Twin::children)
+    }
+}
+
+/// The plan for an Exposure in the files.
 pub(super) struct Rendered<'a> {
     document: &'a Document,
     pub(super) exposure: Exposure,
@@ -118,51 +170,87 @@ pub(super) fn plan_all<'a>(
     via: Option<Via>,
     gate: Option<Gate>,
     notes: &mut Vec<String>,
-) -> Result<Vec<Rendered<'a>>> {
+) -> Result<Planned<'a>> {
     let base = WithGate(gate);
-    let (mut snapshot, mut exposures) = gather(documents, namespace, via, &base)?;
+    let (mut snapshot, exposures) = gather(documents, namespace, via, &base)?;
     let ingresses = ingresses(documents, namespace);
     add_neighbours(&ingresses, &exposures, &snapshot);
     let (ingress_classes, config_maps) =
         (of_kind(documents, "IngressClass"), of_kind(documents, "ConfigMap"));
-    notes.extend(followers::assume_statuses(&mut snapshot, &ingress_classes, &config_maps));
-    for (key, follower) in followers::followers(ingresses.keys().cloned(), &snapshot) {
-        snapshot.put_exposure(follower.clone());
-        exposures.extend(ingresses.get(&key).map(|(document, _)| (*document, follower)));
+    notes.extend(following::assume_statuses(&mut snapshot, &ingress_classes, &config_maps));
+    let (now, none) = (jiff::Timestamp::now(), &BTreeSet::new());
+    let mut twins = Vec::new();
+    for group in Group::all(ingresses.keys().cloned(), &snapshot) {
+        let plan = follow::plan(&group, none, &snapshot, now);
+        if !exposures.is_empty() {
+            // An Exposure learns from these which of its neighbours are followed.
+            let judged = follow::judge(&group, &plan, &follow::Written::default(), &snapshot, now);
+            for (key, status) in judged.moves.into_iter().filter_map(|(key, status)| Some((key, status?))) {
+                snapshot.moves.entry(status.host.clone()).or_default().push(Move {
+                    key,
+                    status,
+                    verified: None,
+                });
+            }
+        }
+        let documents = group.ingresses.keys().filter_map(|key| Some((key.clone(), ingresses.get(key)?.0)));
+        twins.push(Twins { documents: documents.collect(), plan });
     }
-    let now = jiff::Timestamp::now();
     let planned = exposures.into_iter().map(|(document, exposure)| {
         let plan = plan::plan(&exposure, &snapshot, now);
         Rendered { document, exposure, plan }
     });
-    let mut all: Vec<_> = planned.collect();
-    // Twins make room for each other, so each is planned again beside the others.
+    let mut all = Planned { exposures: planned.collect(), twins };
     for _ in 0..SETTLING_ROUNDS {
-        let settled = snapshot.clone();
-        for rendered in &all {
-            plan::assume_served(&rendered.plan, &settled);
-        }
-        let mut has_changed = false;
-        for rendered in all.iter_mut().filter(|rendered| has_neighbours(&rendered.plan, &settled)) {
-            let plan = plan::plan(&rendered.exposure, &settled, now);
-            has_changed |=
-                !plan.children().map(Child::manifest).eq(rendered.plan.children().map(Child::manifest));
-            rendered.plan = plan;
-        }
-        if !has_changed {
+        if !all.settle(&snapshot.clone(), now) {
             break;
         }
     }
     Ok(all)
 }
 
-/// Whether another's route in Gateway API is on one of its hosts, or may be above or below one.
-fn has_neighbours(plan: &Plan, snapshot: &dyn Snapshot) -> bool {
-    let is_another = |live: &LiveObject| {
-        live.kind != ChildKind::Ingress
-            && plan.children().all(|child| child.intent.key() != live.object.key())
-    };
-    plan.routes.iter().flat_map(|route| &route.hosts).any(|host| {
+impl Planned<'_> {
+    /// Routes make room for each other, so each is planned again beside the others. Says whether any changed.
+    fn settle(&mut self, settled: &Overlay<'_>, now: jiff::Timestamp) -> bool {
+        if self.exposures.len() + self.twins.len() < 2 {
+            return false;
+        }
+        let of_exposures = self.exposures.iter().flat_map(|rendered| rendered.plan.children());
+        plan::assume_served(of_exposures.chain(self.twins.iter().flat_map(Twins::children)), settled);
+        let manifests =
+            |children: &mut dyn Iterator<Item = &Child>| children.map(Child::manifest).collect::<Vec<_>>();
+        let mut has_changed = false;
+        for twins in &mut self.twins {
+            let is_beside_others =
+                has_neighbours(twins.plan.twins().flat_map(|twin| &twin.hosts), twins.children(), settled);
+            let seed = twins.documents.keys().next().filter(|_| is_beside_others);
+            if let Some(group) = Group::all(seed.cloned(), settled).pop() {
+                let before = manifests(&mut twins.children());
+                twins.plan = follow::plan(&group, &BTreeSet::new(), settled, now);
+                has_changed |= before != manifests(&mut twins.children());
+            }
+        }
+        for rendered in &mut self.exposures {
+            let hosts = rendered.plan.routes.iter().flat_map(|route| &route.hosts);
+            if has_neighbours(hosts, rendered.plan.children(), settled) {
+                let before = manifests(&mut rendered.plan.children());
+                rendered.plan = plan::plan(&rendered.exposure, settled, now);
+                has_changed |= before != manifests(&mut rendered.plan.children());
+            }
+        }
+        has_changed
+    }
+}
+
+/// Whether a route in Gateway API that is not among `children` is on one of the hosts, or may be above or below one.
+fn has_neighbours<'a>(
+    hosts: impl Iterator<Item = &'a String>,
+    children: impl Iterator<Item = &'a Child>,
+    snapshot: &dyn Snapshot,
+) -> bool {
+    let own: BTreeSet<_> = children.map(|child| child.intent.key()).collect();
+    let is_another = |live: &LiveObject| live.kind != ChildKind::Ingress && !own.contains(live.object.key());
+    hosts.collect::<BTreeSet<_>>().into_iter().any(|host| {
         let mut around = plan::hosts_above(host).chain([host.clone()]);
         host.starts_with('*') || around.any(|name| snapshot.routes_serving(&name).iter().any(is_another))
     })
@@ -269,6 +357,7 @@ pub(super) fn gather<'a, 'b>(
                     snapshot.gateway_classes.insert(object.name().to_owned(), object.into());
                 }
             }
+            "Move" => {}
             _ if document.api_version().starts_with("portico.dev/") => {
                 bail!(document.error("kind", "Portico has the kinds Exposure and ExposureClass"));
             }

@@ -4,19 +4,19 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use k8s_openapi::api::core::v1::{Secret, Service};
+use k8s_openapi::api::core::v1::Service;
 use portico_api::{EXPOSURE_LABEL, Exposure, ExposureClass};
 use portico_kit::{Key, Kind, Object};
-use portico_translate::{kinds::AcceptedBy, names::follower_name};
+use portico_translate::kinds::AcceptedBy;
 
-use super::{output, reader::Reader};
+use super::{following, output, reader::Reader};
 use crate::{
     controllers::{read_class, read_exposure},
-    pki::Content,
-    plan::{self, Certificate, Certificates, ChildKind, Host, Lookup, Overlay, Snapshot, Verdict},
+    plan::{self, ChildKind, Lookup, Overlay, Snapshot},
 };
 
-pub(super) const NO_CRD: &str = "the cluster has no Exposure CRD; run: portico crds | kubectl apply -f -";
+pub(super) const NO_CRD: &str =
+    "the cluster lacks one of Portico's CRDs; run: portico crds | kubectl apply -f -";
 
 pub(super) fn no_such_exposure(namespace: &str, name: &str) -> String {
     format!("there is no Exposure {name:?} in namespace {namespace}")
@@ -27,17 +27,12 @@ pub(super) struct Survey {
     pub(super) hosts: BTreeSet<String>,
     listed: Overlay<'static>,
     sees_gateways: bool,
-    certificates: Certificates,
 }
 
 /// What is known of whatever was not listed.
 impl Snapshot for Survey {
     fn gateway(&self, _: &Key) -> Lookup<Arc<Object>> {
         if self.sees_gateways { Lookup::Absent } else { Lookup::Unknown }
-    }
-
-    fn certificate(&self, secret: &Key) -> Lookup<Certificate> {
-        self.certificates.get(secret)
     }
 }
 
@@ -56,20 +51,20 @@ impl Survey {
             }
         }
         let exposures = exposures?.context(NO_CRD)?;
-        let is_asked = |object: &Object, exposure: &str| {
+        let is_asked = |object: &Object, owner: &str| {
             namespace.is_none_or(|wanted| wanted == object.namespace())
-                && name.is_none_or(|wanted| wanted == exposure || follower_name(wanted) == exposure)
+                && name.is_none_or(|wanted| wanted == owner)
         };
-        if let Some((namespace, name)) =
-            namespace.zip(name).filter(|_| !exposures.iter().any(|own| is_asked(own, own.name())))
-        {
-            bail!(no_such_exposure(namespace, name));
-        }
+        let mut is_found = exposures.iter().any(|exposure| is_asked(exposure, exposure.name()));
         let (mut listed, mut hosts) = (Overlay::new(&plan::NoCluster), BTreeSet::new());
         for class in reader.objects(&Kind::of::<ExposureClass>(), None).await?.into_iter().flatten() {
             let (spec, status) = read_class(&class);
             listed.classes.extend(spec.ok().map(|spec| (class.name().to_owned(), spec)));
-            listed.follow_statuses.extend(status.map(|status| (class.name().to_owned(), status)));
+            if let Some(status) = status {
+                listed
+                    .follow_statuses
+                    .insert(class.name().to_owned(), following::with_values(reader, status).await);
+            }
         }
         // They only give numbers to the named ports of Ingresses.
         for service in
@@ -107,42 +102,28 @@ impl Survey {
                 objects?
             };
             for object in objects.into_iter().flatten() {
-                let follower = follower_name(object.name());
                 if kind == ChildKind::Ingress
-                    && is_asked(&object, object.labels().get(EXPOSURE_LABEL).unwrap_or(&follower))
+                    && is_asked(&object, object.labels().get(EXPOSURE_LABEL).unwrap_or(object.name()))
                 {
+                    is_found = true;
                     hosts.extend(plan::hosts_of(kind, &object));
                 }
                 listed.put(kind, object);
             }
         }
-        Ok(Self { hosts, listed, sees_gateways, certificates: Certificates::default() })
+        if let Some((namespace, name)) = namespace.zip(name).filter(|_| !is_found) {
+            bail!(no_such_exposure(namespace, name));
+        }
+        for found in reader.objects(&plan::move_kind(), scope).await?.iter().flatten().map(plan::Move::read) {
+            listed.moves.entry(found.status.host.clone()).or_default().push(found);
+        }
+        Ok(Self { hosts, listed, sees_gateways })
     }
 
     pub(super) fn cluster(&self) -> Overlay<'_> {
         let mut cluster = self.listed.clone();
         cluster.base = self;
         cluster
-    }
-
-    /// It reads the Secrets of the listeners' certificates, where the user may.
-    pub(super) async fn verdicts(&self, reader: &Reader) -> Result<Vec<Verdict>> {
-        let read = async |key: &Key| {
-            anyhow::Ok(match reader.get::<Secret>(key.namespace(), key.name()).await {
-                Ok(Some(secret)) => {
-                    Lookup::Found(serde_json::from_value::<Content>(serde_json::to_value(secret)?)?.leaf())
-                }
-                Ok(None) => Lookup::Absent,
-                Err(_) => Lookup::Unknown,
-            })
-        };
-        let cluster = self.cluster();
-        loop {
-            let verdicts = Host::verdicts(&self.hosts, &cluster);
-            if !self.certificates.catch_up(&Key::new("", ""), &read).await? {
-                return Ok(verdicts);
-            }
-        }
     }
 }
 

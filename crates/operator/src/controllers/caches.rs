@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::Time};
+use k8s_openapi::{
+    api::core::v1::{ConfigMap, Namespace},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
 use portico_api::{
     EXPOSURE_LABEL, Exposure, ExposureClass, ExposureClassSpec, ExposureClassStatus, ExposureSpec,
     ExposureStatus, FollowStatus,
@@ -13,7 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use super::interests::{Interest, interests};
+use super::{
+    interests::{Interest, interests},
+    settings,
+};
 use crate::plan::{self, ChildKind};
 
 /// Files routes under the hosts that they answer for.
@@ -51,6 +57,10 @@ pub(crate) struct Caches {
     classes: OnceLock<Cache>,
     namespaces: OnceLock<Cache>,
     gateway_classes: OnceLock<Cache>,
+    moves: OnceLock<Cache>,
+    /// Where the copies of the controllers' settings are, if they can be watched.
+    pub(super) system_namespace: Option<String>,
+    settings_copies: OnceLock<Cache>,
     children: [OnceLock<Cache>; ChildKind::ALL.len()],
     pub(super) certificates: Arc<plan::Certificates>,
     /// The service CA's bundle, as last read.
@@ -66,6 +76,9 @@ impl Caches {
             cluster: cluster.clone(),
             scope,
             whole: false,
+            moves: OnceLock::new(),
+            system_namespace: None,
+            settings_copies: OnceLock::new(),
             exposures,
             classes,
             namespaces,
@@ -169,6 +182,37 @@ impl Caches {
         namespace.is_some_and(|own| own.deleted().is_some())
     }
 
+    pub(super) fn sees_every_namespace(&self) -> bool {
+        self.scope.is_empty()
+    }
+
+    pub(super) fn started_moves(&self) -> Option<&Cache> {
+        self.moves.get()
+    }
+
+    pub(crate) fn moves(&self) -> &Cache {
+        let host = |found: &Object| vec![plan::Move::read(found).status.host];
+        self.moves
+            .get_or_init(|| self.cluster.watch(plan::move_kind()).while_served().index(BY_HOST, host).start())
+    }
+
+    pub(super) fn with_system_namespace(self, namespace: &str) -> Self {
+        Self { system_namespace: self.sees(namespace).then(|| namespace.to_owned()), ..self }
+    }
+
+    /// Each class's copy of its controller's settings.
+    pub(super) fn settings_copies(&self) -> Option<&Cache> {
+        let namespace = self.system_namespace.as_ref()?;
+        let start = || {
+            self.cluster
+                .watch(Kind::of::<ConfigMap>())
+                .namespace(namespace)
+                .labels(settings::COPY_LABEL)
+                .start()
+        };
+        Some(self.settings_copies.get_or_init(start))
+    }
+
     /// Gateway API's Gateways.
     pub(crate) fn gateways(&self) -> &Cache {
         self.of(ChildKind::Gateway)
@@ -219,9 +263,13 @@ impl Caches {
             .chain([self.exposures(), self.classes()])
             .chain(self.namespaces())
             .collect();
-        let optional: Vec<_> =
-            optional.into_iter().map(|kind| self.of(kind)).chain([self.gateway_classes()]).collect();
-        let mut gate = self.gate.subscribe();
+        let optional: Vec<_> = optional
+            .into_iter()
+            .map(|kind| self.of(kind))
+            .chain([self.gateway_classes(), self.moves()])
+            .chain(self.settings_copies())
+            .collect();
+let mut gate = self.gate.subscribe();
         async move {
             // The sender lives as long as `self`, so the wait cannot fail.
             let _ = gate.wait_for(|gate| !matches!(gate, Lookup::Unknown)).await;

@@ -78,8 +78,9 @@ impl Context {
         if let Some(leadership) = &leadership {
             writer = writer.fenced(leadership.clone());
         }
-        let caches = Caches::new(&cluster, settings.namespaces.clone());
-        caches.expect_gate(settings.gate_url.is_some() && settings.runs(Controller::Exposure));
+        let caches = Caches::new(&cluster, settings.namespaces.clone())
+            .with_system_namespace(&settings.system_namespace);
+caches.expect_gate(settings.gate_url.is_some() && settings.runs(Controller::Exposure));
         Self {
             settings,
             cluster,

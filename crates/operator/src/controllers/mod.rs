@@ -13,6 +13,8 @@ mod interests;
 mod metrics;
 mod probes;
 mod scrape;
+pub(crate) mod settings;
+mod sink;
 mod snapshot;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -50,7 +52,7 @@ pub(crate) async fn run(
     let context = Arc::new(Context::new(cluster, settings, election.as_ref().map(Election::leadership)));
     let certificates = Certificates::new(&context);
     let mut running: FuturesUnordered<_> = controllers(&context, &certificates, client).into_iter().collect();
-    tokio::spawn(probes::serve(listener, context.clone()));
+    probes::start(listener.into_std()?, context.clone()).context("cannot serve the probes")?;
 
     let work = async {
         let mut all = std::pin::pin!(async { while running.next().await.is_some() {} }.fuse());
@@ -80,8 +82,10 @@ fn controllers<'a>(
     let exposures = Queue::sharing(Key::namespace);
     let placement = fleet::start(context, client, &exposures, &mut running);
     if context.settings.runs(Controller::Exposure) {
+        let (groups, secrets) = (Queue::sharing(Key::namespace), certificates.readable_secrets());
+        sink::connect_secrets(&context.caches, secrets, [exposures.clone(), groups.clone()]);
         running.push(exposure::start(context, certificates, exposures, placement).boxed_local());
-        running.push(follow::start(context).boxed_local());
+        running.push(follow::start(context, secrets, groups).boxed_local());
         running.push(challenges::start(context).boxed_local());
         running.push(grace::start(context).boxed_local());
         running.extend(gate::start(context));

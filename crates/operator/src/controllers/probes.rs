@@ -12,7 +12,20 @@ use super::{Context, scrape::scrape};
 const TEXT: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(super) async fn serve(listener: TcpListener, context: Arc<Context>) {
+/// They get a thread of their own, so that no pass keeps them waiting.
+pub(super) fn start(listener: std::net::TcpListener, context: Arc<Context>) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = {
+        let _entered = runtime.enter();
+        TcpListener::from_std(listener)?
+    };
+    std::thread::Builder::new()
+        .name("probes".into())
+        .spawn(move || runtime.block_on(serve(listener, context)))
+        .map(drop)
+}
+
+async fn serve(listener: TcpListener, context: Arc<Context>) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of file descriptors, most likely: trying again at once would spin.

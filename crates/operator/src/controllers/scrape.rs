@@ -22,7 +22,11 @@ struct Gauges(BTreeMap<(&'static str, &'static str), Family<Labels, Gauge>>);
 impl Gauges {
     fn at(&mut self, name: &'static str, help: &'static str, label: Option<(&'static str, &str)>) -> Gauge {
         let labels = label.map(|(name, value)| (name, value.to_owned())).into_iter().collect();
-        self.0.entry((name, help)).or_default().get_or_create(&labels).clone()
+        self.with(name, help, &labels)
+    }
+
+    fn with(&mut self, name: &'static str, help: &'static str, labels: &Labels) -> Gauge {
+        self.0.entry((name, help)).or_default().get_or_create(labels).clone()
     }
 }
 
@@ -50,22 +54,31 @@ pub(super) fn scrape(context: &Context) -> String {
     }
     for object in context.caches.started_exposures().map(portico_kit::Cache::all).unwrap_or_default() {
         let exposure = read_exposure(&object).0;
-        if exposure.spec.follows.is_some() {
-            let state = plan::Progress::of(&exposure).map_or("waiting", plan::Progress::word);
-            gauges
-                .at(
-                    "followed_ingresses",
-                    "Followed Ingresses, by the state of their twin",
-                    Some(("state", state)),
-                )
-                .inc();
-        }
         let status = exposure.status.unwrap_or_default();
         let reason = status.condition(Condition::READY).map_or("Pending", |ready| &ready.reason);
         gauges
             .at("exposures", "Exposures, by the reason of their Ready condition", Some(("reason", reason)))
             .inc();
         migrations.inc_by(count(status.routes.iter().filter(|route| plan::is_migrating(route)).count()));
+    }
+    let moves: Vec<_> = context
+        .caches
+        .started_moves()
+        .iter()
+        .flat_map(|moves| moves.all())
+        .map(|found| plan::Move::read(&found))
+        .collect();
+    for found in moves.iter().filter(|found| found.status.vacated.is_none()) {
+        let labels = vec![
+            ("phase", format!("{:?}", found.status.phase)),
+            ("published", found.status.published.to_string()),
+            ("namespace", found.key.namespace().to_owned()),
+        ];
+        gauges.with("hosts", "Hosts that are followed or moving, by their Move", &labels).inc();
+    }
+    for progress in plan::follow::progress(&moves).into_values() {
+        let state = Some(("state", progress.word()));
+        gauges.at("followed_ingresses", "Followed Ingresses, by the state of their hosts", state).inc();
     }
     registry.register("leader", "Whether this replica writes", leader);
     registry.register("migrations", "Routes that are live in more than one API", migrations);

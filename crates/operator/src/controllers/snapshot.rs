@@ -9,9 +9,9 @@ use portico_translate::{ServiceView, emit::gateway::Gate};
 use super::caches::{
     BY_HOST, BY_SERVICE, CANARIES, Caches, ROUTE_CORS, ROUTE_TIMEOUTS, read_class, read_exposure,
 };
-use super::interests::Interest;
+use super::{interests::Interest, settings};
 use crate::plan::{
-    Certificate, ChildKind, LiveObject, Lookup, NamespaceLabels, Snapshot, Support, service_view,
+    Certificate, ChildKind, LiveObject, Lookup, Move, NamespaceLabels, Snapshot, Support, service_view,
 };
 
 pub(crate) struct Live<'a> {
@@ -31,7 +31,8 @@ impl Snapshot for Live<'_> {
     }
 
     fn follow_status(&self, class: &str) -> Option<FollowStatus> {
-        read_class(&*self.caches.classes().get(&Key::new("", class))?).1
+        let status = self.caches.classes().get(&Key::new("", class)).and_then(|class| read_class(&class).1);
+        settings::with_values(status, settings::copy_of(class, self.caches))
     }
 
     fn has_canaries(&self, namespace: &str) -> bool {
@@ -117,6 +118,14 @@ impl Snapshot for Live<'_> {
 
     fn exposures_serving(&self, host: &str) -> Vec<Key> {
         self.caches.interested()(Interest::Holds(host))
+    }
+
+    fn moves(&self, host: &str) -> Vec<Move> {
+        self.caches.moves().lookup(BY_HOST, host).iter().map(|found| Move::read(found)).collect()
+    }
+
+    fn sees_every_namespace(&self) -> bool {
+        self.caches.sees_every_namespace()
     }
 
     fn gateway(&self, key: &Key) -> Lookup<Arc<Object>> {

@@ -30,7 +30,6 @@ pub(super) struct Adoption<'a> {
     pub(super) canary: Option<&'a Joined<'a>>,
     pub(super) waived: Waived,
     skips_global_auth: bool,
-    follows: bool,
     /// Why its annotations did not become fields.
     verbatim: Option<String>,
     /// Why its routes must stay on Ingress, where the planner cannot see that.
@@ -56,7 +55,7 @@ impl<'a> Adoption<'a> {
             canary: None,
             waived: Waived::default(),
             skips_global_auth: false,
-            follows: input.follows,
+
             verbatim: None,
             pins: Vec::new(),
         };
@@ -99,7 +98,7 @@ impl<'a> Adoption<'a> {
         let canary =
             self.canary.map(|joined| format!("its route also adopts the canary Ingress {}", joined.key));
         let own = self.reading.remarks.iter().cloned().chain(verbatim).chain(canary);
-        own.chain(leftovers::remarks(&self.rest.route))
+        own.chain(leftovers::remarks(&self.rest.route.annotations.all))
     }
 
     /// An Exposure for this Ingress alone, under a name that is sure to be valid.
@@ -126,17 +125,17 @@ pub(super) fn exposure(key: &Key, service: Option<&api::Service>, members: &[&Ad
     let first = members.first();
     let referred = first.filter(|_| service.is_none()).and_then(|first| first.only_service());
     let mut spec = ExposureSpec::default();
-    spec.adopt = !first.is_some_and(|first| first.follows);
+    spec.adopt = true;
     spec.class_name = first.and_then(|first| first.class.metadata.name.clone());
     spec.service = service.cloned();
     spec.service_ref = referred.map(ServiceRef::new);
     let own_service = service.map(|_| key.name.as_str()).or(referred);
     for member in members {
         for mut route in to_exposure::routes(&member.rest.route, own_service) {
-            route.name = Some(member.key.name.clone()).filter(|name| *name != key.name && !member.follows);
+            route.name = Some(member.key.name.clone()).filter(|name| *name != key.name);
             route.class_name =
                 member.class.metadata.name.clone().filter(|own| Some(own) != spec.class_name.as_ref());
-            route.via = member.pins.first().filter(|_| !member.follows).map(|_| Via::Ingress);
+            route.via = member.pins.first().map(|_| Via::Ingress);
             route.waive.extend(member.waived.keys());
             route.skip_defaults.extend(member.skips_global_auth.then(|| "access.external".to_owned()));
             spec.routes.push(route);
@@ -151,9 +150,6 @@ pub(super) fn exposure(key: &Key, service: Option<&api::Service>, members: &[&Ad
 pub(super) fn check(exposure: &Exposure, members: &[&Adoption<'_>], input: &Input<'_>) -> Result<(), String> {
     if let Some(error) = exposure.validate().first() {
         return Err(format!("an Exposure cannot say this: {}", error.message));
-    }
-    if input.follows {
-        return Ok(());
     }
     if !certificate::agree(members.iter().map(|member| &member.rest.route)) {
         return Err("its Ingresses list different hosts for one certificate".into());

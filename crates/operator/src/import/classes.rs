@@ -143,7 +143,12 @@ impl Class {
     /// The class as `exposures` need it.
     pub(super) fn finish(&self, exposures: &[Exposure]) -> ExposureClass {
         let mut class = self.object.clone();
-        tenants::allow(&mut class, &self.shared_hosts, exposures);
+        let routes = exposures.iter().flat_map(|exposure| {
+            let class_of =
+                |route: &'_ portico_api::Route| route.class_name.clone().or(exposure.spec.class_name.clone());
+            exposure.spec.routes.iter().filter(move |route| class_of(route).as_deref() == Some(self.name()))
+        });
+        tenants::allow(&mut class.spec, &self.shared_hosts, routes);
         class
     }
 }

@@ -147,9 +147,13 @@ pub(crate) fn follow_status(
     match found {
         Ok(Some((name, found))) => {
             status.settings = read(found, config_maps, &status.settings);
-            status.config_map = Some(name);
+            status.keys = status.settings.keys().cloned().collect();
+            (status.config_map, status.is_gone) = (Some(name), false);
         }
-        Ok(None) => {}
+        Ok(None) => {
+            status.is_gone = status.config_map.is_some()
+                && class.ingress.as_ref().is_none_or(|own| own.settings.is_none());
+        }
         Err(cause) => {
             let remedy = "name it in follow.configMap, or copy it to ingress.settings";
             status.message = Some(format!("{cause}, and a guard for every host may be in it; {remedy}"));

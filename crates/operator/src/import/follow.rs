@@ -2,26 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use portico_api::{DEFAULT_CLASS, Exposure, ExposureClass, ExposureClassSpec, Follow, FollowStatus};
+use jiff::Timestamp;
+use portico_api::{
+    DEFAULT_CLASS, ExposureClass, ExposureClassSpec, Follow, FollowStatus, HoldReason, Implementation,
+};
 use portico_translate::{
     from_ingress::{ClassChoice, Reading},
-    nginx::settings,
+    nginx::{Servers, settings},
 };
 
 use super::{
     Imported, classes,
     config_maps::{self, Settings},
-    follower::{self, key_of},
     input::Input,
     key::Key,
+    leftovers::{self, Waived},
     names::first_free,
-    report::{Entry, Outcome, Report},
+    report::{Entry, Hold, Outcome, Report},
     tenants::{self, Tenants},
-    trial,
+    trial::{self, IMPLEMENTATIONS},
 };
 use crate::plan::{
-    self, ChildKind, Overlay, Snapshot,
-    follow::{Following, needs_a_follower},
+    ChildKind, Overlay, Snapshot,
+    follow::{self, ClassPlan, Following, Group},
 };
 
 /// The name that ingress-nginx's chart gives its class.
@@ -32,36 +35,51 @@ pub(crate) fn follow(input: &Input<'_>) -> Imported {
     report.follows = true;
     let readings = super::read_all(input);
     let mut classes = propose(readings.iter().flatten(), input, &mut cluster, &mut report);
-    let (following, mut exposures, mut joined) = (Following::all(&cluster), Vec::new(), Vec::new());
-    let mut entries = BTreeMap::new();
+    share_hosts(&mut classes, readings.iter().flatten(), input, &mut cluster);
+    let mut servers = Servers::default();
+    readings.iter().flatten().for_each(|reading| servers.add(reading, false));
+
+    let (following, mut entries) = (Following::all(&cluster), BTreeMap::new());
     for ((key, found), reading) in input.ingresses.iter().zip(&readings) {
         let mut entry = Entry::new("Ingress", key, Outcome::Imported);
         let ingress = cluster.object(ChildKind::Ingress, &key.stored());
-        let class =
-            ingress.as_ref().and_then(|own| following.iter().find(|class| class.selects(own, &cluster)));
-        match (super::available(key, found, input), reading, ingress.zip(class)) {
-            (Err(ours @ Outcome::AlreadyOurs(_)), ..) => entry.outcome = ours,
-            (_, Err(cause), _) => entry.outcome = Outcome::LeftOut(cause.clone()),
-            (.., None) => entry.outcome = Outcome::LeftAlone("it opts out, or is not ingress-nginx's".into()),
-            (.., Some((ingress, _))) if !needs_a_follower(&ingress) => {
-                entry.hold_everywhere("it is a canary that no main Ingress's twin can take in");
+        let is_followed =
+            ingress.is_some_and(|ingress| following.iter().any(|class| class.selects(&ingress, &cluster)));
+        match (super::available(key, found, input), reading) {
+            (Err(ours @ Outcome::AlreadyOurs(_)), _) => entry.outcome = ours,
+            (_, Err(cause)) => entry.outcome = Outcome::LeftOut(cause.clone()),
+            _ if !is_followed => {
+                entry.outcome = Outcome::LeftAlone("it opts out, or is not ingress-nginx's".into());
             }
-            (.., Some((ingress, class))) => {
-                let (exposure, conversion) = follower::describe(&ingress, class, &cluster);
-                (entry.caveats, entry.waived, entry.notes) =
-                    (conversion.caveats, conversion.waived, conversion.remarks);
-                joined.extend(conversion.canary.map(|canary| (canary, key_of(&ingress))));
-                exposures.push(exposure);
+            (_, Ok(reading)) => {
+                entry.caveats = servers.caveats(reading, true);
+                // The twin sends the header if the controller does.
+                entry.caveats.retain(|caveat| caveat.word != "hsts");
             }
         }
-        entries.insert(key.clone(), entry);
+        entries.insert(key.stored(), (key.clone(), entry));
     }
-    share_hosts(&mut classes, readings.iter().flatten(), &exposures, &mut cluster);
-    let mut holds = trial::holds(&exposures, cluster);
-    for (key, entry) in &mut entries {
-        entry.add_holds(holds.remove(&key.stored()).unwrap_or_default());
+    for implementation in IMPLEMENTATIONS {
+        for class in plans(implementation, input, &mut cluster) {
+            for twin in &class.twins {
+                let Some((_, entry)) = entries.get_mut(&twin.ingress) else { continue };
+                let holds =
+                    class.holds_of(twin).into_iter().filter(|hold| hold.reason() != HoldReason::Pending);
+                let (own, others): (Vec<_>, Vec<_>) =
+                    holds.partition(|hold| hold.object.is_none() || twin.is_at_fault(hold));
+                let of = |hold, is_its_own| {
+                    Hold::of_a_twin(hold, twin.ingress.namespace(), is_its_own, implementation)
+                };
+                let neighbour = others.first().filter(|_| own.is_empty()).map(|hold| of(hold, false));
+                entry.add(own.iter().map(|hold| of(hold, true)).chain(neighbour));
+                if !twin.tuning.is_empty() || !twin.for_others.is_empty() {
+                    entry.waived = Waived::new(twin.tuning.iter());
+                    entry.notes = leftovers::remarks(&twin.for_others).collect();
+                }
+            }
+        }
     }
-    report.add_ingresses(entries, joined);
+    report.add_ingresses(entries.into_values().collect(), []);
     report.note_classes(classes.len());
     classes.retain(|class| !input.classes.contains_key(class.metadata.name.as_deref().unwrap_or_default()));
     Imported { classes, exposures: Vec::new(), report }
@@ -158,25 +176,49 @@ fn assume_status(
     status
 }
 
+/// The operator's plans for all the Ingresses, if each class had a Gateway of this implementation.
+fn plans(implementation: Implementation, input: &Input<'_>, cluster: &mut Overlay<'_>) -> Vec<ClassPlan> {
+    for class in cluster.classes.values_mut() {
+        class.gateway = Some(trial::gateway(implementation));
+    }
+    let groups = Group::all(input.ingresses.keys().map(Key::stored), cluster);
+    groups
+        .iter()
+        .flat_map(|group| follow::plan(group, &BTreeSet::new(), cluster, Timestamp::UNIX_EPOCH).classes)
+        .collect()
+}
+
+/// Lets namespaces share the hosts that they do, and so gives their classes an `allow` with the powers in use.
 fn share_hosts<'a>(
     classes: &mut [ExposureClass],
     readings: impl Iterator<Item = &'a Reading> + Clone,
-    exposures: &[Exposure],
+    input: &Input<'_>,
     cluster: &mut Overlay<'_>,
 ) {
     let routes = readings.map(|reading| &reading.route);
     let shared = Tenants::new(routes.clone()).shared(routes);
+    if shared.is_empty() {
+        return;
+    }
+    let mut unlimited = cluster.clone();
+    for allow in
+        unlimited.classes.values_mut().map(|class| &mut class.allow).filter(|allow| !allow.is_given())
+    {
+        (allow.patterns, allow.skip_defaults, allow.shared_hosts) = (Some(true), Some(true), shared.clone());
+        (allow.filters, allow.external_auth) = (Some(vec!["*".into()]), Some(vec!["*".into()]));
+    }
+    let plans = plans(Implementation::Traefik, input, &mut unlimited);
     for class in classes {
         let name = Key::of(&class.metadata).name;
-        let own = exposures.iter().filter(|exposure| exposure.spec.class_name.as_ref() == Some(&name));
-        let hosts: BTreeSet<_> = own.flat_map(plan::asked).collect();
-        let shared: Vec<_> = shared.iter().filter(|own| hosts.contains(&own.host)).cloned().collect();
+        let twins = || plans.iter().filter(|plan| plan.name == name).flat_map(|plan| &plan.twins);
+        let hosts: BTreeSet<_> = twins().flat_map(|twin| &twin.hosts).collect();
+        let shared: Vec<_> = shared.iter().filter(|shared| hosts.contains(&shared.host)).cloned().collect();
         // The powers that routes need depend on the controller's settings, which the printed class does not hold.
-        let mut known = class.clone();
+        let mut known = class.spec.clone();
         let settings = cluster.follow_statuses.get(&name).map(|status| status.settings.clone());
-        known.spec.ingress.get_or_insert_default().settings.get_or_insert(settings.unwrap_or_default());
-        tenants::allow(&mut known, &shared, exposures);
-        class.spec.allow = known.spec.allow;
+        known.ingress.get_or_insert_default().settings.get_or_insert(settings.unwrap_or_default());
+        tenants::allow(&mut known, &shared, twins().map(|twin| &twin.asked));
+        class.spec.allow = known.allow;
         cluster.classes.insert(name, class.spec.clone());
     }
 }

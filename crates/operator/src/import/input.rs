@@ -68,8 +68,6 @@ pub(crate) struct Input<'a> {
     pub(super) classes: BTreeMap<String, ExposureClassSpec>,
     /// Whether a Service that is not here does not exist.
     pub(super) complete: bool,
-    /// Whether the Ingresses are to be followed, and so are never written.
-    pub(super) follows: bool,
 }
 
 /// What a cluster holds.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use portico_api::StringMap;
 use portico_translate::{
     Route,
     nginx::{
@@ -15,6 +16,14 @@ use portico_translate::{
 pub(super) struct Waived(BTreeMap<&'static str, Vec<String>>);
 
 impl Waived {
+    pub(super) fn new<'a>(keys: impl Iterator<Item = &'a (String, &'static str)>) -> Self {
+        let mut waived = Self::default();
+        for (key, difference) in keys {
+            waived.0.entry(difference).or_default().push(key.clone());
+        }
+        waived
+    }
+
     /// Moves other readers' annotations to `annotations.all`. What is neither that nor waived holds the route.
     pub(super) fn take(route: &mut Route, at: &Context<'_>) -> Self {
         let (mut waived, carried) = (Self::default(), nginx::carried(route));
@@ -47,8 +56,8 @@ impl Waived {
 }
 
 /// What to check about the annotations that went to `annotations.all`.
-pub(super) fn remarks(route: &Route) -> impl Iterator<Item = String> {
-    let keys = || route.annotations.all.keys();
+pub(super) fn remarks(for_others: &StringMap) -> impl Iterator<Item = String> + use<> {
+    let keys = || for_others.keys();
     let unknown: Vec<_> = keys().filter_map(|key| key.strip_prefix(PREFIX)).collect();
     let unknown = (!unknown.is_empty()).then(|| {
         format!("ingress-nginx 1.15 ignores {}; if your release does not, a twin differs", unknown.join(", "))

@@ -8,12 +8,10 @@
 //! a Service that is taken over gathers the Ingresses that lead to it.
 
 mod adoption;
-mod aliases;
 mod canaries;
 mod classes;
 mod config_maps;
 mod follow;
-mod follower;
 mod input;
 mod key;
 mod leftovers;
@@ -54,7 +52,6 @@ pub(crate) use self::{
         trusted_namespaces,
     },
     follow::{USUAL_CLASS, follow},
-    follower::follower,
     input::{Input, Live, read_ingress},
     report::Report,
     streams::USUAL_NAMES as STREAM_CONFIG_MAPS,
@@ -124,7 +121,7 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
     cluster.classes.extend(classes.iter().map(|class| (Key::of(&class.metadata).name, class.spec.clone())));
     let mut holds = trial::holds(&exposures, cluster);
     for (key, entry) in &mut entries {
-        entry.add_holds(holds.remove(&key.stored()).unwrap_or_default());
+        entry.add_holds(&holds.remove(&key.stored()).unwrap_or_default());
     }
     report.add_ingresses(entries, joined);
     Imported { classes: new_classes(classes, input, &mut report), exposures, report }

@@ -36,8 +36,7 @@ impl<'a> Neighbourhood<'a> {
             );
         }
         let is_free = |key: &Key| {
-            input.follows
-                || input.ingresses.get(key).is_some_and(|found| super::available(key, found, input).is_ok())
+            input.ingresses.get(key).is_some_and(|found| super::available(key, found, input).is_ok())
         };
         let tenants = Tenants::new(all.iter().map(|(_, reading)| &reading.route));
         Self { input, servers, canaries: canaries::pair(all, is_free, steered), tenants }
@@ -68,10 +67,7 @@ impl<'a> Neighbourhood<'a> {
                      make it a plain path, then remove via"
                 )
             }));
-            // At a Gateway, a followed Ingress's twin is given the order of its host's table for as long as it lasts.
-            if !self.input.follows || class.spec.istio.is_some() || class.spec.openshift.is_some() {
-                pins.extend(self.servers.around(reading).conflict(&reading.route, &rest.route));
-            }
+            pins.extend(self.servers.around(reading).conflict(&reading.route, &rest.route));
         }
         if self.input.rolled_out.contains(key) {
             pins.push("a Rollout makes canaries for it, and a twin would not be split; have the Rollout steer Gateway API, then remove via".into());

@@ -58,24 +58,17 @@ pub(super) fn admits(allow: &Allow, hosts: &[SharedHost]) -> bool {
 }
 
 /// Lets the hosts be shared. A class with `allow` denies each power that it does not list, so this also lists those
-/// that its `exposures` use.
-pub(super) fn allow(
-    class: &mut api::ExposureClass,
+/// that its `routes` use.
+pub(super) fn allow<'r>(
+    class: &mut api::ExposureClassSpec,
     shared_hosts: &[SharedHost],
-    exposures: &[api::Exposure],
+    routes: impl Iterator<Item = &'r api::Route>,
 ) {
-    if shared_hosts.is_empty() || class.spec.allow.is_given() {
+    if shared_hosts.is_empty() || class.allow.is_given() {
         return;
     }
-    class.spec.allow.shared_hosts = shared_hosts.to_vec();
-    for exposure in exposures {
-        let is_ours = |route: &&api::Route| {
-            route.class_name.as_ref().or(exposure.spec.class_name.as_ref()) == class.metadata.name.as_ref()
-        };
-        for route in exposure.spec.routes.iter().filter(is_ours) {
-            grant(&mut class.spec, route);
-        }
-    }
+    class.allow.shared_hosts = shared_hosts.to_vec();
+    routes.for_each(|route| grant(class, route));
 }
 
 fn grant(class: &mut api::ExposureClassSpec, route: &api::Route) {
@@ -96,6 +89,9 @@ fn grant(class: &mut api::ExposureClassSpec, route: &api::Route) {
             list.get_or_insert_default().push(item);
         }
     };
+for filter in &route.filters {
+        add(&mut allow.filters, Some(format!("{}/{}", filter.group, filter.kind)));
+    }
     // Everyone may read a class, and a query may hold a token.
     let without_query =
         |url: &str| url.split_once('?').map_or_else(|| url.to_owned(), |(start, _)| format!("{start}?*"));

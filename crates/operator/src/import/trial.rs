@@ -43,7 +43,7 @@ pub(super) fn cluster(input: &Input<'_>) -> Overlay<'static> {
 /// As many as the schema takes.
 const MAX_WAIVED: usize = 128;
 
-/// By the Ingress that each route adopts or follows. `cluster` has the classes.
+/// By the Ingress that each route adopts. `cluster` has the classes.
 pub(super) fn holds(exposures: &[Exposure], mut cluster: Overlay<'_>) -> BTreeMap<portico_kit::Key, Holds> {
     plan::assume_ingresses(exposures.iter(), &cluster);
     let mut holds = BTreeMap::<_, Holds>::new();
@@ -68,8 +68,7 @@ pub(super) fn holds(exposures: &[Exposure], mut cluster: Overlay<'_>) -> BTreeMa
                 }));
             }
             for (route, problem) in found {
-                let name = exposure.spec.follows.as_ref().map_or(&route, |follows| &follows.ingress);
-                let known = &mut holds.entry(exposure_key(exposure).sibling(name)).or_default()[at];
+                let known = &mut holds.entry(exposure_key(exposure).sibling(&route)).or_default()[at];
                 known.extend((!known.contains(&problem)).then_some(problem));
             }
         }
@@ -77,7 +76,7 @@ pub(super) fn holds(exposures: &[Exposure], mut cluster: Overlay<'_>) -> BTreeMa
     holds
 }
 
-fn gateway(implementation: Implementation) -> GatewaySettings {
+pub(super) fn gateway(implementation: Implementation) -> GatewaySettings {
     let mut gateway = GatewaySettings::default();
     (gateway.name, gateway.implementation) = ("gateway".into(), Some(implementation));
     (gateway.http_listener, gateway.https_listener) = (Some("http".into()), Some("https".into()));

@@ -66,8 +66,10 @@ impl Content {
         let kept = chain.first().map(|leaf| crate::plan::Certificate {
             names: leaf.dns_names(),
             fingerprint: ring::digest::digest(&ring::digest::SHA256, &leaf.der).as_ref().to_vec(),
+            not_after: Some(leaf.not_after),
+            keys: Vec::new(),
         });
-        kept.unwrap_or_default()
+        crate::plan::Certificate { keys: self.data.keys().cloned().collect(), ..kept.unwrap_or_default() }
     }
 
     /// When the certificate expires, right or wrong.

@@ -19,7 +19,7 @@ use super::{
     follow::Following,
     host::ExposureRoute,
     observe::{challenges, spec},
-    policy::class_of,
+    policy::{class_of, stored_class},
 };
 
 /// On those HTTPRoutes, with the Ingress's name as its value.
@@ -88,7 +88,14 @@ fn classes_of_twins(
         let has_the_host = served.name == host && key.namespace() == ingress.namespace();
         (has_the_host || serves(&class, ingress)).then(|| (class, key.namespace().to_owned()))
     });
-    classes.collect()
+    let followed = snapshot
+        .moves(host)
+        .into_iter()
+        .filter(|found| found.status.started && found.key.namespace() == ingress.namespace());
+    let followed = followed
+        .flat_map(|found| found.status.classes)
+        .filter_map(|class| stored_class(&class.name, snapshot)?.ok());
+    classes.chain(followed.map(|class| (class, ingress.namespace().to_owned()))).collect()
 }
 
 /// Whether the Ingress chooses the controller that the class's own Ingresses do.

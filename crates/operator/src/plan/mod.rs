@@ -8,8 +8,9 @@
 //! operator runs them on its caches, `diff` on an [`Overlay`] with a [`Recorder`], and `render` stops at [`plan`].
 
 pub(crate) mod challenge;
+mod closing;
 mod desired;
-pub(crate) mod follower;
+pub(crate) mod follow;
 mod gather;
 pub(crate) mod grace;
 mod host;
@@ -27,14 +28,14 @@ pub(crate) use desired::{
 pub(crate) use gather::{
     Certificate, Certificates, NamespaceLabels, NoCluster, Overlay, Snapshot, Support, exposure_key, owner,
 };
-pub(crate) use host::{Host, Verdict, guards::waived_keys, hosts_above};
+pub(crate) use host::{Host, hosts_above, new_side::stored};
 pub(crate) use observe::{
-    LiveObject, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
-    service_view, services_of,
+    LiveObject, Move, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
+    move_kind, named_hosts, service_view, services_of, twin_of,
 };
 pub(crate) use policy::{
-    allowed_clusters, allows_host, asked, follow, granted, hosts_in_dispute, size::weight,
+    allowed_clusters, allows_host, asked, follow::followed_by, granted, hosts_in_dispute, size::weight,
 };
 pub(crate) use portico_translate::{ChildKind, Lookup, Problem};
-pub(crate) use review::{Progress, Review, api_of, events, is_migrating, published_address};
+pub(crate) use review::{Progress, Review, api_of, events, is_migrating, may_be_moving};
 pub(crate) use write::{Change, Recorder, Report, Sink, ca_copy_patch};

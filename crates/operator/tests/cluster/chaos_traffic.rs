@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     chaos::setting,
-    moving::{ELSEWHERE, FIREWALL, Move, Tenant, ingress},
+    moving::{ELSEWHERE, FIREWALL, Move, Tenant},
     refusals::{exhaust_quota, relent, webhook},
     support::{Operator, apply_class, apply_exposure, assert_no_writes},
 };
@@ -61,15 +61,40 @@ impl Shop {
 }
 
 /// A chart's two Ingresses on one host. The guard changes between one that is carried and one that is not.
-async fn upgrade_chart(rng: &mut Rng, tenant: &Tenant) -> Result<()> {
-    let more = (0..rng.u8(..24)).fold(String::new(), |paths, i| format!("{paths}/p{i}=next "));
-    tenant.add("site", &format!("{more}/kept=app /=next"), "").await?;
-    let guard = rng.choice([ELSEWHERE, ELSEWHERE, FIREWALL]).unwrap();
-    tenant.client.apply(ingress("admin", &tenant.host, "/admin=app", guard)).await.map(drop)
+#[derive(Default)]
+struct Chart {
+    /// Its Ingresses' names end in this.
+    version: u8,
+}
+
+impl Chart {
+    async fn upgrade(&mut self, rng: &mut Rng, tenant: &Tenant) -> Result<()> {
+        let (earlier, is_replaced) = (self.version, rng.u8(..3) == 0);
+        // The open one goes first and comes last: otherwise nginx itself would serve the guarded path for a moment.
+        let delete = async || {
+            tenant.client.delete("Ingress", &format!("site-{earlier}")).await?;
+            tenant.client.delete("Ingress", &format!("admin-{earlier}")).await
+        };
+        self.version = if rng.bool() { earlier } else { rng.u8(..4) };
+        if is_replaced {
+            delete().await?;
+        }
+        let more = (0..rng.u8(..24)).fold(String::new(), |paths, i| format!("{paths}/p{i}=next "));
+        self.apply(tenant, &more, rng.choice([ELSEWHERE, ELSEWHERE, FIREWALL]).unwrap()).await?;
+        if !is_replaced && self.version != earlier {
+            delete().await?;
+        }
+        Ok(())
+    }
+
+    async fn apply(&self, tenant: &Tenant, more: &str, guard: &str) -> Result<()> {
+        tenant.add(&format!("admin-{}", self.version), "/admin=app", guard).await?;
+        tenant.add(&format!("site-{}", self.version), &format!("{more}/kept=app /=next"), "").await.map(drop)
+    }
 }
 
 /// Requests until it is dropped, none of which may reach a backend.
-async fn besiege(requests: &[Request], refused: &Cell<usize>) -> Result<()> {
+pub(crate) async fn besiege(requests: &[Request], refused: &Cell<usize>) -> Result<()> {
     loop {
         for request in requests {
             let response = request.send().await?;
@@ -89,8 +114,8 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
     let (before, after, guarded) = ((0..15).collect(), BTreeSet::new(), BTreeSet::new());
     let mut shop = Shop { name: "one", before, after, guarded, guard_first: false, has_typo: false };
     shop.apply(&own).await?;
-    followed.add("admin", "/admin=app", ELSEWHERE).await?;
-    followed.add("site", "/kept=app /=next", "").await?;
+    let mut chart = Chart::default();
+    chart.apply(&followed, "", ELSEWHERE).await?;
     cluster.follow(&followed, "").await?;
     let (mut loads, mut sieges, refused) = (Vec::new(), Vec::new(), Cell::new(0));
     for tenant in [&own, &followed] {
@@ -116,7 +141,7 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
                     shop.edit(&mut rng);
                     shop.apply(&own).await?;
                 }
-                8..12 => upgrade_chart(&mut rng, &followed).await?,
+                8..12 => chart.upgrade(&mut rng, &followed).await?,
                 12 => webhook(&tenant.client, &["httproutes", "middlewares"], nobody.address()).await?,
                 13 => {
                     relent(&tenant.client).await?;
@@ -124,6 +149,7 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
                 }
                 14 => {
                     cluster.operator.process.kill();
+                    chart.upgrade(&mut rng, &followed).await?;
                     cluster.operator = Operator::start(&cluster.plane, &[]).await?;
                 }
                 _ => relent(&tenant.client).await?,
@@ -133,10 +159,11 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
         }
         shop.has_typo = false;
         shop.apply(&own).await?;
-        followed.add("admin", "/admin=app", ELSEWHERE).await?;
+        chart.apply(&followed, "", ELSEWHERE).await?;
         for tenant in [&own, &followed] {
             relent(&tenant.client).await?;
         }
+        followed.wait_verdict(&followed.host, None).await?;
         for Tenant { client, .. } in [&own, &followed] {
             let is_settled = || async {
                 for exposure in client.list("Exposure").await? {

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use portico_testbed::{Load, until};
+use portico_translate::names::twin_name;
 use serde_json::{Value, json};
 
 use crate::{
     commands::{finding, run},
     moving::{ELSEWHERE, FIREWALL, Move, NGINX, Tenant, ingress, with_tls},
-    support::{Operator, assert_no_writes, expose, names, ready_message, writes},
+    support::{Operator, apply_exposure, expose, names, writes},
 };
 
 async fn wait_ingress_event(tenant: &Tenant, ingress: &str, part: &str) -> Result<()> {
@@ -42,16 +43,16 @@ async fn a_twin_comes_changes_and_goes_with_its_ingress() -> Result<()> {
     challenges_are_answered_before_there_is_a_certificate(&site).await?;
     the_address_is_published(&site).await?;
 
-    let (mark, followers) = (site.plane.audit().mark()?, site.infra.list_everywhere("Exposure").await?.len());
+    let (mark, hosts) = (site.plane.audit().mark()?, site.infra.list_everywhere("Move").await?.len());
     for state in ["held", "moved"] {
         let series = format!(r#"portico_followed_ingresses{{state="{state}"}}"#);
         until(&series, || site.operator.metric(&series), |count| *count > 0.0).await?;
     }
     site.operator.process.terminate().await?;
     let operator = Operator::start(&site.plane, &[]).await?;
-    operator.wait_passes(followers.try_into()?).await?;
+    operator.wait_passes_of("follow", hosts.try_into()?).await?;
     let depth = || operator.metric(r#"portico_queue_depth{controller="follow"}"#);
-    until("the followers", depth, |depth| *depth < 1.0).await?;
+    until("the hosts", depth, |depth| *depth < 1.0).await?;
     let written = site.plane.audit().writes(&crate::support::operator_user(), mark).await?;
     assert!(written.is_empty(), "a restart wrote {written:#?}");
     Ok(())
@@ -74,14 +75,17 @@ async fn in_step_and_never_writing_the_ingress(site: &Move) -> Result<()> {
     site.new.http(&format!("old-{}", shop.host), "/").wait_backend("app").await?;
     let answer = site.new.https(&shop.host, "/").wait_status(200).await?;
     assert!(answer.header("strict-transport-security").is_some());
-    let name = shop.follower("shop").await?;
+    let twin = shop.wait_twin("shop").await?["metadata"].take();
     assert_eq!(
-        shop.client.get("HTTPRoute", &name).await?["metadata"]["annotations"]["gethomepage.dev/icon"],
-        "shop.png"
+        (&twin["annotations"]["gethomepage.dev/icon"], &twin["ownerReferences"]),
+        (&json!("shop.png"), &Value::Null)
     );
-    assert_eq!(names(&shop.client, "Exposure").await?.len(), 2);
+    assert_eq!(
+        (names(&shop.client, "Move").await?.len(), names(&shop.client, "Exposure").await?.len()),
+        (2, 0)
+    );
     shop.wait_verdict(&shop.host, None).await?;
-    assert!(run(&shop.client, "status shop", "").await?.success()?.contains("(follows Ingress shop)"));
+    assert!(run(&shop.client, "status shop", "").await?.success()?.contains("Followed Ingress"));
     assert!(
         run(&shop.client, "status --wait=accepted", "")
             .await?
@@ -91,58 +95,68 @@ async fn in_step_and_never_writing_the_ingress(site: &Move) -> Result<()> {
 
     let edited = ingress("shop", &shop.host, "/=app /api=next", "");
     let preview = finding(run(&shop.client, "diff", &edited.to_string()).await?);
-    assert!(preview.contains("which follows Ingress shop") && preview.contains("value: /api"), "{preview}");
+    assert!(preview.contains("The twin of Ingress") && preview.contains("value: /api"), "{preview}");
     shop.client.apply(edited).await?;
     site.new.http(&shop.host, "/api").wait_backend("next").await?;
     // The Ingress is the source of truth.
     shop.client
-        .json_patch("Exposure", &name, "[{op: replace, path: /spec/routes/0/hosts/0, value: edited.test}]")
+        .json_patch(
+            "HTTPRoute",
+            twin["name"].as_str().unwrap(),
+            "[{op: replace, path: /spec/hostnames/0, value: edited.test}]",
+        )
         .await?;
-    shop.client.wait_for("Exposure", &name, |own| own["spec"]["routes"][0]["hosts"][0] == *shop.host).await?;
+    shop.client
+        .wait_for("HTTPRoute", twin["name"].as_str().unwrap(), |own| {
+            own["spec"]["hostnames"][0] == *shop.host
+        })
+        .await?;
     for name in ["shop", "old"] {
         shop.client.delete("Ingress", name).await?;
     }
     wait_none(&shop, "HTTPRoute").await?;
-    wait_none(&shop, "Exposure").await?;
+    shop.wait_move(&shop.host, |status| status["vacated"].is_string()).await?;
     assert!(writes(&site.plane, &shop.client, mark).await?.iter().all(|write| !write.contains("ingresses")));
     Ok(())
 }
 
 async fn what_cannot_be_carried(site: &Move) -> Result<()> {
     let shop = site.tenant().await?;
-    shop.add("shop", "/=app", "").await?;
+    shop.add("shop", "/=app /old=next", "").await?;
     site.follow(&shop, "").await?;
-    let (name, request) = (shop.follower("shop").await?, site.new.http(&shop.host, "/"));
+    let request = site.new.http(&shop.host, "/");
     request.wait_backend("app").await?;
 
-    // None of these is a guard, so the twin is held and goes on serving.
+    // None of these is a guard, so the twin goes on serving.
     let harmless = "docs.example.com/auth: none, konghq.com/plugins: '', configuration-snippet: 'gzip on;'";
-    shop.add("shop", "/=app", harmless).await?;
-    shop.wait_held(&name, "configuration-snippet").await?;
-    assert!(shop.client.get("HTTPRoute", &name).await?["spec"]["rules"][0]["backendRefs"].is_array());
+    shop.add("shop", "/=app /old=next", harmless).await?;
+    shop.wait_hold("configuration-snippet").await?;
+    assert!(shop.wait_twin("shop").await?["spec"]["rules"][0]["backendRefs"].is_array());
 
-    shop.add("shop", "/=next", "upstream-hash-by: $uri").await?;
+    // It follows whatever holds it.
+    shop.add("shop", "/=app", "upstream-hash-by: $uri").await?;
+    site.new.http(&shop.host, "/old").wait_backend("app").await?;
     wait_ingress_event(&shop, "shop", "upstream-hash-by").await?;
     shop.wait_verdict(&shop.host, Some("portico.dev/waive")).await?;
-    assert_eq!(request.send().await?.echo()?.backend, "app");
-    // Even a guard that could be carried is not, while something else holds the twin.
+    let hold = shop.wait_hold("upstream-hash-by").await?;
+    let key = format!("{NGINX}upstream-hash-by");
+    assert_eq!(
+        ["reason", "object", "key", "value", "request"].map(|field| &hold[field]),
+        ["Uncarried", "Ingress/shop", &key, "$uri", "GET /"]
+    );
     shop.add("shop", "/=next", &format!("upstream-hash-by: $uri, {ELSEWHERE}")).await?;
-    request.wait_for(|answer| answer.status >= 500).await?;
-    shop.add(
-        "shop",
-        "/=next",
-        &format!("upstream-hash-by: $uri, portico.dev/waive: {NGINX}upstream-hash-by"),
-    )
-    .await?;
+    request.wait_status(403).await?;
+    shop.add("shop", "/=next", &format!("upstream-hash-by: $uri, portico.dev/waive: {key}")).await?;
     request.wait_backend("next").await?;
+    shop.wait_verdict(&shop.host, None).await?;
     shop.add("shop", "/=next", FIREWALL).await?;
     request.wait_for(|answer| answer.status >= 500).await?;
-    shop.wait_held(&name, "enable-modsecurity").await?;
+    shop.wait_hold("enable-modsecurity").await?;
 
     shop.client
         .patch("ExposureClass", shop.client.namespace(), "spec: {allow: {domains: [other.example]}}")
         .await?;
-    shop.client.wait_condition("Exposure", &name, "Ready", "NotAllowed").await.map(drop)
+    shop.wait_hold("NotAllowed").await.map(drop)
 }
 
 async fn canaries_and_shared_hosts(site: &Move) -> Result<()> {
@@ -166,16 +180,21 @@ async fn unfollowing_freezes(site: &Move) -> Result<()> {
     let shop = site.tenant().await?;
     shop.add("shop", "/=app", "").await?;
     site.follow(&shop, "").await?;
-    let (name, request) = (shop.follower("shop").await?, site.new.http(&shop.host, "/"));
+    let request = site.new.http(&shop.host, "/");
     request.wait_backend("app").await?;
     shop.client.patch("ExposureClass", shop.client.namespace(), "spec: {follow: null}").await?;
-    let frozen = shop.client.wait_condition("Exposure", &name, "Ready", "NotFollowed").await?;
-    assert!(ready_message(&frozen).contains("delete this Exposure"));
-    wait_ingress_event(&shop, "shop", "no longer follows").await?;
+    assert!(shop.wait_hold("NotFollowed").await?["remedy"].to_string().contains("delete this Move"));
+    wait_ingress_event(&shop, "shop", "no class follows").await?;
     let mark = site.plane.audit().mark()?;
     shop.add("shop", "/=next", "").await?;
-    assert_no_writes(&site.plane, &shop.client, mark).await?;
+    crate::support::wait_quiet(&site.plane, &shop.client).await?;
+    assert!(writes(&site.plane, &shop.client, mark).await?.iter().all(|write| write.ends_with("moves")));
     assert_eq!(request.send().await?.echo()?.backend, "app");
+    for (access, is_served) in [("{allowFrom: [192.0.2.0/24]}", false), ("null", true)] {
+        let defaults = format!("spec: {{defaults: {{access: {access}}}}}");
+        shop.client.patch("ExposureClass", shop.client.namespace(), defaults).await?;
+        request.wait_for(|answer| answer.echo().is_ok() == is_served).await?;
+    }
     // With or without its class, a new guard closes it, and only for as long as that is there.
     for _ in 0..2 {
         shop.add("shop", "/=next", ELSEWHERE).await?;
@@ -184,9 +203,15 @@ async fn unfollowing_freezes(site: &Move) -> Result<()> {
         request.wait_backend("app").await?;
         if shop.client.find("ExposureClass", shop.client.namespace()).await?.is_some() {
             shop.client.delete("ExposureClass", shop.client.namespace()).await?;
-            shop.client.wait_condition("Exposure", &name, "Ready", "ClassNotFound").await?;
         }
     }
+    shop.client.delete("Move", &shop.host).await?;
+    let name = twin_name("shop");
+    shop.client.wait_for("HTTPRoute", &name, |route| route["metadata"]["labels"].is_null()).await?;
+    shop.client.delete("Ingress", "shop").await?;
+    crate::support::wait_quiet(&site.plane, &shop.client).await?;
+    assert!(names(&shop.client, "Move").await?.is_empty());
+    assert_eq!(request.send().await?.echo()?.backend, "app");
     Ok(())
 }
 
@@ -194,7 +219,7 @@ async fn a_held_twin_closes_no_more_than_it_must(site: &Move) -> Result<()> {
     let (shop, stranger) = (site.tenant().await?, site.tenant().await?);
     shop.add("shop", "/=app", "").await?;
     site.follow(&shop, "").await?;
-    let (name, admin) = (shop.follower("shop").await?, site.new.http(&shop.host, "/admin"));
+    let admin = site.new.http(&shop.host, "/admin");
     admin.wait_backend("app").await?;
     let load = Load::start(site.new.http(&shop.host, "/"))?;
     // No controller serves this one.
@@ -202,7 +227,15 @@ async fn a_held_twin_closes_no_more_than_it_must(site: &Move) -> Result<()> {
     unserved["spec"]["ingressClassName"] = "other".into();
     stranger.client.apply(unserved).await?;
     shop.add("shop", "/=app", "upstream-hash-by: $uri").await?;
-    shop.wait_held(&name, "upstream-hash-by").await?;
+    shop.wait_hold("upstream-hash-by").await?;
+    // Nor does an Exposure that passes for an earlier release's stop the host's planning.
+    stranger.client.apply(ingress("rival", &shop.host, "/rival=app", "")).await?;
+    apply_exposure(
+        &stranger.client,
+        &twin_name("rival"),
+        "{follows: {ingress: rival}, serviceRef: {name: app}, routes: [{hosts: [NS.test]}]}",
+    )
+    .await?;
     shop.add("admin", "/admin=app", FIREWALL).await?;
     admin.wait_for(|answer| answer.status >= 500).await?;
     shop.client.delete("Ingress", "admin").await?;
@@ -215,15 +248,12 @@ async fn a_guarded_ingress_is_renamed(site: &Move) -> Result<()> {
     let (shop, guard) = (site.tenant().await?, "whitelist-source-range: 127.0.0.0/8");
     shop.add("old", "/=app", guard).await?;
     site.follow(&shop, "").await?;
-    let (old, request) = (shop.follower("old").await?, site.new.http(&shop.host, "/"));
+    let request = site.new.http(&shop.host, "/");
     request.wait_backend("app").await?;
     let load = Load::start(request)?;
     shop.add("new", "/=app", guard).await?;
-    let new = shop.follower("new").await?;
-    shop.client.wait_exists("HTTPRoute", &new).await?;
-    shop.client.wait_condition("Exposure", &new, "Accepted", "True").await?;
     shop.client.delete("Ingress", "old").await?;
-    shop.client.wait_gone("Exposure", &old).await?;
+    shop.wait_no_twin("old").await?;
     assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     Ok(())
 }
@@ -236,8 +266,7 @@ async fn a_team_takes_over(site: &Move) -> Result<()> {
         .apply(with_tls(ingress("shop", &host, "/=app", "whitelist-source-range: 127.0.0.0/8"), "own"))
         .await?;
     site.follow(&shop, "").await?;
-    let (name, request) =
-        (shop.follower("shop").await?, site.new.https(&host, "/").trusting(&site.authority.certificate()));
+    let request = site.new.https(&host, "/").trusting(&site.authority.certificate());
     request.wait_backend("app").await?;
     let load = Load::start(request)?;
     let route =
@@ -251,7 +280,7 @@ async fn a_team_takes_over(site: &Move) -> Result<()> {
     .await?;
     shop.client.wait_condition("Exposure", "shop", "Accepted", "True").await?;
     shop.client.delete("Ingress", "shop").await?;
-    shop.client.wait_gone("Exposure", &name).await?;
+    shop.wait_no_twin("shop").await?;
     assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
     Ok(())
 }
@@ -276,8 +305,7 @@ async fn challenges_are_answered_before_there_is_a_certificate(site: &Move) -> R
     shop.client.apply(site.authority.server(&[&host])?.secret("own")).await?;
     shop.wait_verdict(&host, None).await?;
     assert_eq!(site.new.http(&host, path).send().await?.echo()?.backend, solver);
-    let follower = shop.client.get("Exposure", &shop.follower("shop").await?).await?;
-    assert_eq!(follower["spec"]["routes"][0]["tls"], json!({"secretName": "own"}));
+    site.new.https(&host, "/").trusting(&site.authority.certificate()).wait_backend("app").await?;
     Ok(())
 }
 
@@ -290,7 +318,8 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     shop.add("api", "/api=next", "upstream-hash-by: $uri").await?;
     nginx_writes().await?;
     site.follow(&shop, "follow: {publishAddress: true}").await?;
-    shop.client.wait_condition("Exposure", &shop.follower("shop").await?, "Accepted", "True").await?;
+    shop.wait_hold("upstream-hash-by").await?;
+    assert!(names(&shop.client, "HTTPRoute").await?.is_empty());
     assert_eq!(
         address(&shop.client.get("Ingress", "shop").await?),
         "198.51.100.61",
@@ -298,6 +327,9 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     );
 
     shop.add("api", "/api=next", "").await?;
+    shop.wait_verdict(&shop.host, Some("portico verify")).await?;
+    assert_eq!(address(&shop.client.get("Ingress", "shop").await?), "198.51.100.61", "it is unverified");
+    shop.mark_verified().await?;
     for name in ["shop", "api"] {
         shop.client.wait_for("Ingress", name, |own| address(own) == "127.0.0.1").await?;
     }
@@ -305,16 +337,14 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     wait_ingress_event(&shop, "shop", "--update-status=false").await?;
     assert_eq!(address(&shop.client.get("Ingress", "shop").await?), "198.51.100.61");
     shop.client.wait_for("Ingress", "shop", |own| address(own) == "127.0.0.1").await?;
-    let is_settled =
-        |own: &Value| own["status"]["routes"][0]["objects"][1]["addresses"] == json!(["127.0.0.1"]);
-    shop.client.wait_for("Exposure", &shop.follower("shop").await?, is_settled).await?;
+    shop.wait_move(&shop.host, |status| status["published"] == true && status["phase"] == "Ready").await?;
 
     // Once it is published, it has the Gateway's address whatever holds its host.
     shop.add("api", "/api=next", "upstream-hash-by: $uri").await?;
     shop.wait_verdict(&shop.host, Some("upstream-hash-by")).await?;
     shop.client.patch_status("Ingress", "api", "loadBalancer: {ingress: [{ip: 198.51.100.62}]}").await?;
     shop.client.wait_for("Ingress", "api", |own| address(own) == "127.0.0.1").await?;
-    shop.client.wait_for("Exposure", &shop.follower("api").await?, is_settled).await?;
+
     crate::support::wait_quiet(&site.plane, &shop.client).await
 }
 
@@ -340,7 +370,7 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
     };
     infra.wait_for("ExposureClass", class, says).await?;
     assert!(run(&shop.client, "status", "").await?.stderr.contains("gives no Ingress a twin"));
-    assert!(names(&shop.client, "Exposure").await?.is_empty());
+    assert!(names(&shop.client, "HTTPRoute").await?.is_empty());
 
     let system = infra.in_namespace("ingress-nginx");
     let config_map = |name: &str, data: Value| json!({"kind": "ConfigMap", "metadata": {"name": name, "labels": {"app.kubernetes.io/name": "ingress-nginx"}}, "data": data});
@@ -353,6 +383,8 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
     request.wait_status(403).await?;
 
     // Uninstalled, while another one stays.
+    let shown = infra.get("ExposureClass", class).await?["status"].to_string();
+    assert!(shown.contains("whitelist-source-range") && !shown.contains("192.0.2.0"), "{shown}");
     system.apply(config_map("second", json!({}))).await?;
     system.delete("ConfigMap", "controller").await?;
     infra.delete("IngressClass", "nginx").await?;

@@ -5,7 +5,7 @@ use portico_testbed::until;
 use serde_json::json;
 
 use crate::{
-    commands::{finding, run},
+    commands::run,
     moving::{ELSEWHERE, FIREWALL, GATEWAY, Move, NGINX, ingress, with_tls},
     support::{names, wait_event},
 };
@@ -279,7 +279,7 @@ async fn namespaces_share_a_host(site: &Move) -> Result<()> {
     shop.add("shop", "/=app", "").await?;
     payments.client.apply(ingress("pay", &shop.host, "/pay=next", "")).await?;
     site.adopt(&shop).await?;
-    assert!(finding(run(&shop.client, "status --hosts", "").await?).contains("pay is not Portico's"));
+    shop.wait_verdict(&shop.host, Some("pay is not Portico's")).await?;
     site.adopt(&payments).await?;
     shop.wait_verdict(&shop.host, None).await?;
     site.new.http(&shop.host, "/pay").wait_backend("next").await.map(drop)

@@ -5,6 +5,7 @@ use portico_testbed::{
     Authority, Backend, Client, ControlPlane, Crds, Gate, Manifest, Nginx, Output, Process, Provider,
     Request, Traefik, TraefikBuilder, until,
 };
+use portico_translate::names::{move_name, twin_name};
 use serde_json::{Value, json};
 
 use crate::{
@@ -219,12 +220,36 @@ impl Tenant {
             .map(drop)
     }
 
-    /// The name of the Exposure that follows an Ingress, once there is one.
-    pub(crate) async fn follower(&self, ingress: &str) -> Result<String> {
-        let selector = format!("portico.dev/follows={ingress}");
-        let found =
-            until("a follower", || self.client.list_labelled("Exposure", &selector), |all| all.len() == 1)
-                .await?;
-        Ok(found[0]["metadata"]["name"].as_str().unwrap().to_owned())
+    /// Waits until the host's Move has a status that `fits`, and gives that.
+    pub(crate) async fn wait_move(&self, host: &str, fits: impl Fn(&Value) -> bool) -> Result<Value> {
+        Ok(self.client.wait_for("Move", &move_name(host), |found| fits(&found["status"])).await?["status"]
+            .take())
+    }
+
+    pub(crate) async fn wait_phase(&self, phase: &str) -> Result<Value> {
+        self.wait_move(&self.host, |status| status["phase"] == phase).await
+    }
+
+    /// Waits until its host is held for `cause`, and gives that hold.
+    pub(crate) async fn wait_hold(&self, cause: &str) -> Result<Value> {
+        let find = |status: &Value| {
+            status["holds"].as_array()?.iter().find(|hold| hold.to_string().contains(cause)).cloned()
+        };
+        Ok(find(&self.wait_move(&self.host, |status| find(status).is_some()).await?).unwrap())
+    }
+
+    /// Waits until its host is Unverified, and then leaves the mark that `verify` would.
+    pub(crate) async fn mark_verified(&self) -> Result<()> {
+        let digest = self.wait_phase("Unverified").await?["digest"].take();
+        let mark = json!({"metadata": {"annotations": {"portico.dev/verified": digest}}});
+        self.client.patch("Move", &self.host, mark).await.map(drop)
+    }
+
+    pub(crate) async fn wait_twin(&self, ingress: &str) -> Result<Value> {
+        self.client.wait_exists("HTTPRoute", &twin_name(ingress)).await
+    }
+
+    pub(crate) async fn wait_no_twin(&self, ingress: &str) -> Result<()> {
+        self.client.wait_gone("HTTPRoute", &twin_name(ingress)).await
     }
 }

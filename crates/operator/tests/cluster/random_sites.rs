@@ -25,8 +25,8 @@ use serde_json::{Value, json};
 
 use crate::{
     commands::run,
-    moving::{GATEWAY, Move, NGINX, Tenant},
-    support::{Operator, wait_quiet},
+    moving::{GATEWAY, Move, Tenant},
+    support::{Operator, names, wait_quiet},
 };
 
 const SITES: usize = 24;
@@ -68,7 +68,10 @@ async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Re
     eprintln!("seeds {seed} to {}: {requests} requests to each proxy, {misses} misses", seed + rounds - 1);
     eprintln!("{tally:#?}");
     ensure!(misses == 0, "{misses} misses");
-    ensure!(tally["hosts"].get("may move") > tally["hosts"].get("held"), "most hosts are held");
+    let [moving, held] =
+        ["may move", "held"].map(|verdict| tally["hosts"].get(verdict).copied().unwrap_or_default());
+    ensure!(moving >= 9 * held.max(1), "{held} hosts are held, and only {moving} may move");
+    
     let compared = tally.get("logins").map_or(0, |logins| logins["compared"]);
     ensure!(compared * 100 >= requests, "only {compared} questions to the auth service were compared");
     for proxy in PROXIES {
@@ -135,9 +138,7 @@ impl<'a> Round<'a> {
             wait_a_tick(client).await?;
         }
         let operator = Operator::start(&cluster.plane, &["--gate-url", &cluster.gate.url()]).await?;
-        // A twin that is held for an annotation would leave Traefik with only 404s to give.
-        let waive = format!("waive: [{NGINX}force-ssl-redirect]");
-        cluster.follow(&tenant, &waive).await?;
+cluster.follow(&tenant, "").await?;
         client.wait_for("ExposureClass", client.namespace(), |class| class["status"].is_object()).await?;
         until("a twin", || client.list("HTTPRoute"), |routes| !routes.is_empty()).await?;
         cluster.old().settle().await?;
@@ -191,11 +192,7 @@ impl<'a> Round<'a> {
                 for ((proxy, answer), response) in PROXIES.into_iter().zip(answers).zip(responses) {
                     let (outcome, foretold) = foretell(request, &answer);
                     *tally.entry(proxy).or_default().entry(outcome).or_default() += 1;
-                    // Of two rules that rank the same and both refuse, it does not matter which answers.
-                    let is_a_refusal = |text: &str| text.parse().is_ok_and(|code: u16| code >= 400);
-                    let is_either =
-                        answer.doubt.is_some() && is_a_refusal(&foretold) && response.status >= 400;
-                    if seen(request, &response) != foretold && !is_either {
+                    if seen(request, &response) != foretold {
                         misses.push(format!(
                             "{proxy}, {request}: {} and not {foretold}, by {:?}, with the doubt {:?}",
                             seen(request, &response),
@@ -234,7 +231,7 @@ impl<'a> Round<'a> {
     async fn clear(&self) -> Result<()> {
         let client = &self.tenant.client;
         client.delete("ExposureClass", client.namespace()).await?;
-        for kind in ["Ingress", "Exposure", "HTTPRoute", "Middleware", "Service"] {
+        for kind in ["Ingress", "Move", "HTTPRoute", "Middleware", "Service"] {
             for object in client.list(kind).await? {
                 client.delete(kind, object["metadata"]["name"].as_str().unwrap()).await?;
             }
@@ -317,25 +314,27 @@ fn other_login(request: &Request, [old, new]: [&[Question]; 2], responses: &[Res
         .then(|| format!("{request}: nginx asks {old:?}, and the gate {new:?}; they lead to {pages:?}"))
 }
 
-/// Until each Ingress has a follower that waits for nothing, and the operator has no more to do.
+/// Until each Ingress is in a Move that waits for nothing, and the operator has no more to do.
 async fn wait_settled(operator: &Operator, client: &Client) -> Result<()> {
-    let count = client.list("Ingress").await?.len();
+    let ingresses = names(client, "Ingress").await?;
     let waiting = || async {
-        let followers = client.list("Exposure").await?;
-        let is_waiting = |follower: &&Value| {
-            let status = follower["status"].to_string();
-            follower["status"]["observedGeneration"] != follower["metadata"]["generation"]
-                || status.contains(r#""reason":"Pending""#)
-                || status.contains(r#""accepted":"Unknown""#)
-        };
-        let settled = followers.len() - followers.iter().filter(is_waiting).count();
-        let depth = operator.metric(r#"portico_queue_depth{controller="exposure"}"#).await?;
-        Ok(count - settled + usize::from(depth > 0.0))
+        let moves = client.list("Move").await?;
+        let routes =
+            moves.iter().flat_map(|found| found["status"]["routes"].as_array().into_iter().flatten());
+        let seen: BTreeSet<_> = routes.filter_map(|route| route["name"].as_str()).collect();
+        let mut waiting: Vec<_> =
+            ingresses.iter().filter(|name| !seen.contains(name.as_str())).cloned().collect();
+        let pending =
+            moves.iter().map(|found| &found["status"]).filter(|status| status["phase"] == "Pending");
+        waiting.extend(pending.map(|status| format!("{} {}", status["host"], status["pending"])));
+        let depth = operator.metric(r#"portico_queue_depth{controller="follow"}"#).await?;
+        waiting.extend((depth > 0.0).then(|| "the queue".to_owned()));
+        Ok(waiting)
     };
     // It may take long, but must keep getting nearer.
     let mut left = usize::MAX;
     while left > 0 {
-        left = until("fewer twins to wait for", waiting, |now| *now < left).await?;
+        left = until("fewer twins to wait for", waiting, |now| now.len() < left).await?.len();
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use portico_testbed::{Load, until};
 
 use crate::{
-    moving::Move,
-    support::{Operator, names},
+    moving::{FIREWALL, Move, ingress},
+    support::{Operator, names, wait_quiet},
 };
 
 const GUARD: &str = "whitelist-source-range: 127.0.0.0/8";
@@ -26,35 +26,40 @@ async fn no_request_fails_when_an_ingress_is_renamed_or_recreated() -> Result<()
     site.follow(&shop, "").await?;
     let request = site.new.http(&shop.host, "/");
     request.wait_backend("app").await?;
-    let (load, first) = (Load::start(request.clone())?, shop.follower("first").await?);
+    let load = Load::start(request.clone())?;
 
     shop.client.delete("Ingress", "first").await?;
     shop.add("second", "/=app", GUARD).await?;
-    shop.client.wait_gone("Exposure", &first).await?;
+    shop.wait_no_twin("first").await?;
 
-    let second = shop.follower("second").await?;
     site.operator.process.terminate().await?;
     shop.add("third", "/=app", GUARD).await?;
     shop.client.delete("Ingress", "second").await?;
     let _operator = Operator::start(&site.plane, &[]).await?;
-    shop.client.wait_gone("Exposure", &second).await?;
+    shop.wait_no_twin("second").await?;
 
-    // A held Ingress could get no new twin, so the one that it had must stay.
-    let third = shop.follower("third").await?;
+    // A held Ingress is recreated, and then renamed.
     shop.client.delete("Ingress", "third").await?;
     shop.add("third", "/=app", &format!("{GUARD}, {UNCARRIED}")).await?;
-    shop.wait_held(&third, "upstream-hash-by").await?;
-    shop.add("fourth", "/=app", &format!("{GUARD}, {UNCARRIED}")).await?;
+    shop.wait_hold("upstream-hash-by").await?;
     shop.client.delete("Ingress", "third").await?;
-    shop.wait_held(&shop.follower("fourth").await?, "upstream-hash-by").await?;
+    shop.add("fourth", "/=app", &format!("{GUARD}, {UNCARRIED}")).await?;
+    shop.wait_no_twin("third").await?;
+
+    // Its successor can get no twin, so the one that it had stays, and still closes for a new guard.
+    shop.client.delete("Ingress", "fourth").await?;
+    shop.add("fifth", "/=app", &format!("{GUARD}, client-body-buffer-size: 1mb")).await?;
+    shop.wait_hold("ingress-nginx drops").await?;
     // This one goes as soon as any may, so it shows that the other has been kept for longer.
     shop.add("clock", "/clock=next", "").await?;
-    let clock = shop.follower("clock").await?;
+    shop.wait_twin("clock").await?;
     shop.client.delete("Ingress", "clock").await?;
-    shop.client.wait_gone("Exposure", &clock).await?;
+    shop.wait_no_twin("clock").await?;
     assert_eq!(load.wait_past_throttle().await?.failures, Vec::<String>::new());
 
-    shop.client.delete("Ingress", "fourth").await?;
+    shop.add("fifth", "/=app", &format!("{FIREWALL}, client-body-buffer-size: 1mb")).await?;
+    request.wait_status(503).await?;
+    shop.client.delete("Ingress", "fifth").await?;
     until("no twin", || names(&shop.client, "HTTPRoute"), Vec::is_empty).await?;
     request.wait_status(404).await.map(drop)
 }
@@ -74,4 +79,47 @@ async fn a_missing_service_fails_only_its_own_paths() -> Result<()> {
     site.new.http(&shop.host, "/api").wait_backend("next").await?;
     shop.client.apply("{kind: Service, metadata: {name: absent}, spec: {ports: [{port: 8080}]}}").await?;
     shop.wait_verdict(&shop.host, None).await
+}
+
+#[tokio::test]
+async fn a_published_host_stays_its_namespaces_and_outlasts_porticos_crds() -> Result<()> {
+    let site = start().await?;
+    let (shop, stranger) = (site.tenant().await?, site.tenant().await?);
+    shop.add("shop", "/=app", "").await?;
+    site.follow(&shop, "follow: {publishAddress: true, namespaces: null}").await?;
+    shop.wait_move(&shop.host, |status| status["published"] == true).await?;
+    let request = site.new.http(&shop.host, "/");
+    let load = Load::start(request.clone())?;
+
+    // Neither its guard nor its canary has any effect.
+    for (name, annotations) in [("guard", FIREWALL), ("trial", "canary: 'true', canary-weight: '100'")] {
+        stranger.client.apply(ingress(name, &shop.host, "/=next", annotations)).await?;
+    }
+    stranger.client.apply(ingress("rival", &shop.host, "/=next", "")).await?;
+    stranger
+        .wait_move(&shop.host, |status| status["holds"].as_array().is_some_and(|all| all.len() == 3))
+        .await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
+    assert_eq!(request.send().await?.echo()?.backend, "app");
+    drop(load);
+
+    shop.client.delete("Ingress", "shop").await?;
+    request.wait_status(404).await?;
+    shop.wait_move(&shop.host, |status| status["vacated"].is_string()).await?;
+    wait_quiet(&site.plane, &stranger.client).await?;
+    assert!(names(&stranger.client, "HTTPRoute").await?.is_empty());
+    shop.add("again", "/=app", UNCARRIED).await?;
+    request.wait_backend("app").await?;
+
+    let load = Load::start(request)?;
+    for plural in ["moves", "exposures", "exposureclasses"] {
+        let name = format!("{plural}.portico.dev");
+        site.infra.delete("CustomResourceDefinition", &name).await?;
+        site.infra.wait_gone("CustomResourceDefinition", &name).await?;
+    }
+    load.wait_past_throttle().await?;
+    assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
+    assert!(shop.wait_twin("again").await?["metadata"]["labels"].is_object());
+    Ok(())
 }

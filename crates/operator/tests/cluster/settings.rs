@@ -35,6 +35,8 @@ async fn headers_the_redirect_and_the_limit_are_carried_and_the_rest_holds() -> 
         "force-ssl-redirect": "true", "proxy-set-headers": "infra/in", "add-headers": "infra/out", "proxy-body-size": "1k",
     });
     let system = follow_under(&site, &shop, data, "").await?;
+    shop.wait_verdict(&shop.host, Some("may cut slow requests")).await?;
+    shop.mark_verified().await?;
     shop.wait_verdict(&shop.host, None).await?;
     site.old().settle().await?;
 

@@ -115,7 +115,7 @@ async fn a_held_twin_refuses_every_spelling_of_a_new_guard() -> Result<()> {
     site.follow(&shop, "").await?;
     site.new.http(&shop.host, "/admin%2Fx").wait_backend("app").await?;
     shop.add("shop", "/=app", "upstream-hash-by: $uri").await?;
-    shop.wait_held(&shop.follower("shop").await?, "upstream-hash-by").await?;
+    shop.wait_hold("upstream-hash-by").await?;
     shop.add("admin", "/admin=app", FIREWALL).await?;
     check_refused(&site, &shop.host, CASES[0].1).await?;
     site.new.http(&shop.host, "/a%2Fb").wait_backend("app").await.map(drop)
@@ -152,7 +152,7 @@ async fn an_ingress_that_nginx_drops_gets_no_twin() -> Result<()> {
         let shop = site.tenant().await?;
         shop.add("shop", "/=app", annotation).await?;
         site.follow(&shop, "").await?;
-        shop.wait_held(&shop.follower("shop").await?, "ingress-nginx drops").await?;
+        shop.wait_hold("ingress-nginx drops").await?;
         shop.wait_verdict(&shop.host, Some(key)).await?;
         ensure!(names(&shop.client, "HTTPRoute").await?.is_empty());
     }

@@ -1,7 +1,7 @@
 //! `portico status`.
 
 use anyhow::Result;
-use portico_testbed::{Authority, Crds};
+use portico_testbed::{Authority, Crds, until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -73,8 +73,12 @@ async fn dns_can_move_only_when_every_route_on_the_host_has_an_accepted_twin() -
     let plane = own_plane(&[Crds::GatewayApi1_5]).await?;
     let (_operator, client) = (Operator::start(&plane, &[]).await?, plane.admin()?.fresh_namespace().await?);
     let namespace = client.namespace();
-    let verdict =
-        async || anyhow::Ok(words(&finding(run(&client, "status --hosts", "").await?), namespace).remove(1));
+    let wait_verdict = async |end: &str| {
+        let row =
+            || async { Ok(words(&run(&client, "status --hosts", "").await?.stdout, namespace).remove(1)) };
+        until(end, row, |row| row.ends_with(end)).await?;
+        anyhow::Ok(finding(run(&client, "status --hosts", "").await?))
+    };
     apply_class(&client, "NS", "{}").await?;
     expose(
         &client,
@@ -85,12 +89,16 @@ async fn dns_can_move_only_when_every_route_on_the_host_has_an_accepted_twin() -
     .await?;
     client.patch_status("Ingress", "shop", "loadBalancer: {ingress: [{ip: 198.51.100.61}]}").await?;
     client.wait_condition("Exposure", "shop", "Accepted", "True").await?;
-    assert_eq!(verdict().await?, "NS.test 198.51.100.61 - no route shop of Exposure NS/shop has no twin");
+    wait_verdict("NS.test 198.51.100.61 - no Held Exposure NS/shop has no twin; give its class a gateway")
+        .await?;
 
     programmed_gateway(&client, &["*.test"]).await?;
     apply_class(&client, "NS", "gateway: {name: edge}").await?;
     client.wait_condition("Exposure", "shop", "Accepted", "Unknown").await?;
-    assert!(verdict().await?.ends_with("has a twin, HTTPRoute shop, that is not accepted"));
+    wait_verdict(
+        "no Pending route shop of Exposure NS/shop has a twin, HTTPRoute shop, that is not accepted",
+    )
+    .await?;
 
     let route = client.get("HTTPRoute", "shop").await?;
     let conditions = ["Accepted", "ResolvedRefs"].map(|type_| {
@@ -102,11 +110,13 @@ async fn dns_can_move_only_when_every_route_on_the_host_has_an_accepted_twin() -
     let parent = json!({"parentRef": route["spec"]["parentRefs"][0], "controllerName": "a.test/b", "conditions": conditions});
     client.patch_status("HTTPRoute", "shop", json!({"parents": [parent]})).await?;
     let table = run(&client, "status --hosts --wait --timeout 2m", "").await?.success()?;
-    assert_eq!(words(&table, namespace)[1], "NS.test 198.51.100.61 198.51.100.62 yes -");
+    assert_eq!(words(&table, namespace)[1], "NS.test 198.51.100.61 198.51.100.62 yes Ready -");
 
     let other = client.fresh_namespace().await?;
     other.create(plain_ingress("blog", &format!("{namespace}.test"))).await?;
-    let expected = format!("no Ingress {}/blog is not Portico's and has no twin", other.namespace());
-    assert!(verdict().await?.ends_with(&expected));
+    let expected = format!("no Held Ingress {}/blog is not Portico's and has no twin", other.namespace());
+    wait_verdict(&expected).await?;
+    let misspelt = run(&client.in_namespace("nowhere"), "status --hosts", "").await?;
+    assert_eq!(misspelt.status.code(), Some(1), "no hosts is no yes");
     Ok(())
 }

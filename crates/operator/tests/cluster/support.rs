@@ -102,7 +102,12 @@ impl Operator {
 
     /// Waits until it has made this many passes over Exposures, so that "no write" means something.
     pub(crate) async fn wait_passes(&self, count: u32) -> Result<()> {
-        let passes = || self.metric(r#"portico_reconciles_total{controller="exposure",outcome="success"}"#);
+        self.wait_passes_of("exposure", count).await
+    }
+
+    pub(crate) async fn wait_passes_of(&self, controller: &str, count: u32) -> Result<()> {
+        let series = format!(r#"portico_reconciles_total{{controller="{controller}",outcome="success"}}"#);
+        let passes = || self.metric(&series);
         until("the passes", passes, |passes| *passes >= count.into()).await.map(drop)
     }
 }

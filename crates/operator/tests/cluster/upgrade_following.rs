@@ -1,10 +1,13 @@
 //! The operator, started under real requests on a following cluster that the release stored.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 use portico_testbed::{Backend, Client, Load, Traefik};
 use serde_json::json;
 
 use crate::{
+    chaos_traffic::besiege,
     moving::ingress,
     upgrade_support::{Stored, start_traefik},
 };
@@ -21,9 +24,9 @@ const SERVED: [(&str, &str, &str, &str); 9] = [
     ("blog", "/", "blog", "/"),
     ("wiki", "/", "app", "/"),
 ];
-/// By a guard, a fence and a refusal, and for want of a twin.
-const REFUSED: [(&str, &str, u16); 4] =
-    [("shop", "/admin", 403), ("team.apps", "/login", 503), ("wiki", "/admin", 503), ("held", "/", 404)];
+/// By a guard, a fence and a refusal.
+const REFUSED: [(&str, &str, u16); 3] =
+    [("shop", "/admin", 403), ("team.apps", "/login", 503), ("wiki", "/admin", 503)];
 
 /// The recorded cluster IPs are in another control plane's range, where no backend may listen.
 async fn start_backends(shop: &Client) -> Result<Vec<Backend>> {
@@ -58,14 +61,30 @@ async fn every_twin_goes_on_serving_and_following_with_the_remembered_settings()
     let _backends = start_backends(&shop).await?;
     let traefik = start_traefik(&stored.plane, &infra).await?;
     assert_answers(&traefik).await?;
+    let held = traefik.https("held.example.com", "/");
+    assert_eq!(held.send().await?.status, 404);
     stored.plane.start_garbage_collector().await?;
     stored.list_again().await?;
 
     let load = Load::start(traefik.https("shop.example.com", "/api"))?;
-    let operator = stored.upgrade().await?;
-    operator.process.while_running(stored.assert_taken_over(&shop)).await?;
+    let (guarded, refused) =
+        (REFUSED.map(|(host, path, _)| traefik.https(&format!("{host}.example.com"), path)), Cell::new(0));
+    let upgrade = async {
+        let operator = stored.upgrade().await?;
+        operator.process.while_running(stored.assert_taken_over(&shop)).await?;
+        load.wait_past_throttle().await?;
+        anyhow::Ok(operator)
+    };
+    let _operator = tokio::select! {
+        operator = upgrade => operator?,
+        served = besiege(&guarded, &refused) => return served,
+    };
+    assert!(refused.get() > 100);
     assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
     assert_answers(&traefik).await?;
+
+    // ingress-nginx has gone, so a host gets its twin whatever holds it.
+    held.wait_backend("app").await?;
 
     // Only the class's status still has the controller's settings.
     shop.apply(ingress("new", "new.example.com", "/=app", "")).await?;

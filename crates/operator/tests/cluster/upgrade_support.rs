@@ -77,7 +77,9 @@ impl Stored {
     /// Starts the operator, and waits until it has passed over the Exposures and its queues are empty.
     pub(crate) async fn upgrade(&self) -> Result<Operator> {
         let operator = Operator::start(&self.plane, &[]).await?;
-        let exposures = self.objects.values().filter(|object| object["kind"] == "Exposure").count();
+        let is_written =
+            |object: &&Value| object["kind"] == "Exposure" && object["spec"]["follows"].is_null();
+        let exposures = self.objects.values().filter(is_written).count();
         operator.wait_passes(exposures.try_into()?).await?;
         for controller in ["exposure", "follow", "serving-cert", "ca-bundle", "cert-source"] {
             let series = format!(r#"portico_queue_depth{{controller="{controller}"}}"#);
@@ -86,7 +88,7 @@ impl Stored {
         Ok(operator)
     }
 
-    /// Fails if the operator has written anything but Events and each Exposure's status once, or if a
+    /// Fails if the operator has written anything but Events, new Moves and each Exposure's status once, or if a
     /// status tells of other objects, another API, another state or another time of retirement. Objects of the kinds
     /// in `migrated` may have been written once too, and keep their uids.
     pub(crate) async fn assert_untouched(&self, operator: &Operator, migrated: &[&str]) -> Result<()> {
@@ -97,7 +99,9 @@ impl Stored {
                 let same =
                     |other: &&ApiRequest| (&other.namespace, &other.name) == (&write.namespace, &write.name);
                 let is_migrated = migrated.iter().any(|kind| write.resource == kind.to_lowercase() + "s");
-                (is_migrated || write.action().ends_with(" exposures/status"))
+                (is_migrated
+                    || write.action().ends_with(" exposures/status")
+                    || write.action() == "create moves")
                     && writes.iter().filter(same).count() == 1
             };
             ensure!(writes.iter().all(is_allowed), "it wrote: {writes:#?}");
@@ -116,17 +120,23 @@ impl Stored {
         Ok(())
     }
 
-    /// Followers lose their owner, and twins may gain further rules. All else stays as it was, and the writes end.
+    /// The followers go. Each object of a twin's keeps its uid and loses its owner, all else stays, and the writes end.
     pub(crate) async fn assert_taken_over(&self, client: &Client) -> Result<()> {
-        let is_free = |follower: &Value| follower["metadata"]["ownerReferences"].is_null();
-        until("the followers to be free", || client.list("Exposure"), |all| all.iter().all(is_free)).await?;
+        let followers = || client.list_labelled("Exposure", "portico.dev/follows");
+        until("the followers to go", followers, Vec::is_empty).await?;
         crate::support::wait_quiet(&self.plane, client).await?;
         let now = list_objects(&self.plane).await?;
-        for (id, before) in self.objects.iter().filter(|(id, _)| !id.contains("-aside-")) {
-            let kept = |object: &Value| {
-                [object["metadata"]["uid"].clone(), object["spec"].clone(), object["data"].clone()]
-            };
-            assert_eq!(now.get(id).map(kept), Some(kept(before)), "{id}");
+        let is_a_follower = |object: &Value| object["spec"]["follows"].is_object();
+        for (id, before) in
+            self.objects.iter().filter(|(id, it)| !id.contains("-aside-") && !is_a_follower(it))
+        {
+            let after = now.get(id).with_context(|| format!("{id} has gone"))?;
+            assert_eq!(after["metadata"]["uid"], before["metadata"]["uid"], "{id}");
+            if id.contains("-twin-") {
+                assert!(after["metadata"]["ownerReferences"].is_null(), "{id}");
+            } else {
+                assert_eq!((&after["spec"], &after["data"]), (&before["spec"], &before["data"]), "{id}");
+            }
         }
         Ok(())
     }

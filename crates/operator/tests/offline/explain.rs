@@ -129,7 +129,10 @@ fn it_says_why_an_ingress_is_not_served_or_has_no_twin() {
     );
     assert_says(&risky["notes"], "ingress-nginx drops Ingress/risky");
     assert_says(&foreign["notes"], "its class traefik");
-    assert_says(&mutual["notes"], "Ingress/mutual in default is held");
+    assert_says(
+        &mutual["notes"],
+        "c.test is held: Ingress mutual has nginx.ingress.kubernetes.io/auth-tls-secret",
+    );
     assert_eq!(inner["old"]["address"], "ingress-nginx (class nginx-internal)");
     assert_says(&inner["notes"], "no ExposureClass follows");
 }

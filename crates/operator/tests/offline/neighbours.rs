@@ -12,9 +12,11 @@ spec:
   follow: {ingressClassNames: [nginx]}
   ingress: {settings: {}}
   gateway: {name: edge, namespace: infra, httpListener: web, httpsListener: tls, implementation: Traefik, clientAddress: Preserved}";
+const GUARD: (&str, &str) = ("whitelist-source-range", "192.0.2.0/24");
 const EXPLODING: &str = "/(a|b)*a(a|b){20}c";
 
-/// `name` is `NAMESPACE/NAME`, and is its Service's name too. The annotations lack their prefix.
+/// `name` is `NAMESPACE/NAME`, and is its Service's name too. The annotations lack their prefix. All have one
+/// age, so the last by name counts as the oldest.
 fn ingress(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> Value {
     let (namespace, name) = name.split_once('/').unwrap();
     let annotations: Value = annotations
@@ -30,14 +32,32 @@ fn ingress(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> 
     })
 }
 
-/// The Service that the Gateway sends each request to, or "".
-fn served(objects: &[Value], urls: &[&str]) -> Vec<String> {
-    let input: Vec<_> = objects.iter().map(Value::to_string).chain([CLASS.to_owned()]).collect();
+/// What the Gateway does with each request.
+fn answers(class: &str, objects: &[Value], urls: &[&str]) -> Vec<Value> {
+    let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
     let output = portico(&[&["explain", "-f", "-", "-o", "json"], urls].concat(), input.join("\n---\n"));
     let all: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr));
-    let service =
-        |request: &Value| request["new"]["forward"]["service"].as_str().unwrap_or_default().to_owned();
-    all["requests"].as_array().unwrap().iter().map(service).collect()
+    all["requests"].as_array().unwrap().iter().map(|request| request["new"].clone()).collect()
+}
+
+/// The Service that the Gateway sends each request to, or "". One behind a guard has a "!" after it.
+fn served(objects: &[Value], urls: &[&str]) -> Vec<String> {
+    let service = |answer: Value| match answer["forward"]["service"].as_str() {
+        Some(name) if answer["guards"] == json!([]) => name.to_owned(),
+        Some(name) => format!("{name}!"),
+        None => String::new(),
+    };
+    answers(CLASS, objects, urls).into_iter().map(service).collect()
+}
+
+fn render(objects: &[Value]) -> crate::support::Output {
+    let input: Vec<_> = objects.iter().map(Value::to_string).chain([CLASS.to_owned()]).collect();
+    portico(&["render", "-f", "-"], input.join("\n---\n"))
+}
+
+fn opted_out(mut ingress: Value) -> Value {
+    ingress["metadata"]["annotations"]["portico.dev/follow"] = "false".into();
+    ingress
 }
 
 #[test]
@@ -95,4 +115,108 @@ fn an_ingress_that_allows_plain_http_still_does_beside_one_with_a_certificate() 
     secure["spec"]["tls"] = json!([{"hosts": ["a.test"]}]);
     let objects = [secure, ingress("shop/plain", "a.test", "/plain", &[("ssl-redirect", "false")])];
     assert_eq!(served(&objects, &["http://a.test/plain/x", "http://a.test/secure"]), ["plain", ""]);
+}
+
+#[test]
+fn an_ingress_that_nginx_drops_displaces_no_guard() {
+    let invalid = ("client-body-buffer-size", "1mb");
+    for (path, annotations) in [("/admin", &[invalid][..]), ("/adm", &[invalid, ("use-regex", "true")])] {
+        for name in ["shop/z", "zoo/z"] {
+            let objects = [
+                ingress("shop/open", "a.test", "/", &[]),
+                ingress("shop/admin", "a.test", "/admin", &[GUARD]),
+                opted_out(ingress(name, "a.test", path, annotations)),
+            ];
+            assert_eq!(
+                served(&objects, &["http://a.test/", "http://a.test/admin"]),
+                ["open", "admin!"],
+                "{name} {path}"
+            );
+        }
+    }
+}
+
+#[test]
+fn another_namespaces_ingress_only_adds_refusals() {
+    let canary = [("canary", "true"), ("canary-weight", "100")];
+    for (annotations, expected) in [(&[][..], "shop"), (&canary, "shop"), (&[GUARD], "")] {
+        let path = if expected.is_empty() { "/x" } else { "/" };
+        let mut rival = ingress("zoo/rival", "a.test", path, annotations);
+        rival["metadata"]["creationTimestamp"] = "2020-01-01T00:00:00Z".into();
+        let objects = [ingress("shop/shop", "a.test", "/", &[]), rival];
+        assert_eq!(
+            served(&objects, &["http://a.test/", "http://a.test/x"]),
+            ["shop", expected],
+            "{annotations:?}"
+        );
+    }
+}
+
+#[test]
+fn an_ingress_that_is_too_large_still_guards_its_aliases_and_makes_patterns() {
+    let aliases: Vec<_> = (0..513).map(|number| format!("n{number}.b.test")).collect();
+    let aliases = format!("b.a.test,{}", aliases.join(","));
+    let objects = [
+        ingress("shop/all", "*.a.test", "/", &[]),
+        ingress("shop/large", "c.test", "/", &[GUARD, ("server-alias", &aliases)]),
+    ];
+    assert_eq!(served(&objects, &["http://x.a.test/", "http://b.a.test/"]), ["all", ""]);
+    assert!(render(&objects).stderr.contains("more than 512 hosts"));
+
+    let objects = [
+        ingress("shop/open", "a.test", "/", &[]),
+        ingress("shop/admin", "a.test", "/admin", &[GUARD]),
+        opted_out(ingress(
+            "shop/large",
+            "a.test",
+            "/large",
+            &[("use-regex", "true"), ("server-alias", &aliases)],
+        )),
+    ];
+    assert_eq!(served(&objects, &["http://a.test/", "http://a.test/ADMIN"]), ["open", ""]);
+}
+
+#[test]
+fn a_host_that_waits_for_another_classs_guard_says_so() {
+    let mut other = ingress("shop/other", "a.test", "/admin", &[GUARD]);
+    other["spec"]["ingressClassName"] = "other".into();
+    let output = render(&[ingress("shop/shop", "a.test", "/", &[]), other]);
+    assert!(
+        output.stdout.is_empty() && output.stderr.contains("is of another class and has a guard"),
+        "{}",
+        output.stderr
+    );
+}
+
+#[test]
+fn a_guarded_wildcard_is_not_held_by_an_open_rule_for_any_host() {
+    let mut open = ingress("shop/open", "", "/", &[]);
+    open["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
+    assert!(
+        !render(&[open, ingress("shop/all", "*.a.test", "/", &[GUARD])]).stderr.contains("remove that rule")
+    );
+}
+
+#[test]
+fn only_an_ingresss_own_list_of_that_kind_replaces_the_classs() {
+    let settings = "{whitelist-source-range: 0.0.0.0/1, allow-snippet-annotations: 'true', annotations-risk-level: Critical}";
+    let class =
+        CLASS.replace("{}}", &format!("{settings}}}\n  defaults: {{access: {{allowFrom: [10.0.0.0/8]}}}}"));
+    for (annotation, expected) in [
+        (("configuration-snippet", "more_set_headers \"X-A: b\";"), "only from 10.0.0.0/8"),
+        (("denylist-source-range", "10.128.0.0/9"), "only from 10.0.0.0/9"),
+        (GUARD, "only from 192.0.2.0/24"),
+    ] {
+        let answer =
+            &answers(&class, &[ingress("shop/shop", "a.test", "/", &[annotation])], &["http://a.test/"])[0];
+        assert_eq!(answer["guards"], json!([expected]), "{annotation:?}");
+    }
+}
+
+#[test]
+fn a_deny_list_that_traefik_cannot_hold_is_refused_by_its_limit() {
+    let ranges: Vec<_> = (0..1000).map(|number| format!("2001:db8:{number:x}::1")).collect();
+    let output =
+        render(&[ingress("shop/shop", "a.test", "/", &[("denylist-source-range", &ranges.join(","))])]);
+    assert!(output.stdout.is_empty() && output.stderr.contains("16384 ranges"), "{}", output.stderr);
 }

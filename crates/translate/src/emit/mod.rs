@@ -46,7 +46,7 @@ fn no_default_backend(field: &Field) -> Problem {
 }
 
 /// An object in the route's namespace, before its owner's marks.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
     api_version: String,
@@ -64,7 +64,7 @@ fn kind_name<S: serde::Serializer>(kind: &impl std::fmt::Display, serializer: S)
     serializer.collect_str(kind)
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Metadata {
     pub name: String,
     #[serde(skip_serializing_if = "StringMap::is_empty")]
@@ -74,7 +74,7 @@ pub struct Metadata {
 }
 
 /// What follows an object's metadata.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Content<T> {
     Spec(T),

@@ -72,7 +72,9 @@ impl Draft {
     pub(super) fn sites_for(&self, host: &str) -> Vec<(usize, String)> {
         let mut sites = Vec::new();
         for (place, site) in self.twin.route.sites.iter().enumerate() {
-            if site.aside.as_ref().is_none_or(|aside| aside.purpose == Purpose::Split) {
+            if site.aside.as_ref().is_none_or(|aside| aside.purpose == Purpose::Split)
+                && !site.is_passed_through()
+            {
                 let names = site.hosts.iter().filter(|name| *name == ANY_HOST || admits(name, host));
                 sites.extend(names.map(|name| (place, name.clone())));
             }

@@ -1,6 +1,6 @@
 //! A Gateway as the ground that twins are fitted on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use portico_api::GatewaySettings;
 
@@ -35,10 +35,10 @@ impl Gateway<'_> {
     }
 
     /// How its address differs from `host`, once `objects` are there too.
-    pub fn findings(&self, objects: &[Stored], host: &OldHost) -> Result<Vec<Finding>, TooComplex> {
+    pub fn findings(&self, objects: &[&Stored], host: &OldHost) -> Result<Vec<Finding>, TooComplex> {
         let names: Vec<_> = host.tables.iter().map(|table| &*table.host).collect();
         let mut all = Vec::new();
-        for (spelling, new) in self.tables(objects.iter(), &names).iter().enumerate() {
+        for (spelling, new) in self.tables(objects.iter().copied(), &names).iter().enumerate() {
             all.extend(findings(
                 (host, spelling),
                 [&host.tables[spelling], new],
@@ -73,9 +73,11 @@ impl Ground for OnGateway<'_> {
     fn tables(&self, planned: &[Planned], hosts: &[&str]) -> Vec<Table> {
         let objects = || planned.iter().flat_map(|twin| &twin.objects);
         let mut tables = self.gateway.tables(objects(), hosts);
+        let routes = objects().filter(|object| object.kind.carries_traffic());
+        let sources: HashSet<_> = routes.map(Stored::source).collect();
         for table in &mut tables {
             let host = table.host.clone();
-            let is_planned = |source: &Source| objects().any(|object| object.is(source));
+            let is_planned = |source: &Source| sources.contains(source);
             level(table, is_planned, |source| self.neighbour(source, &host) != Neighbour::Wider);
         }
         tables
@@ -112,6 +114,9 @@ fn level(table: &mut Table, is_planned: impl Fn(&Source) -> bool, is_on_the_host
     let is_from = |entry: &Entry, test: &dyn Fn(&Source) -> bool| {
         entry.rank.is_some() && entry.source.as_deref().is_some_and(test)
     };
+    if !table.entries.iter().any(|entry| is_from(entry, &|source| !is_planned(source))) {
+        return;
+    }
     let own: Vec<_> =
         (0..table.entries.len()).filter(|place| is_from(&table.entries[*place], &is_planned)).collect();
     for place in own {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Finding, Ground, Neighbour, Weight,
+    Counts, Finding, Ground, Neighbour, Weight,
     draft::{Draft, Form},
     focus, odd, rules, typed,
 };
@@ -79,14 +79,23 @@ impl<'a> Mender<'a> {
             .filter_map(|entry| entry.source.as_deref())
             .filter(|source| !is_a_twins(source))
             .collect();
-        if others.into_iter().any(|source| self.ground.neighbour(source, host) == Neighbour::Wider) {
+        let is_all_theirs = old.entries.iter().filter_map(|entry| entry.source.as_deref()).all(is_a_twins);
+        if is_all_theirs
+            || others.into_iter().any(|source| self.ground.neighbour(source, host) == Neighbour::Wider)
+        {
             return [old.clone(), new.clone()];
         }
         focus::narrowed(old, new, is_a_twins)
     }
 
     /// With `is_last`, no further round could check a mend, so a twin that opens anything is closed whole.
-    pub(super) fn mend(&mut self, old: &Table, new: &Table, finding: &Finding, is_last: bool) -> Step {
+    pub(super) fn mend(
+        &mut self,
+        [old, new]: [&Table; 2],
+        counts: Counts,
+        finding: &Finding,
+        is_last: bool,
+    ) -> Step {
         let (before, after) = (&finding.difference.old, &finding.difference.new);
         let place =
             |twins: &HashMap<Source, usize>, answer: &Answer| twins.get(answer.source.as_deref()?).copied();
@@ -104,7 +113,7 @@ impl<'a> Mender<'a> {
             Weight::Opens if is_last => self.close_whole(case),
             Weight::Changes if is_last => Step::Left,
             _ if self.is_as_asked(case) => Step::Mended,
-            _ if self.restore(case) == Some(true) => Step::Mended,
+            _ if counts != Counts::Guards && self.restore(case) == Some(true) => Step::Mended,
             Weight::Opens => self.refuse(case).map_or(Step::Left, Step::Closed),
             Weight::Changes => Step::Left,
         }
@@ -164,7 +173,9 @@ impl<'a> Mender<'a> {
         if meant.is_unrouted {
             return None;
         }
-        let mut rule = rules::of_entry(meant, &draft.twin.route, self.ground.abilities())?;
+        let route = &draft.twin.route;
+        let backends = &|named: &host::Backend| rules::backend(named, route);
+        let mut rule = rules::of_entry(meant, &route.field, backends, self.ground.abilities())?;
         // Where that very rule has the request, only its site's guards or its redirect to HTTPS can be mended.
         let is_taken = |taken: &Entry| {
             taken.conditions.len() == meant.conditions.len()

@@ -9,7 +9,8 @@ mod frozen;
 mod gateway;
 mod mend;
 mod odd;
-mod rules;
+mod order;
+pub(crate) mod rules;
 mod typed;
 mod weight;
 
@@ -18,6 +19,7 @@ use std::collections::{BTreeSet, HashMap};
 use draft::Draft;
 pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
+pub use order::{Change, Step, Transition, closed};
 use portico_api::ANY_HOST;
 pub use typed::{OnPaper, table_of};
 use weight::findings;
@@ -51,8 +53,17 @@ pub struct OldHost {
     pub name: String,
     /// A table for each way to come to it. The plainest is first.
     pub tables: Vec<Table>,
-    /// It is what routes mean, and no proxy ever served it. Only odd spellings that get round it count.
-    pub is_on_paper: bool,
+    pub counts: Counts,
+}
+
+/// Which differences from a host's tables count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counts {
+    All,
+    /// Only odd spellings that get round them. They are what routes mean, and no proxy ever served them.
+    OddSpellings,
+    /// Only the serving of what they refuse by a guard. They have rules that the twins are not to have.
+    Guards,
 }
 
 impl OldHost {
@@ -67,13 +78,17 @@ impl OldHost {
         for entry in tables.iter_mut().flat_map(|table| &mut table.entries) {
             entry.guards.retain(|guard| !matches!(guard, Guard::BodySize(DEFAULT_BODY_SIZE..)));
         }
-        Self { name: name.to_owned(), tables, is_on_paper: false }
+        Self { name: name.to_owned(), tables, counts: Counts::All }
     }
 
     pub fn on_paper(name: &str, table: impl Fn(&str) -> Table) -> Self {
         let mut host = Self::new(name, &BTreeSet::new(), table);
         host.tables.truncate(1);
-        Self { is_on_paper: true, ..host }
+        Self { counts: Counts::OddSpellings, ..host }
+    }
+
+    pub fn has_guards(&self) -> bool {
+        self.tables.iter().flat_map(|table| &table.entries).any(Entry::is_guarded)
     }
 
     pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
@@ -164,7 +179,7 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
                     Err(TooComplex) => return Err(Unfit::TooComplex(host.name.clone())),
                 };
                 for finding in found {
-                    match mender.mend(old, new, &finding, round + 1 >= MAX_ROUNDS) {
+                    match mender.mend([old, new], host.counts, &finding, round + 1 >= MAX_ROUNDS) {
                         mend::Step::Closed(twin) => closed.push((twin, finding)),
                         mend::Step::Mended => {}
                         mend::Step::Left => left.push(finding),

@@ -73,7 +73,7 @@ fn whole(sought: &str) -> Option<String> {
 }
 
 /// A rule that refuses these paths, or no more than their prefix has.
-pub(super) fn refusal(paths: &Paths, abilities: Abilities, action: Action) -> Option<Rule> {
+pub(crate) fn refusal(paths: &Paths, abilities: Abilities, action: Action) -> Option<Rule> {
     let (path_type, path) = match paths {
         Paths::Matching(pattern) if abilities.patterns => (PathType::Regex, whole(pattern.text())?),
         Paths::Matching(_) => return None,
@@ -95,12 +95,20 @@ fn plain(paths: &Paths, abilities: Abilities) -> Option<(PathType, String)> {
     }
 }
 
-/// Nothing if no rule can say it. `route` knows its Services.
-pub(super) fn of_entry(entry: &Entry, route: &Route, abilities: Abilities) -> Option<Rule> {
+/// Gives a table's backend as a route names it.
+type Backends<'a> = &'a dyn Fn(&host::Backend) -> Option<Backend>;
+
+/// Nothing if no rule can say it.
+pub(crate) fn of_entry(
+    entry: &Entry,
+    field: &Field,
+    backends: Backends<'_>,
+    abilities: Abilities,
+) -> Option<Rule> {
     if entry.doubt.is_some() {
         return None;
     }
-    let (action, rewrite) = action(&entry.action, route)?;
+    let (action, rewrite) = action(&entry.action, backends)?;
     let mut new_path =
         rewrite.map(|(_, template)| replacement(template)).map_or(Some(None), |text| text.map(Some))?;
     let (path_type, path) = match &entry.paths {
@@ -130,11 +138,11 @@ pub(super) fn of_entry(entry: &Entry, route: &Route, abilities: Abilities) -> Op
         _ if rewrite.is_some() => return None,
         paths => plain(paths, abilities)?,
     };
-    let mut rule = Rule::new(route.field.clone(), &path, path_type, action);
+    let mut rule = Rule::new(field.clone(), &path, path_type, action);
     let conditions: Vec<_> = entry.conditions.iter().map(condition).collect::<Option<_>>()?;
     let features =
         [new_path.map(Feature::Rewrite), (!conditions.is_empty()).then_some(Feature::When(conditions))];
-    rule.features.extend(features.into_iter().flatten().map(|feature| route.field.clone().gives(feature)));
+    rule.features.extend(features.into_iter().flatten().map(|feature| field.clone().gives(feature)));
     Some(rule)
 }
 
@@ -154,7 +162,7 @@ fn condition(condition: &host::Condition) -> Option<Condition> {
 /// With the pattern and the template of its rewrite, if it has one.
 type Converted<'e> = (Action, Option<(&'e Pattern, &'e Template)>);
 
-fn action<'e>(action: &'e host::Action, route: &Route) -> Option<Converted<'e>> {
+fn action<'e>(action: &'e host::Action, backend: Backends<'_>) -> Option<Converted<'e>> {
     let forward = match action {
         host::Action::Respond(503) => return Some((Action::Refuse, None)),
         host::Action::Respond(code) => return Some((Action::Respond(*code), None)),
@@ -169,7 +177,7 @@ fn action<'e>(action: &'e host::Action, route: &Route) -> Option<Converted<'e>> 
         [Rewrite::Replace { pattern, template }] => Some((pattern, template)),
         _ => return None,
     };
-    let weighted = forward.backends.iter().map(|(named, weight)| Some((backend(named, route)?, *weight)));
+    let weighted = forward.backends.iter().map(|(named, weight)| Some((backend(named)?, *weight)));
     let mut backends: Vec<_> = weighted.collect::<Option<_>>()?;
     Some((
         if backends.len() == 1 { Action::Forward(backends.pop()?.0) } else { Action::Split(backends) },
@@ -177,7 +185,8 @@ fn action<'e>(action: &'e host::Action, route: &Route) -> Option<Converted<'e>> 
     ))
 }
 
-fn backend(named: &host::Backend, route: &Route) -> Option<Backend> {
+/// The one among the route's own backends.
+pub(super) fn backend(named: &host::Backend, route: &Route) -> Option<Backend> {
     let host::Backend::Service { namespace, name, port } = named else { return None };
     let is_it = |known: &&Backend| {
         known.service == *name

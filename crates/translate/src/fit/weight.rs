@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Abilities, OldHost, odd, rules};
+use super::{Abilities, Counts, OldHost, odd, rules};
 use crate::ChildKind;
 use crate::host::{
     Change, Difference, Harmless, Kind, Opening, Outcome, Paths, Scheme, Table, TooComplex, compare,
@@ -42,11 +42,14 @@ pub(super) fn findings(
         };
         Finding { host: host.name.clone(), has_a_plain_host, weight, difference }
     };
-    let counts = |difference: &Difference| {
-        !host.is_on_paper
-            || (matches!(difference.kind, Kind::Opens(_)) && !difference.request.has_a_plain_path())
+    let counts = |Finding { difference, weight, .. }: &Finding| match host.counts {
+        Counts::All => true,
+        Counts::OddSpellings => {
+            matches!(difference.kind, Kind::Opens(_)) && !difference.request.has_a_plain_path()
+        }
+        Counts::Guards => *weight == Weight::Opens && was_guarded(difference),
     };
-    Ok(compare(old, new)?.into_iter().filter(counts).map(finding).collect())
+    Ok(compare(old, new)?.into_iter().map(finding).filter(counts).collect())
 }
 
 impl Finding {

@@ -21,9 +21,23 @@ pub(super) fn merged(
     route: &api::Route,
     class: &api::Defaults,
 ) -> Result<Vec<Sourced>, Problem> {
-    let own = features(field, &of_route(route));
+    let all = merge(unskipped(field, route, class), features(field, &of_route(route)));
+    all.iter().try_for_each(check_names)?;
+    Ok(all)
+}
+
+/// Likewise, for a route that skips none.
+pub(crate) fn with_defaults(own: Vec<Sourced>, class: &api::Defaults) -> Vec<Sourced> {
+    let mut defaults = features(&Field("its class's defaults".into()), class);
+    for default in &mut defaults {
+        default.is_default = true;
+    }
+    merge(defaults, own)
+}
+
+fn merge(defaults: Vec<Sourced>, own: Vec<Sourced>) -> Vec<Sourced> {
     let mut all = Vec::new();
-    for mut default in unskipped(field, route, class) {
+    for mut default in defaults {
         let same_kind = |own: &&Sourced| discriminant(&own.feature) == discriminant(&default.feature);
         match (own.iter().find(same_kind).map(|own| &own.feature), &mut default.feature) {
             (_, Feature::Filter(_)) | (None, _) => {}
@@ -45,8 +59,7 @@ pub(super) fn merged(
             all.push(sourced);
         }
     }
-    all.iter().try_for_each(check_names)?;
-    Ok(all)
+    all
 }
 
 /// A digest of each thing with which these entries of one route refuse requests. Where there are several entries,

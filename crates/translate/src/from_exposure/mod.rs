@@ -9,7 +9,7 @@ mod tls;
 pub use behaviour::{guard_digests, replaced_guard};
 use portico_api::{self as api, ANY_HOST, Exposure, ExposureClassSpec, PortRef, Reason, is_host};
 
-pub(crate) use self::behaviour::default_features;
+pub(crate) use self::behaviour::{default_features, with_defaults};
 use crate::{
     Lookup, Problem, ServiceView,
     names::route_name,
@@ -74,7 +74,7 @@ impl Source<'_> {
         let sites = named.entries.iter().map(|(field, route)| self.site(named.name, field, route));
         let sites = sites.collect::<Result<Vec<_>, _>>()?;
         // What an Ingress had twice, it goes on having.
-        if !self.exposure.spec.adopt && self.exposure.spec.follows.is_none() {
+        if !self.exposure.spec.adopt {
             paths::check_each_is_once(&sites)?;
         }
         let mut route = Route {
@@ -168,7 +168,7 @@ impl Source<'_> {
             service: service.to_owned(),
             given: port.cloned(),
             found: None,
-            is_missing: false,
+
             has_serving_cert: is_own && self.exposure.spec.serving_cert.is_some(),
             address: if let Lookup::Found(view) = &found {
                 view.address
@@ -176,15 +176,12 @@ impl Source<'_> {
                 crate::ServiceAddress::Unknown
             },
         };
-        // An Ingress goes on serving its other paths.
-        let is_followed = self.exposure.spec.follows.is_some();
         match found {
-            Lookup::Absent if is_followed => backend.is_missing = true,
             Lookup::Absent => return Err(service_not_found(service_at.child("service"), service)),
             Lookup::Unknown => {}
             // ExternalName and headless Services need not list their ports.
             Lookup::Found(view) if view.ports.is_empty() && matches!(port, Some(PortRef::Number(_))) => {}
-            Lookup::Found(view) if is_followed && view.port(port).is_err() => backend.is_missing = true,
+
             Lookup::Found(view) => {
                 let missing = |remedy| {
                     let message = format_args!("Service {service} {remedy}");

@@ -80,7 +80,7 @@ impl Addresses {
     }
 
     /// Whether it takes fewer words to name the other addresses.
-    pub(super) fn is_most(&self) -> bool {
+    pub(crate) fn is_most(&self) -> bool {
         let others = self.others();
         others.v4.len() + others.v6.len() < self.v4.len() + self.v6.len()
     }

@@ -46,6 +46,10 @@ impl Answer {
         matches!(self.outcome, Outcome::Forward { .. })
     }
 
+    pub fn is_refused(&self) -> bool {
+        matches!(self.outcome, Outcome::Respond(400..))
+    }
+
     /// What comes of `request` in the end, once the redirects that stay on its host are followed.
     pub(super) fn followed(&self, request: &Request, mut ask: impl FnMut(&Request) -> Self) -> Self {
         let (mut answer, mut request) = (self.clone(), request.clone());

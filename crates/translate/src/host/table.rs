@@ -106,6 +106,13 @@ impl Entry {
     }
 }
 
+impl Entry {
+    /// Whether it keeps some requests from the backends on purpose.
+    pub fn is_guarded(&self) -> bool {
+        !self.guards.is_empty() || (!self.is_unrouted && matches!(self.action, Action::Respond(400..500)))
+    }
+}
+
 impl Paths {
     pub fn all() -> Self {
         Self::Below(String::new())

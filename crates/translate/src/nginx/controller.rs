@@ -256,3 +256,8 @@ pub(crate) fn subtract(
     }
     Ok(annotations)
 }
+
+/// Whether a followed Ingress's twin refuses what this guard among the settings does.
+pub(crate) fn is_carried(settings: &StringMap, key: &str) -> bool {
+    key == "proxy-body-size" || guard(settings, key).is_some()
+}

@@ -15,7 +15,8 @@ const WWW: &str = "from-to-www-redirect";
 pub fn aliases<'a>(hosts: &[String], annotation: impl Fn(&str) -> Option<&'a str>) -> Vec<String> {
     let own = |name: &str| annotation(&[PREFIX, name].concat());
     let listed = own(ALIAS).into_iter().flat_map(|list| list.split([',', ' '])).map(str::to_lowercase);
-    let redirected = hosts.iter().filter(|host| !host.starts_with('*') && own(WWW).is_some_and(is_on));
+    let redirects = own(WWW).is_some_and(is_on);
+    let redirected = hosts.iter().filter(|host| redirects && !host.starts_with('*'));
     listed
         .chain(redirected.map(|host| other_half(host)))
         .filter(|alias| !alias.is_empty() && !hosts.contains(alias))

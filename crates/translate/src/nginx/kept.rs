@@ -304,3 +304,17 @@ pub fn carried(route: &Route) -> Vec<String> {
     let kept = if is_whole { keys(route) } else { Vec::new() };
     kept.into_iter().chain(canary).chain(of_login.keys).collect()
 }
+
+/// Takes the annotations off the route if they are wholly understood, and adds the headers that they edit. All else
+/// that they do is in the host's table.
+pub(super) fn read_headers(route: &mut Route) -> Option<()> {
+    let keys = keys(route);
+    let source = field(keys.first()?.trim_start_matches(PREFIX));
+    let mut features = effects(route)?.features;
+    features.retain(|feature| matches!(feature, Feature::RequestHeaders(_) | Feature::ResponseHeaders(_)));
+    for site in &mut route.sites {
+        site.features.extend(features.iter().map(|feature| source.clone().gives(feature.clone())));
+    }
+    route.annotations.ingress.as_mut()?.retain(|key, _| !keys.contains(key));
+    Some(())
+}

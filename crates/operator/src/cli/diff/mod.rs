@@ -16,7 +16,6 @@ use std::{
 use anyhow::{Result, bail};
 use portico_api::{DEFAULT_CLASS, Exposure, RouteApi};
 use portico_kit::{Cache, CacheState, Cluster, Error, Key};
-use portico_translate::names::route_name;
 
 use self::{
     forecast::{Forecast, forecast},
@@ -25,16 +24,20 @@ use self::{
 use super::{
     connection::Connection,
     exit::FINDING,
+    following,
     gate_url::AssumedGate,
     output::{self, Palette},
     reader::Reader,
     render,
 };
 use crate::{
-    controllers::{Caches, Live, MANAGER, read_exposure},
+    controllers::{Caches, Live, MANAGER, read_class, read_exposure},
     manifest,
     pki::{Issuers, delegate::Provider},
-    plan::{ChildKind, NoCluster, Overlay, Snapshot, asked, exposure_key as key, hosts_above},
+    plan::{
+        ChildKind, NoCluster, Overlay, Snapshot, asked, exposure_key as key, follow::Group, hosts_above,
+        hosts_of,
+    },
 };
 
 /// Stands in owner references for the uid of an Exposure that is not stored yet.
@@ -78,21 +81,22 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
     caches.set_gate(args.gate.gate());
     let live = Live { caches: &caches, cluster_domain: &args.cluster_domain };
     let (reader, mut proposed) = (Reader(client), given.clone());
-    proposed.base = &live;
-    let followers =
-        follow::proposed(&reader, ingresses.into_values().map(|(_, own)| own), &mut proposed).await?;
-    let adopted: BTreeSet<_> = exposures
-        .values()
-        .filter(|own| own.spec.adopt)
-        .flat_map(|own| own.spec.routes.iter().map(|route| key(own).sibling(route_name(own, route))))
-        .collect();
-    exposures.extend(
-        followers
-            .into_iter()
-            .filter(|(ingress, _)| !adopted.contains(ingress))
-            .map(|(_, own)| (key(&own), own)),
-    );
-    add_neighbours(&mut exposures, &live);
+    let mut present = Overlay::new(&live);
+    for class in caches.classes().all() {
+        if let (_, Some(status)) = read_class(&class) {
+            present
+                .follow_statuses
+                .insert(class.name().to_owned(), following::with_values(&reader, status).await);
+        }
+    }
+    proposed.base = &present;
+    let mut seeds =
+        follow::proposed(&reader, ingresses.into_values().map(|(_, ingress)| ingress), &mut proposed).await?;
+    let hosts = concerned_hosts(&exposures, &seeds, &proposed);
+    add_neighbours(&mut exposures, &hosts, &live);
+    exposures.retain(|_, exposure| crate::plan::followed_by(exposure).is_none());
+    seeds.extend(hosts.iter().map(|host| Group::key_of(host)));
+
     let mut stored = Vec::new();
     for (key, exposure) in &mut exposures {
         let found = live.exposure(key);
@@ -103,21 +107,25 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
     }
     let exposures: Vec<_> = exposures.into_values().collect();
     let issuers = issuers(&reader, &exposures).await;
-    let before = forecast(&stored, &Overlay::new(&live), &issuers).await?;
+    let before = forecast(&stored, &present.clone(), &issuers).await?;
     let mut before: BTreeMap<_, _> = stored.iter().map(key).zip(before).collect();
     let (mut text, mut affected, mut marked) = (String::new(), Vec::new(), Vec::new());
     for (exposure, mut after) in exposures.iter().zip(forecast(&exposures, &proposed, &issuers).await?) {
         let key = key(exposure);
         let adopted = adoption::fold(&mut after.changes);
-        let lines = describe(&key, &before.remove(&key).unwrap_or_default(), &after)?;
+        let lines = describe(&format!("Exposure {key}"), &before.remove(&key).unwrap_or_default(), &after)?;
         affected.extend((!lines.is_empty() || !adopted.is_empty()).then_some(exposure));
         marked.extend(adopted);
         if !lines.is_empty() {
-            let follows =
-                exposure.spec.follows.as_ref().map(|own| format!(", which follows Ingress {}", own.ingress));
-            text.extend(
-                [format!("# Exposure {key}{}\n", follows.unwrap_or_default())].into_iter().chain(lines),
-            );
+            text.extend([format!("# Exposure {key}\n")].into_iter().chain(lines));
+        }
+    }
+    let (mut before, mut has_twins) = (follow::forecast(&seeds, &Overlay::new(&present)).await?, false);
+    for (key, after) in follow::forecast(&seeds, &proposed).await? {
+        let lines = describe(&format!("Ingress {key}"), &before.remove(&key).unwrap_or_default(), &after)?;
+        if !lines.is_empty() {
+            has_twins = true;
+            text.extend([format!("# The twin of Ingress {key}\n")].into_iter().chain(lines));
         }
     }
     text.extend(adoption::summary(&marked));
@@ -129,15 +137,29 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
             output::inform(&format!("ExposureClass {class} affects {}", users.join(", ")));
         }
     }
-    Ok(if affected.is_empty() { ExitCode::SUCCESS } else { FINDING.into() })
+    Ok(if affected.is_empty() && !has_twins { ExitCode::SUCCESS } else { FINDING.into() })
+}
+
+/// The hosts that the Exposures and the Ingresses have or are to have, and the wildcards over those.
+fn concerned_hosts(
+    exposures: &BTreeMap<Key, Exposure>,
+    ingresses: &[Key],
+    proposed: &Overlay<'_>,
+) -> BTreeSet<String> {
+    let versions =
+        exposures.iter().flat_map(|(key, given)| [Some(given.clone().into()), proposed.base.exposure(key)]);
+    let mut hosts: BTreeSet<_> =
+        versions.flatten().flat_map(|version| asked(&version).cloned().collect::<Vec<_>>()).collect();
+    for key in ingresses {
+        let versions =
+            [proposed.object(ChildKind::Ingress, key), proposed.base.object(ChildKind::Ingress, key)];
+        hosts.extend(versions.iter().flatten().flat_map(|version| hosts_of(ChildKind::Ingress, version)));
+    }
+    hosts.iter().flat_map(|host| hosts_above(host).chain([host.clone()])).collect()
 }
 
 /// A change to one route may hold, close or release the others on its hosts.
-fn add_neighbours(exposures: &mut BTreeMap<Key, Exposure>, live: &Live<'_>) {
-    let versions =
-        exposures.iter().flat_map(|(key, own)| [Some(own.clone().into()), live.exposure(key)]).flatten();
-    let hosts: BTreeSet<_> = versions.flat_map(|own| asked(&own).cloned().collect::<Vec<_>>()).collect();
-    let hosts: BTreeSet<_> = hosts.iter().flat_map(|host| hosts_above(host).chain([host.clone()])).collect();
+fn add_neighbours(exposures: &mut BTreeMap<Key, Exposure>, hosts: &BTreeSet<String>, live: &Live<'_>) {
     let is_moving = |exposure: &Arc<Exposure>| {
         let mut routes = exposure.status.iter().flat_map(|status| &status.routes);
         routes.any(|route| route.via != Some(RouteApi::Ingress) || !route.holds.is_empty())
@@ -150,14 +172,11 @@ fn add_neighbours(exposures: &mut BTreeMap<Key, Exposure>, live: &Live<'_>) {
 }
 
 /// What the operator is already waiting for, or already refuses, is no change.
-fn describe(key: &Key, before: &Forecast, after: &Forecast) -> Result<Vec<String>> {
+fn describe(object: &str, before: &Forecast, after: &Forecast) -> Result<Vec<String>> {
     let (mut lines, palette) = (Vec::new(), Palette::for_stdout());
     for problem in &after.problems {
         if before.problems.contains(problem) {
-            output::inform(&format!(
-                "warning: Exposure {key} stays not ready: {}: {problem}",
-                problem.reason
-            ));
+            output::inform(&format!("warning: {object} stays not ready: {}: {problem}", problem.reason));
         } else {
             lines.push(format!("# would not be ready: {}: {problem}\n", problem.reason));
         }

@@ -1,18 +1,19 @@
 //! What the cluster has. Any namespace can put a route on a host, so it reads all that the user may see.
 
 use anyhow::Result;
+use futures::future::OptionFuture;
 use k8s_openapi::api::{
     core::v1::{Namespace, Service},
     networking::v1::IngressClass,
 };
 use portico_api::{ConditionStatus, Exposure, ExposureClass};
 use portico_kit::{Kind, Object};
-use portico_translate::{ChildKind, annotations::IMPLEMENTATION_ANNOTATION, emit::gateway::Stored};
+use portico_translate::{ChildKind, annotations::IMPLEMENTATION_ANNOTATION};
 use serde_json::Value;
 
 use super::known::{Class, Extent, Hold, Known, gateway_kinds};
 use crate::{
-    cli::{import, reader::Reader},
+    cli::{following, import, reader::Reader},
     controllers::{read_class, read_exposure},
     plan,
 };
@@ -81,7 +82,11 @@ pub(super) async fn read(reader: &Reader, namespace: &str) -> Result<Known> {
     known.all_ingress_classes = extent;
     for class in lister.cluster_wide(&Kind::of::<ExposureClass>()).await.0 {
         match read_class(&class) {
-            (Ok(spec), status) => drop(known.classes.insert(class.name().to_owned(), Class { spec, status })),
+            (Ok(spec), status) => {
+                let status =
+                    OptionFuture::from(status.map(|status| following::with_values(reader, status))).await;
+                known.classes.insert(class.name().to_owned(), Class { spec, status });
+            }
             (Err(error), _) => {
                 known.notes.push(format!("ExposureClass {} cannot be read: {error}", class.name()));
             }
@@ -92,6 +97,10 @@ pub(super) async fn read(reader: &Reader, namespace: &str) -> Result<Known> {
         add_gateways(&mut lister, &mut known).await?;
         let exposures = lister.if_allowed(&Kind::of::<Exposure>()).await.0;
         known.holds = exposures.iter().flat_map(|exposure| holds(&read_exposure(exposure).0)).collect();
+        let moves = lister.if_allowed(&plan::move_kind()).await.0;
+        for found in moves.iter().map(plan::Move::read).filter(|found| found.followed().next().is_some()) {
+            known.holds.extend(found.status.holds.iter().map(|hold| Hold::of_host(&found.status.host, hold)));
+        }
     }
     known.notes.extend(lister.notes());
     Ok(known)
@@ -119,13 +128,7 @@ async fn add_gateways(lister: &mut Lister<'_>, known: &mut Known) -> Result<()> 
         }
         for object in objects {
             known.written_for.extend(object.annotations().get(IMPLEMENTATION_ANNOTATION).map(str::to_owned));
-            known.add_object(Stored {
-                kind,
-                namespace: object.namespace().to_owned(),
-                name: object.name().to_owned(),
-                created: Some(object.created().as_second()),
-                spec: spec(&object)?,
-            });
+            known.add_object(plan::stored(kind, &object));
         }
     }
     for class in lister.cluster_wide(&plan::gateway_class_kind()).await.0 {

@@ -2,7 +2,6 @@
 
 use k8s_openapi::api::networking::v1::Ingress;
 use portico_api::ANY_HOST;
-use portico_kit::Key;
 use portico_translate::host::{Answer, Change, Kind, Opening, Request, Table, compare_request};
 
 use super::{
@@ -126,12 +125,9 @@ fn left_out(host: &str, known: &Known, addresses: &[&OldAddress<'_>]) -> Vec<Str
 }
 
 fn holds(host: &str, known: &Known) -> Vec<String> {
-    let followed =
-        |key: &Key| known.ingresses.get(key).into_iter().flat_map(hosts_of).any(|name| covers(name, host));
     let mut messages = Vec::new();
     for hold in &known.holds {
-        let is_here =
-            hold.hosts.iter().any(|name| covers(name, host)) || hold.ingress.as_ref().is_some_and(followed);
+        let is_here = hold.hosts.iter().any(|name| covers(name, host));
         if is_here && !messages.contains(&hold.message) {
             messages.push(hold.message.clone());
         }

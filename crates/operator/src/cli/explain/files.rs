@@ -63,7 +63,19 @@ fn planned(
     notes: &mut Vec<String>,
 ) -> Result<Planned> {
     let (mut objects, mut holds) = (Vec::new(), Vec::new());
-    for rendered in render::plan_all(documents, namespace, None, gate, notes)? {
+    let planned = render::plan_all(documents, namespace, None, gate, notes)?;
+    for (class, twin, _) in planned.twins.iter().flat_map(render::Twins::each) {
+        for child in twin.children() {
+            objects.push((child.kind, render::manifest_of(child)?));
+        }
+        for (host, planned) in twin.hosts.iter().filter_map(|host| class.hosts.get_key_value(host)) {
+            let namespace = twin.ingress.namespace();
+            holds.extend(
+                planned.holds.iter().map(|hold| Hold::of_host(host, &hold.for_readers_in(namespace))),
+            );
+        }
+    }
+    for rendered in planned.exposures {
         for child in rendered.plan.children() {
             objects.push((child.kind, render::manifest_of(child)?));
         }

@@ -6,7 +6,7 @@ use k8s_openapi::api::{
     core::v1::ConfigMap,
     networking::v1::{Ingress, IngressClass},
 };
-use portico_api::{Exposure, ExposureClassSpec, FollowStatus, RouteApi, StringMap};
+use portico_api::{Exposure, ExposureClassSpec, FollowStatus, MoveHold, RouteApi, StringMap};
 use portico_kit::Key;
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Stored};
 
@@ -49,8 +49,6 @@ pub(super) enum Extent {
 
 /// Why some of an Exposure's routes, or of a followed Ingress's, are not at the Gateway as they are written.
 pub(super) struct Hold {
-    /// The Ingress, if it is a followed one.
-    pub(super) ingress: Option<Key>,
     pub(super) hosts: Vec<String>,
     pub(super) message: String,
 }
@@ -58,13 +56,12 @@ pub(super) struct Hold {
 impl Hold {
     pub(super) fn new(exposure: &Exposure, cause: impl std::fmt::Display) -> Self {
         let key = plan::exposure_key(exposure);
-        let ingress = exposure.spec.follows.as_ref().map(|follows| key.sibling(&follows.ingress));
-        let object = match &ingress {
-            Some(ingress) => format!("Ingress/{}", ingress.name()),
-            None => format!("Exposure/{}", key.name()),
-        };
-        let message = format!("{object} in {} is held: {cause}", key.namespace());
-        Self { ingress, hosts: plan::asked(exposure).cloned().collect(), message }
+        let message = format!("Exposure/{} in {} is held: {cause}", key.name(), key.namespace());
+        Self { hosts: plan::asked(exposure).cloned().collect(), message }
+    }
+
+    pub(super) fn of_host(host: &str, hold: &MoveHold) -> Self {
+        Self { hosts: vec![host.to_owned()], message: format!("{host} is held: {hold}") }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The reads behind `status`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{Secret, Service};
 use kube::api::{ApiResource, DynamicObject};
 use portico_api::{Exposure, ExposureClass};
 use portico_kit::Kind;
-use portico_translate::names::{follower_name, route_name, secret_name};
+use portico_translate::names::{route_name, secret_name};
 
 use super::{
     summary::Summary,
@@ -39,7 +39,30 @@ fn read(object: DynamicObject) -> (Option<Exposure>, Summary) {
 pub(super) async fn summaries(reader: &Reader, namespace: Option<&str>) -> Result<Vec<Summary>> {
     let objects = reader.list_untyped(&ApiResource::erase::<Exposure>(&()), namespace).await?;
     let objects = objects.context(NO_CRD)?;
-    Ok(objects.into_iter().map(|object| read(object).1).collect())
+    let mut all: Vec<_> = objects.into_iter().map(|object| read(object).1).collect();
+    all.extend(followed(reader, namespace, None).await?);
+    all.sort_by(|one, other| (&one.namespace, &one.name).cmp(&(&other.namespace, &other.name)));
+    Ok(all)
+}
+
+/// The followed Ingresses, by the Moves of their hosts.
+async fn followed(reader: &Reader, namespace: Option<&str>, name: Option<&str>) -> Result<Vec<Summary>> {
+    let moves = reader.objects(&plan::move_kind(), namespace).await?.unwrap_or_default();
+    let moves: Vec<_> = moves.iter().map(plan::Move::read).collect();
+    let mut progress = plan::follow::progress(&moves);
+    progress.retain(|ingress, _| name.is_none_or(|name| name == ingress.name()));
+    if progress.is_empty() {
+        return Ok(Vec::new());
+    }
+    let hosts = super::hosts::read(reader, namespace, None).await?;
+    let mut by_ingress = BTreeMap::<_, Vec<_>>::new();
+    for host in &hosts {
+        host.followed.iter().for_each(|ingress| by_ingress.entry(ingress).or_default().push(host));
+    }
+    let summary = |(ingress, progress)| {
+        Summary::of_followed(&ingress, progress, by_ingress.get(&ingress).map_or(&[], Vec::as_slice))
+    };
+    Ok(progress.into_iter().map(summary).collect())
 }
 
 /// Why the classes that follow give no Ingress a twin.
@@ -55,14 +78,15 @@ pub(super) async fn class_notes(reader: &Reader) -> Vec<String> {
     notes.collect()
 }
 
-/// Of the Exposure called `name`, or else of the one that follows the Ingress of that name.
+/// Of the Exposure called `name`, or else of the followed Ingress of that name.
 pub(super) async fn detail(reader: &Reader, namespace: &str, name: &str) -> Result<Detail> {
     let resource = ApiResource::erase::<Exposure>(&());
-    let object = match reader.get_untyped(&resource, namespace, name).await? {
-        None => reader.get_untyped(&resource, namespace, &follower_name(name)).await?,
-        found => found,
+    let (exposure, summary) = if let Some(object) = reader.get_untyped(&resource, namespace, name).await? {
+        read(object)
+    } else {
+        let summary = followed(reader, Some(namespace), Some(name)).await?.pop();
+        (None, summary.with_context(|| no_such_exposure(namespace, name))?)
     };
-    let (exposure, summary) = read(object.with_context(|| no_such_exposure(namespace, name))?);
     let mut detail = Detail { summary, services: Vec::new(), certificates: Vec::new() };
     let Some(exposure) = exposure else { return Ok(detail) };
     let (mut services, mut secrets) = (BTreeSet::new(), BTreeSet::new());

@@ -1,6 +1,7 @@
 //! `portico status`.
 
 mod gather;
+mod hosts;
 mod summary;
 mod tree;
 
@@ -9,20 +10,19 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
-use portico_api::ConditionStatus;
+use portico_api::{ConditionStatus, Phase};
 use serde::Serialize;
 use tokio::time::Instant;
 
-use self::{summary::Summary, tree::Detail};
+use self::{hosts::HostRow, summary::Summary, tree::Detail};
 use super::{
     connection::Connection,
     exit::FINDING,
     output::{self, Palette},
     reader::Reader,
     scope::Scope,
-    survey::Survey,
 };
-use crate::plan::{Progress, Verdict};
+use crate::plan::Progress;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -35,6 +35,9 @@ pub(super) struct Args {
     /// List each host with its old and new address, and whether its DNS can move
     #[arg(long)]
     hosts: bool,
+    /// With --hosts, only those in this phase: Held, Pending, Unverified or Ready
+    #[arg(long, value_name = "PHASE", requires = "hosts", conflicts_with = "wait", value_parser = parse_phase)]
+    phase: Option<Phase>,
     /// Wait until everything shown is ready, or also accepted; with --hosts, until every host can move
     #[arg(long, value_name = "STATE", num_args = 0..=1, require_equals = true, default_missing_value = "ready", ignore_case = true)]
     wait: Option<Goal>,
@@ -46,6 +49,12 @@ pub(super) struct Args {
     output: Format,
     #[command(flatten)]
     scope: Scope,
+}
+
+fn parse_phase(text: &str) -> Result<Phase, &'static str> {
+    let mut all = [Phase::Held, Phase::Pending, Phase::Unverified, Phase::Ready].into_iter();
+    all.find(|phase| format!("{phase:?}").eq_ignore_ascii_case(text))
+        .ok_or("choose Held, Pending, Unverified or Ready")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -66,7 +75,7 @@ enum Format {
 enum View {
     Table { items: Vec<Summary> },
     Tree(Box<Detail>),
-    Hosts { hosts: Vec<Verdict> },
+    Hosts { hosts: Vec<HostRow> },
 }
 
 pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode> {
@@ -99,26 +108,21 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
         }
         Format::Text => output::print(&view.text(namespace.is_none()))?,
     }
-    if let (View::Hosts { hosts }, Format::Text) = (&view, args.output) {
-        let notes: std::collections::BTreeSet<_> = hosts.iter().flat_map(|host| &host.notes).collect();
-        for note in notes {
-            output::inform(&format!("note: {note}"));
-        }
-    }
     if matches!(args.output, Format::Text) {
         output::inform(&gather::class_notes(&reader).await.join("\n"));
         output::inform(&view.totals());
     }
-    let fine = view.meets(args.wait.unwrap_or(Goal::Ready)) && !(args.wait.is_some() && view.is_empty());
+    let fine = view.meets(args.wait.unwrap_or(Goal::Ready))
+        && !((args.wait.is_some() || args.hosts) && view.is_empty());
     Ok(if fine { ExitCode::SUCCESS } else { FINDING.into() })
 }
 
 async fn look(args: &Args, reader: &Reader, namespace: Option<&str>) -> Result<View> {
     let name = args.name.as_deref();
     if args.hosts {
-        return Ok(View::Hosts {
-            hosts: Survey::read(reader, namespace, name).await?.verdicts(reader).await?,
-        });
+        let mut hosts = hosts::read(reader, namespace, name).await?;
+        hosts.retain(|host| args.phase.is_none_or(|phase| phase == host.phase));
+        return Ok(View::Hosts { hosts });
     }
     Ok(match namespace.zip(name) {
         Some((namespace, name)) => View::Tree(gather::detail(reader, namespace, name).await?.into()),
@@ -184,15 +188,21 @@ impl View {
                 output::table(&header[first..], items.iter().map(|own| row(own).split_off(first)))
             }
             Self::Hosts { hosts } => {
-                let row = |own: &Verdict| {
-                    let [old, new, why] =
-                        [(&own.old_addresses, ","), (&own.new_addresses, ","), (&own.blockers, "; ")].map(
-                            |(all, between)| all.iter().map(String::as_str).collect::<Vec<_>>().join(between),
-                        );
-                    vec![own.host.clone(), old, new, if own.move_dns { "yes" } else { "no" }.to_owned(), why]
+                let row = |own: &HostRow| {
+                    let [old, new] = [&own.old_addresses, &own.new_addresses]
+                        .map(|all| Vec::from_iter(all.clone()).join(","));
+                    let verdict = if own.move_dns { "yes" } else { "no" };
+                    vec![
+                        own.host.clone(),
+                        old,
+                        new,
+                        verdict.to_owned(),
+                        format!("{:?}", own.phase),
+                        own.blockers.join("; "),
+                    ]
                 };
                 output::table(
-                    &["HOST", "OLD ADDRESS", "NEW ADDRESS", "MOVE DNS", "WHY NOT"],
+                    &["HOST", "OLD ADDRESS", "NEW ADDRESS", "MOVE DNS", "PHASE", "WHY NOT"],
                     hosts.iter().map(row),
                 )
             }

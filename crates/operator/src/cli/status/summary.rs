@@ -1,8 +1,12 @@
 //! An Exposure's state in brief: a row of the table, and an item of `-o json`.
 
-use portico_api::{ClusterStatus, Condition, ConditionStatus, Exposure, RouteStatus};
+use portico_api::{
+    ClusterStatus, Condition, ConditionStatus, Exposure, ObjectStatus, Phase, RouteApi, RouteStatus,
+};
+use portico_kit::Key;
 use serde::Serialize;
 
+use super::hosts::HostRow;
 use crate::plan::{Progress, api_of};
 
 #[derive(Debug, Default, Serialize)]
@@ -14,7 +18,7 @@ pub(super) struct Summary {
     pub(super) class_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) url: Option<String>,
-    /// The Ingress that it follows.
+    /// Its name again, if it is a followed Ingress and no Exposure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) follows: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,7 +55,7 @@ impl Summary {
             name: exposure.name().to_owned(),
             class_name: status.class_name,
             url: status.url,
-            follows: exposure.spec.follows.as_ref().map(|own| own.ingress.clone()),
+            follows: None,
             progress: Progress::of(exposure),
             ready,
             accepted,
@@ -59,6 +63,40 @@ impl Summary {
             message,
             routes: status.routes,
             clusters: status.clusters,
+        }
+    }
+
+    pub(super) fn of_followed(ingress: &Key, progress: Progress, hosts: &[&HostRow]) -> Self {
+        let least = hosts.iter().min_by_key(|host| host.phase);
+        let (ready, accepted) = match least.map(|host| host.phase) {
+            Some(Phase::Ready | Phase::Unverified) => (ConditionStatus::True, ConditionStatus::True),
+            Some(Phase::Held) => (ConditionStatus::False, ConditionStatus::Unknown),
+            _ => (ConditionStatus::Unknown, ConditionStatus::Unknown),
+        };
+        let route = |host: &&HostRow| {
+            let (mut route, mut object) = (RouteStatus::default(), ObjectStatus::default());
+            (object.kind, object.name) = ("Ingress".into(), ingress.name().into());
+            (object.accepted, object.addresses) =
+                (ConditionStatus::True, Vec::from_iter(host.old_addresses.clone()));
+            (route.name, route.hosts, route.objects) =
+                (ingress.name().into(), vec![host.host.clone()], vec![object]);
+            route.via =
+                Some(if host.new_addresses.is_empty() { RouteApi::Ingress } else { RouteApi::Gateway });
+            route.holds = if host.phase == Phase::Held { host.blockers.clone() } else { Vec::new() };
+            route
+        };
+        let cause = least.and_then(|host| host.holds.first());
+        Self {
+            namespace: ingress.namespace().to_owned(),
+            name: ingress.name().to_owned(),
+            follows: Some(ingress.name().to_owned()),
+            progress: Some(progress),
+            ready,
+            accepted,
+            reason: cause.map(|cause| format!("{:?}", cause.reason)),
+            message: cause.map(ToString::to_string),
+            routes: hosts.iter().map(route).collect(),
+            ..Self::default()
         }
     }
 

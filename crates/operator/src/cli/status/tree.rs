@@ -71,9 +71,8 @@ impl Branch {
 
 pub(super) fn tree(detail: &Detail, now: Timestamp, palette: Palette) -> String {
     let summary = &detail.summary;
-    let follows =
-        summary.follows.as_ref().map(|ingress| format!(" (follows Ingress {ingress})")).unwrap_or_default();
-    let title = format!("Exposure {}/{}{follows}", summary.namespace, summary.name);
+    let kind = if summary.follows.is_some() { "Followed Ingress" } else { "Exposure" };
+    let title = format!("{kind} {}/{}", summary.namespace, summary.name);
     let conditions = format!("Ready={:?} Accepted={:?}", summary.ready, summary.accepted);
     let mut root =
         Branch::new(&[&title, &conditions, summary.url.as_deref().unwrap_or_default()], summary.ready);

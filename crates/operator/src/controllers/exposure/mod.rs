@@ -4,8 +4,6 @@ mod budget;
 mod echoes;
 mod host_locks;
 mod pass;
-mod publisher;
-mod sink;
 mod triggers;
 
 use std::sync::Arc;
@@ -23,7 +21,7 @@ pub(super) fn start<'a>(
 ) -> impl Future<Output = ()> {
     let ready = context.caches.ready_for_planning();
     let echoes = echoes::Echoes::default();
-    triggers::connect(&context.caches, certificates.readable_secrets(), &queue, &echoes);
+    triggers::connect(&context.caches, &queue, &echoes);
     let service_ca = certificates.connect_exposures(&queue);
     async move {
         let ready = async {

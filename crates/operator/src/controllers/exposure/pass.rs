@@ -12,12 +12,10 @@ use super::{
     budget::Budget,
     echoes::{Echo, Echoes},
     host_locks::HostLocks,
-    publisher::{CONTESTED, Publisher},
-    sink::ClusterSink,
 };
 use crate::{
-    controllers::{Certificates, Context, Live, fleet::Placement, read_exposure},
-    plan::{self, Child, ChildKind, Plan, Problem, Sink, Snapshot, write},
+    controllers::{Certificates, Context, Live, fleet::Placement, read_exposure, sink::ClusterSink},
+    plan::{self, Child, Plan, Problem, Sink, Snapshot, write},
 };
 
 const AWAIT_TURN: Duration = Duration::from_millis(250);
@@ -29,7 +27,6 @@ pub(super) struct Reconciler<'a> {
     placement: Option<&'a Placement>,
     host_locks: HostLocks,
     echoes: Echoes,
-    publisher: Publisher,
     budget: Budget,
 }
 
@@ -48,7 +45,7 @@ impl<'a> Reconciler<'a> {
             placement,
             host_locks: HostLocks::default(),
             echoes,
-            publisher: Publisher::default(),
+
             budget: Budget::default(),
         }
     }
@@ -57,7 +54,7 @@ impl<'a> Reconciler<'a> {
         let Context { caches, writer, .. } = self.context;
         let sink = ClusterSink {
             context: self.context,
-            exposure: &key,
+            reader: &key,
             secrets: self.certificates.readable_secrets(),
         };
         let (object, exposure, plan, _held) = loop {
@@ -68,6 +65,10 @@ impl<'a> Reconciler<'a> {
                 return Ok(Next::Idle);
             };
             let (exposure, unreadable) = read_exposure(&object);
+            // The upgrade is about to delete it.
+            if plan::followed_by(&exposure).is_some() {
+                return Ok(Next::Idle);
+            }
             // Waiting here would take a light one's place in the queue.
             let Some(share) = self.budget.take(key.namespace(), plan::weight(&exposure)) else {
                 return Ok(Next::After(AWAIT_TURN));
@@ -101,68 +102,23 @@ impl<'a> Reconciler<'a> {
         report.problems.extend(fleet.problem);
 
         let now = Timestamp::now();
-        let mut review = write::removals(&exposure, &mut report, &self.snapshot, &sink, now).await?;
-        let pause = self.publish_address(&exposure, &mut review.status, &sink).await?;
+        let review = write::removals(&exposure, &mut report, &self.snapshot, &sink, now).await?;
+
         let earlier = exposure.status.clone().unwrap_or_default();
         if earlier != review.status {
             let is_settled = is_settled(&exposure.spec, &review.status);
             let reporting = is_settled.then(|| self.echoes.expect(&key, Echo::Status));
             writer.set_status(caches.exposures(), &object, &review.status).await?;
             drop(reporting);
-            // A follower's Events go on its Ingress too, which is where its owners look.
-            let ingresses = caches.of(ChildKind::Ingress);
-            let followed =
-                exposure.spec.follows.as_ref().and_then(|own| ingresses.get(&key.sibling(&own.ingress)));
-            for event in plan::events(&exposure, &earlier, &review) {
+            for event in plan::events(&earlier, &review) {
                 writer.event(caches.exposures(), &object, &event).await;
-                if let Some(ingress) = &followed {
-                    writer.event(ingresses, ingress, &event).await;
-                }
             }
         }
         if let Some(error) = review.refusal {
             return Err(error);
         }
         let retirement = review.next().map(|due| due.duration_since(now).try_into().unwrap_or_default());
-        Ok(report
-            .retry
-            .into_iter()
-            .chain(retirement)
-            .chain(renewal)
-            .chain(pause)
-            .min()
-            .map_or(Next::Idle, Next::After))
-    }
-
-    /// Gives how long it backs off, if it does, and says so in `status`.
-    async fn publish_address(
-        &self,
-        exposure: &Exposure,
-        status: &mut ExposureStatus,
-        sink: &ClusterSink<'_>,
-    ) -> Result<Option<Duration>, Error> {
-        let mut wanted = plan::published_address(exposure, status, &self.snapshot);
-        while sink.catch_up().await? {
-            wanted = plan::published_address(exposure, status, &self.snapshot);
-        }
-        let (Some((ingresses, addresses)), mut pauses) = (wanted, Vec::new()) else { return Ok(None) };
-        status.routes.iter_mut().for_each(|route| route.published = true);
-        for live in ingresses {
-            let (pause, message) = match self.publisher.publish(self.context, &live.object, &addresses).await
-            {
-                Ok(None) => continue,
-                Ok(Some(pause)) => (pause, CONTESTED.to_owned()),
-                Err(error) if error.is_transient() => return Err(error),
-                Err(error) => (Duration::from_mins(1), format!("its address cannot be written: {error}")),
-            };
-            let objects = status.routes.iter_mut().flat_map(|route| &mut route.objects);
-            for object in objects.filter(|own| own.kind == live.kind.name() && own.name == live.object.name())
-            {
-                object.message = Some(message.clone());
-            }
-            pauses.push(pause);
-        }
-        Ok(pauses.into_iter().min())
+        Ok(report.retry.into_iter().chain(retirement).chain(renewal).min().map_or(Next::Idle, Next::After))
     }
 
     /// `kubectl delete --cascade=orphan` takes our reference off the children. If we saw that before the

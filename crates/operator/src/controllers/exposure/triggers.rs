@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use portico_api::{EXPOSURE_LABEL, Exposure, RouteApi};
 use portico_kit::{Cache, Change, Key, Object, Priority, Queue};
-use portico_translate::{annotations::SHARED_ANNOTATION, names::follower_name};
+use portico_translate::annotations::SHARED_ANNOTATION;
 
 use super::echoes::{Echo, Echoes};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     plan::{self, ChildKind, gateway_addresses, listeners},
 };
 
-pub(super) fn connect(caches: &Caches, secrets: Option<&Cache>, queue: &Queue, echoes: &Echoes) {
+pub(super) fn connect(caches: &Caches, queue: &Queue, echoes: &Echoes) {
     let waker = || Waker {
         queue: queue.clone(),
         echoes: echoes.clone(),
@@ -27,6 +27,12 @@ pub(super) fn connect(caches: &Caches, secrets: Option<&Cache>, queue: &Queue, e
         caches.of(kind).on_change(move |change| wake.for_child(kind, change));
         let wake = waker();
         caches.of(kind).on_state_change(move || wake.all_in(""));
+    }
+    let wake = waker();
+    caches.moves().on_change(move |change| wake.for_move(change));
+    if let Some(copies) = caches.settings_copies() {
+        let wake = waker();
+        copies.on_change(move |_| wake.all_in(""));
     }
     let wake = waker();
     caches.classes().on_change(move |_| wake.all_in(""));
@@ -45,14 +51,6 @@ pub(super) fn connect(caches: &Caches, secrets: Option<&Cache>, queue: &Queue, e
             wake.all_in("");
         }
     });
-    if let Some(secrets) = secrets {
-        let (names, queue) = (caches.certificates.clone(), queue.clone());
-        let changed = move |secret: &Key| {
-            names.forget(secret).into_iter().for_each(|key| queue.push(key, Priority::Normal));
-        };
-        secrets.on_left_out(changed.clone());
-        secrets.on_change(move |change| changed(change.key));
-    }
     if let Some(namespaces) = caches.namespaces() {
         let wake = waker();
         namespaces.on_change(move |change| {
@@ -143,6 +141,22 @@ impl Waker {
         }
     }
 
+    /// A Move says which of a host's Ingresses are followed, whether they may move, and whose the host is.
+    fn for_move(&self, change: &Change<'_>) {
+        let [old, new] = [change.old, change.new].map(|found| found.map(plan::Move::read));
+        let is_followed = |found: &&plan::Move| {
+            found.status.vacated.is_some() || found.status.routes.iter().any(|route| route.followed)
+        };
+        let Some(host) = old.iter().chain(&new).find(is_followed).map(|found| found.status.host.clone())
+        else {
+            return;
+        };
+        if new.is_none() {
+            self.those(Interest::AwaitsHost(&host), Priority::Bulk);
+        }
+        self.neighbours([host].into(), None, false);
+    }
+
     fn for_child(&self, kind: ChildKind, change: &Change<'_>) {
         let priority = change.priority();
         for child in change.versions() {
@@ -154,11 +168,6 @@ impl Waker {
             {
                 self.queue.push(exposure.key().clone(), priority);
             }
-        }
-        let follower =
-            (kind == ChildKind::Ingress).then(|| change.key.sibling(&follower_name(change.key.name())));
-        if let Some(follower) = follower.filter(|key| self.exposures.get(key).is_some()) {
-            self.queue.push(follower, priority);
         }
         let shared = change
             .versions()

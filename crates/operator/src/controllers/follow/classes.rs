@@ -1,23 +1,18 @@
-//! Keeps in a class's status what its controller's ConfigMap says, so that it outlasts ingress-nginx. A copy in the
-//! system namespace outlasts the class too.
+//! Reads each class's controller's ConfigMap, and keeps [a copy](crate::controllers::settings) of what it says.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
+use futures::future::OptionFuture;
 use k8s_openapi::api::{core::v1::ConfigMap, networking::v1::IngressClass};
 use portico_api::{ExposureClassSpec, ExposureClassStatus, FollowStatus};
-use portico_kit::{Cache, CacheState, Error, Intent, Key, Kind, Next, Object, Owner, Priority, Queue, Watch};
-use portico_translate::{names::short_hash, nginx::settings::headers};
-use serde_json::json;
+use portico_kit::{Cache, CacheState, Error, Intent, Key, Kind, Next, Owner, Priority, Queue, Watch};
+use portico_translate::nginx::settings::headers;
 
 use crate::{
-    controllers::{Context, Live},
+    controllers::{Context, Live, read_class, settings},
     import,
     plan::Snapshot,
 };
-
-/// On a copy, with its class's name as the value.
-const COPY_LABEL: &str = "portico.dev/settings-of";
-const COPY_FIELD: &str = "follow.json";
 
 /// What a class may need to have watched.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +20,6 @@ enum Source {
     IngressClasses,
     Labelled(&'static str),
     Named(Key),
-    Copies,
 }
 
 struct Classes<'a> {
@@ -39,8 +33,15 @@ pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
     let classes = Classes { context, queue: Queue::new(), caches: RefCell::default() };
     let feed = classes.queue.clone();
     context.caches.classes().on_change(move |change| feed.push(change.key.clone(), change.priority()));
+    if let Some(copies) = context.caches.settings_copies() {
+        let (feed, all) = (classes.queue.clone(), context.caches.classes().clone());
+        copies.on_change(move |_| {
+            all.all().iter().for_each(|class| feed.push(class.key().clone(), Priority::Normal));
+        });
+    }
     async move {
-        let ready = context.caches.classes().settled();
+        let copies = OptionFuture::from(context.caches.settings_copies().map(Cache::settled));
+        let ready = async { _ = tokio::join!(context.caches.classes().settled(), copies) };
         context.work("follow-class", &classes.queue, ready, |key| classes.pass(key)).await;
     }
 }
@@ -50,9 +51,7 @@ impl Classes<'_> {
     fn sources(&self, class: &ExposureClassSpec, known: Option<FollowStatus>) -> Vec<Source> {
         let Some(follow) = &class.follow else { return Vec::new() };
         let mut sources = vec![Source::IngressClasses];
-        sources.extend(
-            self.context.caches.sees(&self.context.settings.system_namespace).then_some(Source::Copies),
-        );
+
         let settings = known.map(|known| known.settings).unwrap_or_default();
         let mut named: Vec<_> = headers::config_maps(&settings).collect();
         match follow.config_map.as_ref().and_then(|name| name.split_once('/')) {
@@ -75,9 +74,6 @@ impl Classes<'_> {
         match source {
             Source::IngressClasses => self.context.cluster.watch(Kind::of::<IngressClass>()),
             Source::Labelled(selector) => config_maps().labels(selector),
-            Source::Copies => {
-                config_maps().namespace(&self.context.settings.system_namespace).labels(COPY_LABEL)
-            }
             Source::Named(key) => {
                 config_maps().namespace(key.namespace()).fields(&format!("metadata.name={}", key.name()))
             }
@@ -99,8 +95,8 @@ impl Classes<'_> {
     }
 
     async fn pass(&self, key: Key) -> Result<Next, Error> {
-        let Context { caches, writer, settings, .. } = self.context;
-        let snapshot = Live { caches, cluster_domain: &settings.cluster_domain };
+        let Context { caches, writer, .. } = self.context;
+        let snapshot = Live { caches, cluster_domain: &self.context.settings.cluster_domain };
         let sources_of =
             |name: String| Some(self.sources(&snapshot.class(&name)?.ok()?, snapshot.follow_status(&name)));
         let needed: Vec<_> = snapshot.class_names().into_iter().filter_map(sources_of).flatten().collect();
@@ -117,44 +113,45 @@ impl Classes<'_> {
         if sources.is_empty() || sources.iter().any(|(cache, _)| cache.state() != CacheState::Synced) {
             return Ok(Next::Idle);
         }
-        let copies =
-            sources.iter().find(|(_, source)| *source == Source::Copies).map(|(cache, _)| cache.clone());
-        let copy =
-            Key::new(&settings.system_namespace, &format!("portico-settings-{}", short_hash(key.name())));
         let (mut ingress_classes, mut config_maps) = (Vec::new(), Vec::new());
         for (cache, source) in sources {
             for object in cache.all() {
                 match source {
                     Source::IngressClasses => ingress_classes.push(object.parse()?),
                     Source::Labelled(_) | Source::Named(_) => config_maps.push(object.parse()?),
-                    Source::Copies => {}
                 }
             }
         }
-        let (earlier, mut status) = (snapshot.follow_status(key.name()), ExposureClassStatus::default());
-        let remembered = || read_copy(&*copies.as_ref()?.get(&copy)?);
-        let known = earlier
-            .clone()
-            .filter(|known| known.config_map.is_some())
-            .or_else(remembered)
-            .or_else(|| earlier.clone());
-        status.follow = import::follow_status(&class, known, &ingress_classes, &config_maps);
-        if let Some(message) =
-            status.follow.as_ref().filter(|_| status.follow != earlier).and_then(|own| own.message.as_ref())
-        {
+        let (shown, copy) = (read_class(&object).1, settings::copy_of(key.name(), caches));
+        let is_copied = |copy: &&FollowStatus| {
+            shown
+                .as_ref()
+                .and_then(|shown| shown.config_map.as_ref())
+                .is_none_or(|name| Some(name) == copy.config_map.as_ref())
+        };
+        let known = copy.as_ref().filter(is_copied).or(shown.as_ref()).cloned();
+        let Some(mut follow) = import::follow_status(&class, known, &ingress_classes, &config_maps) else {
+            return Ok(Next::Idle);
+        };
+        let copy = caches.settings_copies().zip(settings::copy_key(key.name(), caches));
+        if settings::lacks_values(&follow) {
+            let name = follow.copy.as_deref().unwrap_or_default();
+            follow.message =
+                Some(format!("the copy of ingress-nginx's settings, ConfigMap {name}, is gone; restore it"));
+        } else if let Some((copies, copy)) = copy.filter(|_| follow.config_map.is_some()) {
+            follow.keys = follow.settings.keys().cloned().collect();
+            follow.copy = Some(copy.to_string());
+            let owner = Owner::cached(caches.classes(), &object, settings::COPY_LABEL).orphaning();
+            writer.converge(copies, &Intent::new(&owner, &settings::copy_manifest(&copy, &follow))?).await?;
+            // Only now, as the status may have had the only values.
+            follow.settings.clear();
+        }
+        if let Some(message) = follow.message.as_ref().filter(|_| shown.as_ref() != Some(&follow)) {
             tracing::warn!("ExposureClass {}: no Ingress gets a twin: {message}", key.name());
         }
+        let mut status = ExposureClassStatus::default();
+        status.follow = Some(follow);
         writer.set_status(caches.classes(), &object, &status).await?;
-        if let Some((copies, read)) = copies.zip(status.follow.filter(|read| read.config_map.is_some())) {
-            let metadata = json!({"namespace": copy.namespace(), "name": copy.name()});
-            let manifest = json!({"metadata": metadata, "data": {COPY_FIELD: json!(read).to_string()}});
-            let owner = Owner::cached(caches.classes(), &object, COPY_LABEL).orphaning();
-            writer.converge(&copies, &Intent::new(&owner, &manifest)?).await?;
-        }
         Ok(Next::Idle)
     }
-}
-
-fn read_copy(copy: &Object) -> Option<FollowStatus> {
-    serde_json::from_str(copy.parse::<ConfigMap>().ok()?.data?.get(COPY_FIELD)?).ok()
 }

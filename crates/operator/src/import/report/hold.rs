@@ -2,7 +2,9 @@
 
 use portico_api::Implementation;
 use portico_translate::{
-    Problem, guards,
+    Problem,
+    follow::{self, Cause},
+    guards,
     nginx::{PREFIX, settings},
 };
 use serde::Serialize;
@@ -33,6 +35,32 @@ pub(super) enum Sort {
 }
 
 impl Hold {
+    /// What holds the host of an Ingress in `namespace`. `is_its_own` says that no other Ingress is at fault.
+    pub(in crate::import) fn of_a_twin(
+        hold: &follow::Hold,
+        namespace: &str,
+        is_its_own: bool,
+        implementation: Implementation,
+    ) -> Self {
+        let told = hold.for_readers_in(namespace);
+        let (key, value) = hold.entry().unwrap_or_default();
+        let guard = guards::scope(key, value.unwrap_or("1")).is_some() || key.contains("/auth-tls-");
+        let name = key.trim_start_matches(PREFIX);
+        let (cause, guard, sort) = match &hold.cause {
+            Cause::Setting(key) => (key.clone(), guards::is_setting(key, "1"), Sort::Setting),
+            _ if !is_its_own => ("a neighbour".into(), guard || hold.cause == Cause::Closed, Sort::Neighbour),
+            Cause::Uncarried { .. } => (name.into(), guard, Sort::Annotation),
+            Cause::Unsupported { value: Some(_), .. } | Cause::Dropped(_) => {
+                (name.into(), guard, Sort::Other)
+            }
+            Cause::Unsupported { .. } => {
+                (key.split(" \"").next().unwrap_or(key).trim_start_matches("the ").into(), false, Sort::Other)
+            }
+            _ => (format!("{:?}", told.reason), matches!(hold.cause, Cause::Guard(_)), Sort::Other),
+        };
+        Self { cause, guard, message: told.to_string(), implementations: vec![implementation], sort }
+    }
+
     /// One for each key at fault.
     pub(super) fn of(problem: &Problem, implementation: Implementation) -> Vec<Self> {
         let hold = |cause: &str, guard| Self {
@@ -68,7 +96,7 @@ impl Hold {
         let field = field_name(&problem.field);
         vec![match field.as_str() {
             _ if problem.is_guard => hold("a neighbour's guard", true),
-            "" | "follows" => hold(&without_names(&problem.message), false),
+            "" => hold(&without_names(&problem.message), false),
             field => hold(field, GUARDS.iter().any(|guard| field.starts_with(guard))),
         }]
     }

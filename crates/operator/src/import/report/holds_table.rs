@@ -9,7 +9,7 @@ use portico_translate::annotations::WAIVE_ANNOTATION;
 
 use super::{Hold, IMPLEMENTATIONS, Report, hold::Sort, text::some_of};
 
-const NEIGHBOUR: &str = "it moves once that guard is carried or waived";
+const NEIGHBOUR: &str = "it moves once the other Ingress on its host does";
 
 /// The Ingresses that one remedy would release.
 #[derive(Default)]

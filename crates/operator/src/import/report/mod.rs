@@ -90,21 +90,27 @@ impl Entry {
     }
 
     pub(super) fn hold_everywhere(&mut self, message: &str) {
-        self.add_holds(IMPLEMENTATIONS.map(|_| vec![Problem::unsupported("", message)]));
+        self.add_holds(&IMPLEMENTATIONS.map(|_| vec![Problem::unsupported("", message)]));
     }
 
-    pub(super) fn add_holds(&mut self, holds: Holds) {
-        for (implementation, problems) in IMPLEMENTATIONS.into_iter().zip(holds) {
-            for hold in problems.iter().flat_map(|problem| Hold::of(problem, implementation)) {
-                match self
-                    .holds
-                    .iter_mut()
-                    .find(|own| (&own.cause, &own.message) == (&hold.cause, &hold.message))
-                {
-                    Some(own) if own.implementations.contains(&implementation) => {}
-                    Some(own) => own.implementations.push(implementation),
-                    None => self.holds.push(hold),
-                }
+    pub(super) fn add_holds(&mut self, holds: &Holds) {
+        let each = IMPLEMENTATIONS.into_iter().zip(holds);
+        self.add(
+            each.flat_map(|(on, problems)| problems.iter().flat_map(move |problem| Hold::of(problem, on))),
+        );
+    }
+
+    /// Each is for one implementation.
+    pub(super) fn add(&mut self, holds: impl IntoIterator<Item = Hold>) {
+        for hold in holds {
+            match self
+                .holds
+                .iter_mut()
+                .find(|known| (&known.cause, &known.message) == (&hold.cause, &hold.message))
+            {
+                Some(known) if known.implementations.ends_with(&hold.implementations) => {}
+                Some(known) => known.implementations.extend(hold.implementations),
+                None => self.holds.push(hold),
             }
         }
         let is_free = |on: &Implementation| self.holds.iter().all(|hold| !hold.implementations.contains(on));

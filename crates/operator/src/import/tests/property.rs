@@ -112,7 +112,7 @@ async fn run_one(seed: u64, implementation: &str) -> (usize, usize) {
                 let waits =
                     exposures.iter().any(|own| own.spec.routes[0].hosts.contains(&host) && is_held(own));
                 assert!(
-                    !waits && verdicts[0].move_dns,
+                    !waits && verdicts[0].blockers.is_empty(),
                     "seed {seed} on {implementation} retires {}: {verdicts:?}",
                     removal.live
                 );

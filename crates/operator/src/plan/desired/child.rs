@@ -5,7 +5,7 @@ use portico_api::{Exposure, Reason};
 use portico_kit::{Intent, Kind};
 use portico_translate::{ChildKind, Problem, annotations::SHARED_ANNOTATION, emit::Manifest};
 
-use crate::plan::{challenges, gather::Input};
+use crate::plan::{challenges, gather::Input, twin_of};
 
 /// An object that should exist, with its owner's marks.
 pub(crate) struct Child {
@@ -21,6 +21,11 @@ impl Child {
         let mut intent = Intent::new(&input.owner, manifest).map_err(|error| {
             Problem::new(Reason::Rejected, "spec", format_args!("{kind} {name}: {error}"))
         })?;
+        if let Some(ingress) = input.snapshot.object(kind, intent.key()).as_deref().and_then(twin_of) {
+            let message =
+                format_args!("{kind} {name} is the twin of Ingress {}; use another name", ingress.name());
+            return Err(Problem::new(Reason::Conflict, "spec", message));
+        }
         let live = (kind == ChildKind::Ingress).then(|| input.snapshot.object(kind, intent.key())).flatten();
         // A challenge that we wrote back after cert-manager had removed it would stay for ever.
         if let Some(live) = live.filter(|live| !challenges(live).is_empty()) {

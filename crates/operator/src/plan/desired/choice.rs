@@ -23,15 +23,7 @@ impl RouteInput<'_> {
     /// The route in the API that it should be in. `holds` gets why that is not one that its class offers.
     pub(super) fn choose(&self, via: Via, holds: &mut Vec<Problem>) -> Result<ApiObjects, Problem> {
         let live = self.live_apis;
-        if self.input.follows() && live.contains(&RouteApi::Gateway) {
-            holds.extend(self.check_settings(RouteApi::Gateway).err());
-        }
         let attempt = |api: RouteApi, passed_over: &[RouteApi]| {
-            if api == RouteApi::Ingress && self.input.follows() {
-                let message =
-                    format_args!("{} keeps routes on Ingress; set its via to Auto or Gateway", self.class);
-                return Err(self.route.field.child("via").unsupported(message));
-            }
             self.require_api(api)?;
             self.check_own_annotations(api)?;
             if !live.contains(&api) {
@@ -60,9 +52,6 @@ impl RouteInput<'_> {
             }
         }
         holds.extend(refusals.iter().map(|(_, refusal)| refusal.clone()));
-        if let Some((_, refusal)) = refusals.first().filter(|_| self.input.follows()) {
-            return Err(refusal.clone());
-        }
         attempt(RouteApi::Ingress, &[]).map_err(|mut problem| {
             for (api, refusal) in refusals {
                 problem.message = format!("{}. Nor will {api} do: {refusal}", problem.message);

@@ -4,7 +4,7 @@ use portico_api::{RouteApi, StringMap};
 use portico_kit::Object;
 use portico_translate::{
     ChildKind, Problem,
-    annotations::{WAIVE_ANNOTATION, holds_a_move, requests_a_certificate},
+    annotations::{holds_a_move, requests_a_certificate},
     feature::{Feature, Filter},
     guards::{self, Scope},
     nginx,
@@ -150,9 +150,7 @@ impl RouteInput<'_> {
                 || self.route.annotations.all.contains_key(key)
                 || (issues && requests_a_certificate(key))
         };
-        // A follower's route says all that its Ingress does.
-        let is_followed = api == RouteApi::Ingress && self.input.follows();
-        self.live_in(api).filter(move |_| !is_followed).flat_map(move |live| {
+        self.live_in(api).flat_map(move |live| {
             let source = Source::Others(format!("{} {}", live.kind, live.object.name()));
             let foreign = live.object.annotations().iter().filter(move |(key, value)| {
                 holds_a_move(key, value) && !is_ours(&live.object, key) && !is_carried(key)
@@ -173,11 +171,6 @@ impl RouteInput<'_> {
         let annotations = annotations.filter(move |left| left.stays_despite(has_entry));
         let settings = self.of_controller().into_iter().chain(self.uncarried_settings(to));
         annotations.chain(settings.filter(move |_| from == RouteApi::Ingress))
-    }
-
-    /// A setting that comes later holds the move of a twin that is live.
-    pub(super) fn check_settings(&self, to: RouteApi) -> Result<(), Problem> {
-        self.check(self.uncarried_settings(to), to)
     }
 
     fn uncarried_settings(&self, to: RouteApi) -> impl Iterator<Item = Left> {
@@ -224,14 +217,6 @@ impl RouteInput<'_> {
         let or_entry =
             if has_guard { " a guard by its exact key,".to_owned() } else { format!(" or {entry}") };
         let (place, remedy) = match source {
-            Source::Route(_) if self.input.follows() => (
-                "the Ingress's annotations".to_owned(),
-                format!("list each in its annotation {WAIVE_ANNOTATION}, or in the class's waive,"),
-            ),
-            Source::Controller if self.class.spec.follow.is_some() => (
-                "the controller's settings".to_owned(),
-                "say the same in the class's defaults, or list each in its waive".to_owned(),
-            ),
             Source::Route(api) if keys.is_empty() => (format!("annotations.{}", api.key()), entry),
             Source::Route(api) => {
                 (format!("annotations.{}", api.key()), format!("list each in waive,{or_entry}"))

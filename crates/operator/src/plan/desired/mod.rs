@@ -18,6 +18,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 pub(crate) use certificates::CertificateRequest;
 pub(crate) use child::{Child, gateway_class_kind, kit_kind};
+pub(super) use gateway::{Attaching, attached_to};
 use jiff::Timestamp;
 pub(crate) use outside::{assume_ingresses, assume_served};
 pub(super) use outside::{carries, close_frozen};
@@ -26,6 +27,7 @@ use portico_kit::Object;
 use portico_translate::emit::gateway::Pace;
 pub(super) use service::plan as plan_service;
 pub(crate) use service::referred_services;
+pub(super) use target::route_service_ca;
 
 use super::{LiveObject, Problem, Snapshot, gather::Input, policy};
 
@@ -38,14 +40,18 @@ fn plan_for(input: &Input<'_>, now: Timestamp) -> Plan {
     if let Some(error) = exposure.validate().into_iter().next() {
         return Plan::frozen(exposure, Problem::new(Reason::Rejected, error.field, error.message));
     }
+    if exposure.spec.follows.is_some() {
+        return Plan::frozen(
+            exposure,
+            Problem::new(Reason::Rejected, "spec.follows", "nothing reads this; remove it"),
+        );
+    }
     let class = match policy::exposure_class(input) {
         Ok(class) => class,
         Err(problem) => return Plan::frozen(exposure, problem),
     };
     let mut plan = Plan { class_name: class.name.clone(), ..Plan::default() };
-    let follows = exposure.spec.follows.as_ref();
-    let is_followed = follows.map_or(Ok(()), |follows| policy::follow::check(input, &class, follows));
-    match is_followed.and_then(|()| class.check_exposure(input)).and_then(|()| service::plan(input)) {
+    match class.check_exposure(input).and_then(|()| service::plan(input)) {
         Ok((service, wait)) => (plan.service, plan.keeps_ports) = (service, wait.is_some()),
         Err(problem) => return Plan { frozen: Some(problem), ..plan },
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use portico_api::{Exposure, ExposureClassSpec, RouteApi, Via};
+use portico_api::{Exposure, RouteApi, Via};
 use portico_translate::{
     ChildKind, Lookup, Route,
     feature::Filter,
@@ -14,15 +14,16 @@ use portico_kit::Object;
 use serde_json::json;
 
 use super::{
-    Plan, plan_for,
+    Child, plan_for,
     route::{RouteInput, live_apis, live_for},
-    twin::{Carriage, Frozen},
+    twin::Frozen,
 };
 use crate::plan::{
     Host, LiveObject, Overlay, Snapshot,
     gather::Input,
     host::{ExposureRoute, guards::Guard},
-    policy::{Class, class_of, follow},
+    policy::{Class, class_of},
+    twin_of,
     write::applied,
 };
 
@@ -65,20 +66,15 @@ pub(in crate::plan) fn close_frozen(
     let hosts: Vec<_> = names.iter().map(|name| Host::new(name, input.snapshot)).collect();
     leniently(input, twins.first()?.route_name(), |route| {
         let mut old_guards = route.old_guards(api, &hosts);
-        // Without the class, nothing tells which of the guards that had twins were waived.
-        let has_class = class_of(input.exposure, &route.route.name, input.snapshot).is_some();
-        old_guards.retain(|old| has_class || old.carriage == Carriage::NoRoute);
         old_guards.extend(route.newer_guards(&hosts));
         route.close_frozen(api, twins, &old_guards)
     })
 }
 
-/// Asks about a route even if it cannot be planned, as long as it exists, and its class does or it follows.
+/// Asks about a route even if it cannot be planned, as long as it exists, and its class does.
 fn leniently<T>(input: &Input<'_>, name: &str, ask: impl Fn(&RouteInput<'_>) -> T) -> Option<T> {
     let named = Named::all(input.exposure).into_iter().find(|named| named.name == name)?;
-    let unknown =
-        || (input.follows() && !input.is_alone).then(|| follow::as_nginx(ExposureClassSpec::default()));
-    let class = &Class { name: None, spec: class_of(input.exposure, name, input.snapshot).or_else(unknown)? };
+    let class = &Class { name: None, spec: class_of(input.exposure, name, input.snapshot)? };
     let source = Source { exposure: input.exposure, class: &class.spec, services: &|_| Lookup::Unknown };
     let route = &source.route(&named).unwrap_or_else(|_| Route {
         namespace: input.key.namespace().to_owned(),
@@ -97,7 +93,7 @@ pub(crate) fn assume_ingresses<'a>(
     overlay: &Overlay<'_>,
 ) {
     exposures.clone().for_each(|exposure| overlay.put_exposure(exposure.clone()));
-    for exposure in exposures.filter(|exposure| exposure.spec.follows.is_none()) {
+    for exposure in exposures {
         let mut pinned = exposure.clone();
         pinned.spec.routes.iter_mut().for_each(|route| route.via = Some(Via::Ingress));
         let [asked, pinned] = [exposure, &pinned]
@@ -111,18 +107,19 @@ pub(crate) fn assume_ingresses<'a>(
     }
 }
 
-/// Without a cluster, shows each host the plan's objects in Gateway API as if a Gateway served them.
-pub(crate) fn assume_served(plan: &Plan, overlay: &Overlay<'_>) {
+/// Without a cluster, shows each host these objects in Gateway API as if a Gateway served them.
+pub(crate) fn assume_served<'c>(children: impl Iterator<Item = &'c Child>, overlay: &Overlay<'_>) {
     let accepted = json!({"parents": [{"conditions": [{"type": "Accepted", "status": "True"}]}]});
-    let bears_on_others = |kind: ChildKind| kind.carries_traffic() || kind.is_named_by_routes();
-    for child in plan
-        .children()
-        .filter(|child| child.kind.api() == Some(RouteApi::Gateway) && bears_on_others(child.kind))
-    {
+    for child in children.filter(|child| child.kind.api() == Some(RouteApi::Gateway)) {
         let mut object = child.manifest();
         object["status"] = accepted.clone();
-        if let Ok(object) = Object::from_json(object.to_string().as_bytes(), "") {
-            overlay.put_on_its_hosts(child.kind, object);
+        match Object::from_json(object.to_string().as_bytes(), "") {
+            // A twin's next plan has to know its own objects from its neighbours'.
+            Ok(object) if twin_of(&object).is_some() => overlay.put(child.kind, object),
+            Ok(object) if child.kind.carries_traffic() || child.kind.is_named_by_routes() => {
+                overlay.put_on_its_hosts(child.kind, object);
+            }
+            Ok(_) | Err(_) => {}
         }
     }
 }

@@ -43,11 +43,6 @@ pub(super) fn plan_all(input: &Input<'_>, class: &Class, now: Timestamp, plan: &
             ..RoutePlan::default()
         };
         route.blocked = planner.plan(&named, &mut route, plan).err();
-        // Its Ingress goes on serving, so whatever needs a person holds a follower's move.
-        let is_a_hold = |problem: &Problem| {
-            input.follows() && route.holds.is_empty() && problem.reason != Reason::Pending
-        };
-        route.holds.extend(route.blocked.clone().filter(is_a_hold));
         plan.routes.push(route);
     }
 }
@@ -65,13 +60,6 @@ impl Planner<'_> {
         self.check_agreement(named)?;
         let class = &*policy::route_class(input, self.class, first, named.field())?;
         planned.class_name.clone_from(&class.name);
-        let follows = input.exposure.spec.follows.as_ref();
-        planned.holds.extend(
-            follows.iter().flat_map(|own| &own.holds).map(|hold| Problem::unsupported("spec.follows", hold)),
-        );
-        if let Some(hold) = planned.holds.first() {
-            return Err(hold.clone());
-        }
         if first.align_only {
             return align::plan(input, class, first, planned);
         }
@@ -95,8 +83,8 @@ impl Planner<'_> {
         let certificates = at.certificates(&plan.certificates)?;
         let mut target = at.choose(first.via.unwrap_or(class.spec.via), &mut planned.holds)?;
         target.awaits = at.awaited_secret(target.api);
-        let is_ours = |api: RouteApi| api != RouteApi::Ingress || follows.is_none();
-        let left = live_apis.iter().filter(|api| **api != target.api && is_ours(**api));
+
+        let left = live_apis.iter().filter(|api| **api != target.api);
         let replaced: Vec<_> = left.map(|api| at.replaced(*api, target.api)).collect();
 
         let taken: BTreeSet<_> = plan
@@ -116,7 +104,7 @@ impl Planner<'_> {
         (planned.target, planned.replaced) = (Some(target), replaced);
         planned.route = Some(route.clone());
         planned.guards.extend(guard_digests(&named.entries, &class.spec.defaults));
-        planned.guards.extend(follows.iter().flat_map(|own| own.guards.clone()));
+
         planned.retire = first.retire.clone().or_else(|| class.spec.retire.clone());
         Ok(())
     }
@@ -172,7 +160,7 @@ pub(super) fn live_for(
     let adoptable =
         [name].into_iter().chain(canary.map(String::as_str)).filter_map(|name| input.adoptable(kind, name));
     live.extend(adoptable.map(|object| LiveObject { kind, object }));
-    live.extend(input.followed());
+
     live
 }
 

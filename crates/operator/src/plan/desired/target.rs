@@ -17,7 +17,7 @@ use serde::Deserialize;
 use super::{RoutePlan, route::RouteInput};
 use crate::{
     pki::openshift::is_openshifts_ca,
-    plan::{Host, LiveObject, observe::spec, policy::size},
+    plan::{Host, LiveObject, Snapshot, observe::spec, policy::size},
 };
 
 /// Whether the class has settings for the API.
@@ -33,6 +33,14 @@ pub(super) fn has_section(class: &ExposureClassSpec, api: RouteApi) -> bool {
                 || own.dialect.is_some()
                 || own.annotations.is_some()
         }),
+    }
+}
+
+/// Given a CA, OpenShift's router checks no name. Left to trust OpenShift's own, it does.
+pub(in crate::plan) fn route_service_ca(snapshot: &dyn Snapshot) -> Option<String> {
+    match snapshot.service_ca() {
+        Lookup::Found(bundle) if !is_openshifts_ca(&bundle) => Some(bundle),
+        _ => None,
     }
 }
 
@@ -84,11 +92,7 @@ impl RouteInput<'_> {
             (RouteApi::OpenShift, ..) => Target::OpenShift(openshift::Target {
                 annotations: class.annotations(api),
                 shared_certificate,
-                service_ca: match snapshot.service_ca() {
-                    // Given a CA, the router checks no name. Left to trust OpenShift's own, it does.
-                    Lookup::Found(bundle) if !is_openshifts_ca(&bundle) => Some(bundle),
-                    _ => None,
-                },
+                service_ca: route_service_ca(snapshot),
                 existing: self.routes_to_keep(),
                 other_secrets: self.other_secrets(),
             }),

@@ -1,23 +1,29 @@
 //! The certificates that planning has asked about. Secrets are not cached, so a stage that asks
 //! about a new one is run again once it has been read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use parking_lot::Mutex;
 use portico_kit::Key;
 use portico_translate::Lookup;
 
-/// What is kept of a TLS Secret's first certificate.
+/// What is kept of a Secret: its keys, and a little of its first certificate if it has one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Certificate {
     pub(crate) names: Vec<String>,
     pub(crate) fingerprint: Vec<u8>,
+    pub(crate) not_after: Option<jiff::Timestamp>,
+    pub(crate) keys: Vec<String>,
 }
 
 #[derive(Default)]
 pub(crate) struct Certificates {
     entries: Mutex<BTreeMap<Key, Entry>>,
     asked: Mutex<BTreeSet<Key>>,
+    changes: AtomicU64,
 }
 
 #[derive(Default)]
@@ -56,6 +62,13 @@ impl Certificates {
 
     /// Forgets a Secret that has changed, and returns those who had read it.
     pub(crate) fn forget(&self, secret: &Key) -> BTreeSet<Key> {
-        self.entries.lock().remove(secret).unwrap_or_default().readers
+        let readers = self.entries.lock().remove(secret).unwrap_or_default().readers;
+        self.changes.fetch_add(u64::from(!readers.is_empty()), Ordering::Relaxed);
+        readers
+    }
+
+    /// How often a Secret that was read has changed.
+    pub(crate) fn changes(&self) -> u64 {
+        self.changes.load(Ordering::Relaxed)
     }
 }

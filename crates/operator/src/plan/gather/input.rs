@@ -2,10 +2,10 @@ use std::sync::Arc;
 
 use portico_api::{DeletionPolicy, EXPOSURE_LABEL, Exposure, RouteStatus};
 use portico_kit::{Key, Object, Owner};
-use portico_translate::{ChildKind, names::route_name, nginx::canary::NAME_ANNOTATION};
+use portico_translate::{ChildKind, names::route_name};
 
 use super::Snapshot;
-use crate::plan::{LiveObject, grace};
+use crate::plan::{LiveObject, grace, twin_of};
 
 /// One Exposure in its cluster: what every stage works from.
 pub(in crate::plan) struct Input<'a> {
@@ -24,7 +24,8 @@ impl<'a> Input<'a> {
 
     pub(in crate::plan) fn children(&self, kind: ChildKind) -> impl Iterator<Item = LiveObject> + use<> {
         let children = self.snapshot.children(kind, &self.key, &self.owner);
-        children.into_iter().map(move |object| LiveObject { kind, object })
+        // An Exposure may have been given a twin's name.
+        children.into_iter().map(move |object| LiveObject { kind, object }).filter(|live| !live.is_a_twins())
     }
 
     /// Our objects in every route API, less those on their way out.
@@ -35,21 +36,6 @@ impl<'a> Input<'a> {
                 || (live.kind.is_named_by_routes() && grace::unused_since(&live.object).is_some())
         };
         kinds.flat_map(|kind| self.children(kind)).filter(|live| !is_leaving(live)).collect()
-    }
-
-    /// The Ingress that the Exposure follows, and then the canary that is joined to it. We write neither.
-    pub(in crate::plan) fn followed(&self) -> Vec<LiveObject> {
-        let (spec, kind) = (&self.exposure.spec, ChildKind::Ingress);
-        let Some(follows) = &spec.follows else { return Vec::new() };
-        let canary =
-            spec.routes.first().and_then(|own| own.annotations.ingress.as_ref()?.get(NAME_ANNOTATION));
-        let objects = [&follows.ingress].into_iter().chain(canary);
-        let objects = objects.map_while(|name| self.snapshot.object(kind, &self.key.sibling(name)));
-        objects.map(|object| LiveObject { kind, object }).collect()
-    }
-
-    pub(in crate::plan) fn follows(&self) -> bool {
-        self.exposure.spec.follows.is_some()
     }
 
     /// What the Exposure's status last said of the route called `name`.
@@ -81,7 +67,7 @@ impl<'a> Input<'a> {
             .labels()
             .get(EXPOSURE_LABEL)
             .and_then(|name| self.snapshot.exposure(&self.key.sibling(name)));
-        (object.controller().is_none() && keeper.is_none()).then_some(object)
+        (object.controller().is_none() && keeper.is_none() && twin_of(&object).is_none()).then_some(object)
     }
 }
 

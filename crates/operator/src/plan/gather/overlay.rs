@@ -11,7 +11,7 @@ use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::{Certificate, NamespaceLabels, Snapshot, Support, exposure_key};
-use crate::plan::{LiveObject, asked, granted, hosts_of, is_canary, observe::service_of, services_of};
+use crate::plan::{LiveObject, Move, asked, granted, hosts_of, is_canary, observe::service_of, services_of};
 
 type Id = (ChildKind, Key);
 
@@ -22,6 +22,8 @@ pub(crate) struct Overlay<'a> {
     pub(crate) follow_statuses: BTreeMap<String, FollowStatus>,
     pub(crate) services: BTreeMap<Key, ServiceView>,
     pub(crate) gateway_classes: BTreeMap<String, Arc<Object>>,
+    /// By host.
+    pub(crate) moves: BTreeMap<String, Vec<Move>>,
     stored: RefCell<Stored>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Overlay<'a> {
             follow_statuses: BTreeMap::new(),
             services: BTreeMap::new(),
             gateway_classes: BTreeMap::new(),
+            moves: BTreeMap::new(),
             stored: RefCell::default(),
         }
     }
@@ -78,6 +81,7 @@ impl<'a> Overlay<'a> {
 
     /// Shows an object to the routes on its hosts, without making it one that its Exposure has to keep.
     pub(crate) fn put_on_its_hosts(&self, kind: ChildKind, object: Object) {
+        self.remove(kind, object.key());
         let (mut stored, key) = (self.stored.borrow_mut(), object.key().clone());
         for host in hosts_of(kind, &object) {
             stored.by_host.entry(host).or_default().insert((kind, key.clone()));
@@ -92,7 +96,11 @@ impl<'a> Overlay<'a> {
     }
 
     pub(crate) fn remove(&self, kind: ChildKind, key: &Key) {
-        self.stored.borrow_mut().objects.insert((kind, key.clone()), None);
+        let (mut stored, id) = (self.stored.borrow_mut(), (kind, key.clone()));
+        let earlier = stored.objects.insert(id.clone(), None).flatten();
+        for host in earlier.iter().flat_map(|object| hosts_of(kind, object)) {
+            stored.by_host.entry(host).or_default().remove(&id);
+        }
     }
 
     /// What the base says of `host`, corrected by the Exposures that are laid over it.
@@ -198,7 +206,7 @@ impl Snapshot for Overlay<'_> {
         let ids = stored.by_host.get(host).into_iter().flatten();
         let laid =
             ids.filter_map(|(kind, key)| Some(LiveObject { kind: *kind, object: self.object(*kind, key)? }));
-        routes.extend(laid.filter(|route| route.hosts().iter().any(|own| own == host)));
+        routes.extend(laid);
         routes
     }
 
@@ -228,6 +236,14 @@ impl Snapshot for Overlay<'_> {
         self.exposures_with(host, self.base.exposures_asking(host), |exposure| {
             asked(exposure).any(|own| own == host)
         })
+    }
+
+    fn moves(&self, host: &str) -> Vec<Move> {
+        self.moves.get(host).cloned().unwrap_or_else(|| self.base.moves(host))
+    }
+
+    fn sees_every_namespace(&self) -> bool {
+        self.base.sees_every_namespace()
     }
 
     fn gateway(&self, key: &Key) -> Lookup<Arc<Object>> {

@@ -5,7 +5,7 @@ use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::Certificate;
-use crate::plan::LiveObject;
+use crate::plan::{LiveObject, Move};
 
 /// All that planning may know of a cluster. The defaults are the answers of [`NoCluster`].
 pub(crate) trait Snapshot {
@@ -95,6 +95,15 @@ pub(crate) trait Snapshot {
     /// The Exposures that name `host` or were given it.
     fn exposures_asking(&self, _host: &str) -> Vec<Key> {
         Vec::new()
+    }
+
+    /// The host's Move in each namespace.
+    fn moves(&self, _host: &str) -> Vec<Move> {
+        Vec::new()
+    }
+
+    fn sees_every_namespace(&self) -> bool {
+        true
     }
 
     fn gateway(&self, _key: &Key) -> Lookup<Arc<Object>> {

@@ -10,7 +10,7 @@ use super::{ExposureRoute, Host, new_side::NewSide, old_side, speaks_nginx};
 use crate::{
     plan::{
         LiveObject,
-        observe::{gateway_parts::implementation, ingress_class},
+        observe::{gateway_parts::implementation, ingress_class, twin_objects},
         policy::{follow::may_share_controller, stored_class},
     },
     verify,
@@ -42,11 +42,11 @@ impl Host<'_> {
         let namespace = first.object.namespace();
         let implementation = implementation(gateway, namespace, self.gateway_routes(), self.snapshot);
         let routes = self.gateway_routes_around().chain(self.refusals());
-        let side =
-            NewSide::new((gateway, namespace), implementation, routes, &[], self.snapshot).with_policies();
+        let mut side = NewSide::new((gateway, namespace), implementation, routes, &[], self.snapshot);
+side.add_policies(&[], self.snapshot, |_| true);
         let new = old
             .as_ref()
-            .and_then(|old| side.ask(|gateway| gateway.tables(std::iter::empty(), &[&old.host]).pop()));
+            .and_then(|old| side.ask(self.snapshot, |gateway| gateway.tables(std::iter::empty(), &[&old.host]).pop()));
 
         let rests_on_balancer = |mut route: Route| {
             settings::impose(&mut route, &class);
@@ -56,9 +56,7 @@ impl Host<'_> {
         let raises_limits = |live: &&LiveObject| {
             settings::raises_limits(|key| live.object.annotations().get(key), class.controller_settings())
         };
-        let is_followed = |live: &&LiveObject| {
-            ExposureRoute::of(live, self.snapshot).is_some_and(|owner| owner.exposure.spec.follows.is_some())
-        };
+let is_followed = |live: &&LiveObject| !twin_objects(live.object.key(), self.snapshot).is_empty();
         let classless = own.iter().filter(|live| ingress_class(&live.object).is_none());
         verify::Plan {
             tables: old.zip(new).map(Into::into),

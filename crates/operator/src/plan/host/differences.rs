@@ -13,8 +13,10 @@ use portico_translate::{
 use super::{ExposureRoute, Host, new_side::NewSide, old_side, speaks_nginx};
 use crate::plan::{
     LiveObject,
-    observe::{Path, gateway_parts::implementation, ingress_class, rules},
+    gather::Input,
+    observe::{Path, gateway_parts::implementation, ingress_class, rules, twin_objects},
     policy::follow::may_share_controller,
+    twin_of,
 };
 
 impl Host<'_> {
@@ -27,7 +29,11 @@ impl Host<'_> {
     }
 
     /// One difference that matters for each pair of objects, in words.
-    pub(super) fn differences(&self, class: &ExposureClassSpec) -> BTreeSet<String> {
+    pub(super) fn differences(
+        &self,
+        class: &ExposureClassSpec,
+        followed: &BTreeSet<Key>,
+    ) -> BTreeSet<String> {
         let (Some(settings), Some(first)) = (&class.gateway, self.gateway_routes().next()) else {
             return BTreeSet::new();
         };
@@ -45,9 +51,9 @@ impl Host<'_> {
         let namespace = first.object.namespace();
         let implementation = implementation(settings, namespace, self.gateway_routes(), self.snapshot);
         let routes = self.gateway_routes_around().chain(self.refusals());
-        let new =
-            NewSide::new((settings, namespace), implementation, routes, &[], self.snapshot).with_policies();
-        let found = new.ask(|gateway| {
+        let mut new = NewSide::new((settings, namespace), implementation, routes, &[], self.snapshot);
+        new.add_policies(&[], self.snapshot, |_| true);
+        let found = new.ask(self.snapshot, |gateway| {
             let tables = gateway.tables(std::iter::empty(), &[&old.tables[0].host]);
             let mut entries = tables.iter().flat_map(|table| &table.entries);
             let has_https = entries.any(|entry| entry.source.is_some() && entry.scheme != Some(Scheme::Http));
@@ -61,6 +67,10 @@ impl Host<'_> {
         // Whether the host keeps HTTPS at all is a question about listeners.
         let findings =
             findings.iter().filter(|finding| has_https || finding.difference.request.scheme == Scheme::Http);
+        // A followed Ingress's own plan has compared its requests.
+        let is_followed = |source: &Source| followed.contains(&Key::new(&source.namespace, &source.name));
+        let findings =
+            findings.filter(|finding| !finding.difference.old.source.as_deref().is_some_and(is_followed));
         let told = findings.filter_map(|finding| Some((finding, self.objection(finding, class)?)));
         told.filter(|(Finding { difference, .. }, _)| {
             pairs.insert((difference.old.source.clone(), difference.new.source.clone()))
@@ -87,16 +97,31 @@ impl Host<'_> {
         })
     }
 
-    /// The routes that only refuse, which no host lists, of the Exposures on it and over it.
+    /// The routes that only refuse, which no host lists, of ours that are on it and over it.
     pub(super) fn refusals(&self) -> Vec<LiveObject> {
-        let owners = self.gateway_routes_around().filter_map(|live| ExposureRoute::of(&live, self.snapshot));
-        let owners: std::collections::BTreeMap<_, _> =
-            owners.map(|owner| (crate::plan::exposure_key(&owner.exposure), owner)).collect();
-        let routes = owners.values().flat_map(|owner| {
-            let input = crate::plan::gather::Input::new(&owner.exposure, self.snapshot);
-            input.children(ChildKind::HttpRoute).chain(input.children(ChildKind::GrpcRoute))
-        });
-        routes.filter(LiveObject::is_refusal).collect()
+        self.refusals_beside(self.gateway_routes_around())
+    }
+
+    /// Likewise, of those over it.
+    pub(in crate::plan) fn refusals_from_above(&self) -> Vec<LiveObject> {
+        self.refusals_beside(self.above().flat_map(|above| above.routes).filter(LiveObject::is_at_a_gateway))
+    }
+
+    fn refusals_beside(&self, routes: impl Iterator<Item = LiveObject>) -> Vec<LiveObject> {
+        let (mut seen, mut all) = (BTreeSet::new(), Vec::new());
+        for live in routes {
+            let Some(label) = live.object.labels().get(portico_api::EXPOSURE_LABEL) else { continue };
+            if !seen.insert(live.object.key().sibling(label)) {
+                continue;
+            }
+            if let Some(ingress) = twin_of(&live.object) {
+                all.extend(twin_objects(&ingress, self.snapshot));
+            } else if let Some(owner) = ExposureRoute::of(&live, self.snapshot) {
+                all.extend(Input::new(&owner.exposure, self.snapshot).live_routes());
+            }
+        }
+        all.retain(LiveObject::is_refusal);
+        all
     }
 
     fn owner_of(&self, source: &Source) -> Option<ExposureRoute> {
@@ -110,10 +135,8 @@ impl Host<'_> {
         let [from, to] = [&difference.old, &difference.new].map(|answer| answer.source.as_deref());
         let [heir, taker] = [from, to].map(|source| self.owner_of(source?));
         // A route that has no Ingress here means to take its paths, and is fitted to the guards in its own pass.
-        let has_an_ingress = |route: &ExposureRoute| {
-            route.exposure.spec.follows.is_some()
-                || self.ingresses_around().iter().any(|live| route.keeps(live))
-        };
+        let has_an_ingress =
+            |route: &ExposureRoute| self.ingresses_around().iter().any(|live| route.keeps(live));
         let is_retired = taker.as_ref().is_some_and(|route| !has_an_ingress(route));
         let is_its_own =
             is_retired || heir.as_ref().zip(taker.as_ref()).is_some_and(|(heir, taker)| heir.is(taker));
@@ -156,8 +179,8 @@ impl Host<'_> {
             (Weight::Changes, _) if is_retired && to.is_some_and(|route| !is_wider(route)) => None,
             (Weight::Changes, kind) => {
                 let is_taken = *kind == Kind::Changes(Change::Backend) && to.is_some() && !is_its_own;
-                let is_promised = heir.is_some_and(|heir| heir.exposure.spec.follows.is_some());
-                (is_taken || is_promised).then(|| {
+
+                is_taken.then(|| {
                     let by = to.map(|route| format!(", by {}", named(route))).unwrap_or_default();
                     format!("{difference}{by}; change that rule, or the Ingress")
                 })
@@ -167,7 +190,7 @@ impl Host<'_> {
 }
 
 /// Whether it may be no difference at all, for want of a filter, a backend or a port's number that could not be read.
-fn rests_on_the_unread(Difference { old, new, .. }: &Difference) -> bool {
+pub(in crate::plan) fn rests_on_the_unread(Difference { old, new, .. }: &Difference) -> bool {
     let has_filter = new.guards.iter().any(|guard| matches!(guard, Guard::Opaque { .. }));
     let (Outcome::Forward { backends, .. }, Outcome::Forward { backends: next, .. }) =
         (&old.outcome, &new.outcome)

@@ -10,7 +10,7 @@ use portico_translate::{
 };
 
 use super::{ExposureRoute, Host};
-use crate::plan::{LiveObject, desired, is_canary, observe::Path};
+use crate::plan::{LiveObject, Move, desired, is_canary, observe::Path};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::plan) struct Guard {
@@ -23,6 +23,7 @@ pub(in crate::plan) struct Guard {
 pub(in crate::plan) struct Guarded {
     pub(in crate::plan) ingress: LiveObject,
     pub(in crate::plan) owner: Option<ExposureRoute>,
+    pub(in crate::plan) is_followed: bool,
     pub(in crate::plan) keys: Vec<String>,
     /// Whether a guard covers every path of the host, and no twin of the Ingress could stand in for that.
     pub(in crate::plan) covers_host: bool,
@@ -39,7 +40,7 @@ pub(in crate::plan) fn on_ingress(ingress: &Object, class: &ExposureClassSpec) -
 }
 
 /// The keys that the annotation of an Ingress which is not ours lists.
-pub(crate) fn waived_keys(ingress: &Object) -> impl Iterator<Item = &str> {
+pub(in crate::plan) fn waived_keys(ingress: &Object) -> impl Iterator<Item = &str> {
     let listed = ingress.annotations().get(WAIVE_ANNOTATION).unwrap_or_default();
     listed.split(|c: char| c == ',' || c.is_whitespace()).filter(|key| !key.is_empty())
 }
@@ -73,7 +74,12 @@ impl Host<'_> {
         // ingress-nginx gives a canary the guards of its main Ingress, and ignores its own.
         let candidates =
             self.of_kind(ChildKind::Ingress).filter(|live| !is_canary(&live.object) && counts(live));
+        let moves = self.snapshot.moves(&self.name);
         let guarded = candidates.filter_map(|live| {
+            let its_move = moves.iter().find(|found| found.followed().any(|key| key == *live.object.key()));
+            let object = format!("Ingress/{}", live.object.name());
+            let is_free =
+                |found: &Move| found.status.holds.iter().all(|hold| hold.object.as_ref() != Some(&object));
             let mut guards = on_ingress(&live.object, class);
             let owner = guards.first().and_then(|_| ExposureRoute::of(live, self.snapshot));
             let (open, is_carried) = owner
@@ -81,13 +87,14 @@ impl Host<'_> {
                 .and_then(|owner| desired::carries(owner, api, filters, self.snapshot))
                 .unwrap_or_else(|| {
                     guards.retain(|guard| !is_waived_on(&live.object, class, &guard.key));
-                    (guards.clone(), false)
+                    if its_move.is_some_and(is_free) { (Vec::new(), true) } else { (guards.clone(), false) }
                 });
             // A waived guard may have been replaced by a filter, so its paths stay closed until its twin serves.
             let named = if open.is_empty() { guards } else { open.clone() };
             (!named.is_empty()).then(|| Guarded {
                 ingress: live.clone(),
                 owner,
+                is_followed: its_move.is_some(),
                 keys: named.into_iter().map(|guard| guard.key).collect(),
                 covers_host: open.iter().any(|guard| guard.scope == Scope::Host),
                 is_carried,

@@ -12,7 +12,8 @@ use crate::plan::{
 
 impl Host<'_> {
     pub(in crate::plan) fn hand_made(&self) -> impl Iterator<Item = &LiveObject> {
-        self.of_kind(ChildKind::HttpRoute).filter(|live| ExposureRoute::of(live, self.snapshot).is_none())
+        self.of_kind(ChildKind::HttpRoute)
+            .filter(|live| !live.is_a_twins() && ExposureRoute::of(live, self.snapshot).is_none())
     }
 
     /// The hand-made route that sends all requests for `path`, unchanged, to this port of this Service.

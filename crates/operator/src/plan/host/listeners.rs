@@ -1,5 +1,6 @@
 //! Accepted is not served: a programmed listener must cover the host, and so must its certificate.
 
+use portico_api::HoldReason;
 use portico_kit::Key;
 use portico_translate::{
     Lookup,
@@ -35,9 +36,10 @@ impl Host<'_> {
         {
             let key = parent_key(&parent, route.namespace());
             if let Some(what) = missing_parent(&parent, route.namespace(), self.snapshot) {
-                verdict.blockers.insert(format!(
-                    "its new route names {what}; create that, or correct the class's gateway"
-                ));
+                verdict.block(
+                    HoldReason::Listener,
+                    format!("its new route names {what}; create that, or correct the class's gateway"),
+                );
                 return;
             }
             let Lookup::Found(object) = parent_object(&parent, route.namespace(), self.snapshot) else {
@@ -63,10 +65,13 @@ impl Host<'_> {
                     parent.section_name.as_ref().map(|name| format!(" called {name}")).unwrap_or_default();
                 let remedy =
                     if covering.is_empty() { "add one, or widen its hostname" } else { "see its status" };
-                verdict.blockers.insert(format!(
-                    "{} {key} has no programmed listener{named} for {}; {remedy}",
-                    parent.kind, self.name
-                ));
+                verdict.block(
+                    HoldReason::Listener,
+                    format!(
+                        "{} {key} has no programmed listener{named} for {}; {remedy}",
+                        parent.kind, self.name
+                    ),
+                );
             }
             let serving = covering
                 .into_iter()
@@ -88,7 +93,7 @@ impl Host<'_> {
             let remedy = format!(
                 "name an HTTPS listener that covers it as the class's gateway.httpsListener, {or_else}"
             );
-            verdict.blockers.insert(format!("{} would lose HTTPS; {remedy}", self.name));
+            verdict.block(HoldReason::Listener, format!("{} would lose HTTPS; {remedy}", self.name));
         }
     }
 
@@ -96,6 +101,8 @@ impl Host<'_> {
         let secrets = listener.secrets(parent.namespace());
         let found: Vec<_> = secrets.iter().map(|secret| self.snapshot.certificate(secret)).collect();
         let fits = |found: &Lookup<Certificate>| matches!(found, Lookup::Found(own) if own.names.iter().any(|name| certifies(name, &self.name)));
+        let fitting = secrets.iter().zip(&found).filter(|(_, found)| fits(found));
+        verdict.certificates.extend(fitting.map(|(secret, _)| secret.clone()).take(1));
         if listener.protocol == "TLS" || self.name == portico_api::ANY_HOST || found.iter().any(fits) {
             return;
         }
@@ -107,7 +114,7 @@ impl Host<'_> {
                 .insert(format!("could not check that the certificate of {place} covers {}", self.name));
         } else {
             let host = &self.name;
-            verdict.blockers.insert(format!("the certificate of {place}, in Secret {secrets}, does not cover {host}; add the name to it, or {or_else}"));
+            verdict.block(HoldReason::Listener, format!("the certificate of {place}, in Secret {secrets}, does not cover {host}; add the name to it, or {or_else}"));
         }
     }
 }

@@ -4,7 +4,7 @@
 //! route goes. The operator and every command ask it, so they cannot disagree.
 
 mod behaviour;
-mod differences;
+pub(super) mod differences;
 pub(super) mod guards;
 pub(super) mod hand_made;
 mod listeners;
@@ -19,9 +19,9 @@ use portico_kit::Object;
 use portico_translate::{
     ChildKind, Lookup,
     from_exposure::{Named, Source, templated_host},
-    names::{admits, follower_name, route_name},
+    names::{admits, route_name},
 };
-pub(crate) use verdict::Verdict;
+use verdict::Verdict;
 
 use super::{
     LiveObject, Snapshot, exposure_key,
@@ -118,13 +118,9 @@ impl<'a> Host<'a> {
 }
 
 impl ExposureRoute {
-    /// The route that `live` is kept for, or that follows it. An orphan has none.
+    /// The route that `live` is kept for. An orphan has none, and nor has a twin.
     pub(super) fn of(live: &LiveObject, snapshot: &dyn Snapshot) -> Option<Self> {
-        let Some(label) = live.object.labels().get(EXPOSURE_LABEL) else {
-            let route = (live.kind == ChildKind::Ingress).then(|| follower_name(live.object.name()))?;
-            let exposure = snapshot.exposure(&live.object.key().sibling(&route))?;
-            return exposure.spec.follows.is_some().then_some(Self { exposure, route });
-        };
+        let label = live.object.labels().get(EXPOSURE_LABEL).filter(|_| !live.is_a_twins())?;
         let exposure = snapshot.exposure(&live.object.key().sibling(label))?;
         owner(&exposure).owns(&live.object).then(|| Self { exposure, route: live.route_name().to_owned() })
     }

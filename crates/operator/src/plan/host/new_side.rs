@@ -14,9 +14,8 @@ use portico_translate::{
 use super::{Host, old_side::service};
 use crate::plan::{LiveObject, Snapshot, observe::spec};
 
-pub(in crate::plan) struct NewSide<'a> {
-    snapshot: &'a dyn Snapshot,
-    settings: &'a GatewaySettings,
+pub(in crate::plan) struct NewSide {
+    settings: GatewaySettings,
     implementation: Implementation,
     key: Key,
     objects: Vec<Stored>,
@@ -35,14 +34,14 @@ impl Host<'_> {
     }
 }
 
-impl<'a> NewSide<'a> {
+impl NewSide {
     /// With `routes`, and all that they or `planned` name. `namespace` is for a class that gives none.
     pub(in crate::plan) fn new(
-        (settings, namespace): (&'a GatewaySettings, &str),
+        (settings, namespace): (&GatewaySettings, &str),
         implementation: Implementation,
         routes: impl IntoIterator<Item = LiveObject>,
         planned: &[Stored],
-        snapshot: &'a dyn Snapshot,
+        snapshot: &dyn Snapshot,
     ) -> Self {
         let key = Key::new(settings.namespace.as_deref().unwrap_or(namespace), &settings.name);
         let mut objects = BTreeMap::new();
@@ -66,18 +65,37 @@ impl<'a> NewSide<'a> {
         if let Lookup::Found(gateway) = snapshot.gateway(&key) {
             objects.insert((ChildKind::Gateway, key.clone()), stored(ChildKind::Gateway, &gateway));
         }
-        Self { snapshot, settings, implementation, key, objects: objects.into_values().collect() }
+        Self { settings: settings.clone(), implementation, key, objects: objects.into_values().collect() }
     }
 
-    /// Adds the policies beside its routes, which name them and are not named by them.
-    pub(in crate::plan) fn with_policies(mut self) -> Self {
+    pub(in crate::plan) fn key(&self) -> &Key {
+        &self.key
+    }
+
+    pub(in crate::plan) fn implementation(&self) -> Implementation {
+        self.implementation
+    }
+
+    /// They take the place of any of their names.
+    pub(in crate::plan) fn add(&mut self, objects: Vec<Stored>) {
+        self.objects.extend(objects);
+    }
+
+    /// Adds the policies that `count` beside its routes and in `namespaces`. They name routes, and are not named.
+    pub(in crate::plan) fn add_policies(
+        &mut self,
+        namespaces: &[&str],
+        snapshot: &dyn Snapshot,
+        counts: impl Fn(&LiveObject) -> bool,
+    ) {
         let routes = self.objects.iter().filter(|object| object.kind.carries_traffic());
-        let namespaces: std::collections::BTreeSet<_> = routes.map(|route| route.namespace.clone()).collect();
+        let mut all: std::collections::BTreeSet<_> = routes.map(|route| route.namespace.clone()).collect();
+        all.extend(namespaces.iter().map(ToString::to_string));
         for kind in ChildKind::ALL.into_iter().filter(|kind| kind.row().tie == Tie::GuardsRoute) {
-            let policies = namespaces.iter().flat_map(|namespace| self.snapshot.objects(kind, namespace));
-            self.objects.extend(policies.map(|policy| stored(kind, &policy)));
+            let policies = all.iter().flat_map(|namespace| snapshot.objects(kind, namespace));
+            let counting = policies.map(|object| LiveObject { kind, object }).filter(&counts);
+            self.objects.extend(counting.map(|policy| stored(kind, &policy.object)));
         }
-        self
     }
 
     /// From now on the Gateway is taken to admit every route on the class's listeners.
@@ -89,12 +107,16 @@ impl<'a> NewSide<'a> {
         self.objects.retain(|object| !is_it(object));
     }
 
-    pub(in crate::plan) fn ask<T>(&self, question: impl FnOnce(Gateway<'_>) -> T) -> T {
-        let services = &|namespace: &str, name: &str| service(self.snapshot, namespace, name);
+    pub(in crate::plan) fn ask<T>(
+        &self,
+        snapshot: &dyn Snapshot,
+        question: impl FnOnce(Gateway<'_>) -> T,
+    ) -> T {
+        let services = &|namespace: &str, name: &str| service(snapshot, namespace, name);
         question(Gateway {
             implementation: self.implementation,
             namespace: self.key.namespace(),
-            settings: self.settings,
+            settings: &self.settings,
             others: &self.objects,
             surroundings: Surroundings { services, labels: &|_| None },
         })

@@ -42,8 +42,6 @@ pub(in crate::plan) fn is_released(
     class: &ExposureClassSpec,
     (key, value): (&str, &str),
 ) -> bool {
-    // A follower's list also has what merely seemed idle on its Ingress alone.
-    let owner = owner.filter(|owner| owner.exposure.spec.follows.is_none());
     let of_route = owner.into_iter().flat_map(ExposureRoute::entries).flat_map(|entry| &entry.waive);
     let mut patterns = of_route.chain(&class.waive);
     is_waived_on(&ingress.object, class, key)
@@ -59,18 +57,40 @@ pub(in crate::plan) fn read(live: &LiveObject, released: impl Fn((&str, &str)) -
     Some(ingress)
 }
 
+/// Whether it makes ingress-nginx read every path of its hosts as a pattern.
+pub(in crate::plan) fn has_patterns(ingress: &Ingress) -> bool {
+    let rules = ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
+    let paths = rules.flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
+    let annotation = |key: &str| ingress.metadata.annotations.as_ref()?.get(key).map(String::as_str);
+    makes_patterns(paths.filter_map(|path| path.path.as_deref()), annotation)
+}
+
 /// Takes those annotations off. One that made patterns of the host's paths still does, since that is no matter for
 /// this Ingress alone.
 pub(in crate::plan) fn release(ingress: &mut Ingress, released: impl Fn((&str, &str)) -> bool) {
-    let rules = ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
-    let paths = rules
-        .flat_map(|rule| &rule.http)
-        .flat_map(|http| &http.paths)
-        .filter_map(|path| path.path.as_deref());
-    let annotations = ingress.metadata.annotations.get_or_insert_default();
-    let has_patterns = makes_patterns(paths, |key| annotations.get(key).map(String::as_str));
-    annotations.retain(|key, value| !released((key, value)));
-    annotations.extend(has_patterns.then(|| ([PREFIX, "use-regex"].concat(), "true".into())));
+    let made_patterns = has_patterns(ingress);
+    ingress.metadata.annotations.get_or_insert_default().retain(|key, value| !released((key, value)));
+    if made_patterns && !has_patterns(ingress) {
+        ingress
+            .metadata
+            .annotations
+            .get_or_insert_default()
+            .insert([PREFIX, "use-regex"].concat(), "true".into());
+    }
+}
+
+/// The controller's settings, but for those that the class waives.
+pub(in crate::plan) fn unwaived(class: &ExposureClassSpec) -> StringMap {
+    let mut settings = class.controller_settings().clone();
+    settings.retain(|key, _| !class.waive.contains(key));
+    settings
+}
+
+/// The same, but that every annotation is heeded.
+pub(in crate::plan) fn permissive(class: &ExposureClassSpec) -> StringMap {
+    let mut settings = unwaived(class);
+    settings.extend(PERMISSIVE.map(|(key, value)| (key.into(), value.into())));
+    settings
 }
 
 /// Why the class's controller serves nothing of the Ingress. Where its settings are not known, none is assumed.
@@ -94,9 +114,7 @@ impl Host<'_> {
 
     /// What `ingresses` do on it. Any controller is taken to rank paths as ingress-nginx does.
     pub(in crate::plan) fn old_side(&self, ingresses: &[Ingress], class: &ExposureClassSpec) -> OldHost {
-        let mut settings: StringMap = class.controller_settings().clone();
-        settings.retain(|key, _| !class.waive.contains(key));
-        settings.extend(PERMISSIVE.map(|(key, value)| (key.into(), value.into())));
+        let settings = permissive(class);
         let read: Vec<_>;
         let ingresses = if speaks_nginx(class) {
             ingresses
@@ -107,9 +125,7 @@ impl Host<'_> {
         let services = &|namespace: &str, name: &str| service(self.snapshot, namespace, name);
         let controller = Controller::admitting_all(ingresses, &settings, services);
         let mut host = OldHost::new(&self.name, &controller.hosts(), |name| controller.table(name));
-        for ingress in ingresses {
-            add_unread_guards(&mut host, ingress);
-        }
+        add_unread_guards(&mut host, ingresses);
         host
     }
 }
@@ -132,8 +148,14 @@ fn with_its_patterns(ingress: &Ingress) -> Ingress {
     ingress
 }
 
-/// Adds the Ingress's guards that the table does not show: another controller's, and those that are in doubt.
-fn add_unread_guards(host: &mut OldHost, ingress: &Ingress) {
+/// Adds the guards that the table does not show: another controller's, and those that are in doubt.
+pub(in crate::plan) fn add_unread_guards(host: &mut OldHost, ingresses: &[Ingress]) {
+    for ingress in ingresses {
+        add_unread_guards_of(host, ingress);
+    }
+}
+
+fn add_unread_guards_of(host: &mut OldHost, ingress: &Ingress) {
     let annotations = ingress.metadata.annotations.iter().flatten();
     let is_a_guard = |(key, value): &(&String, &String)| {
         guards::scope(key, value).is_some()
@@ -150,7 +172,9 @@ fn add_unread_guards(host: &mut OldHost, ingress: &Ingress) {
     let mut entries: Vec<_> =
         host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_its)).collect();
     let shows_none = entries.iter().all(|entry| entry.guards.is_empty());
-    let is_unread = |key: &&String| !key.starts_with(PREFIX) || (shows_none && !key.ends_with("-snippet"));
+    // The table has all that these do, if only in other ways than as guards.
+    let is_read = |key: &str| key.ends_with("-snippet") || key.ends_with("/ssl-passthrough");
+    let is_unread = |key: &&String| !key.starts_with(PREFIX) || (shows_none && !is_read(key));
     for key in keys.into_iter().filter(is_unread) {
         for entry in &mut entries {
             entry.guards.push(Guard::Opaque { name: key.clone() });

@@ -5,34 +5,41 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use portico_api::{ANY_HOST, Condition, ConditionStatus, ExposureClassSpec, Route, RouteApi, RouteStatus};
+use portico_api::{
+    ANY_HOST, Condition, ConditionStatus, ExposureClassSpec, HoldReason, Route, RouteApi, RouteStatus,
+};
 use portico_kit::Key;
-use portico_translate::{ChildKind, Lookup, kinds::AcceptedBy};
-use serde::Serialize;
+use portico_translate::{ChildKind, kinds::AcceptedBy};
 
 use super::{ExposureRoute, Host, hosts_above, listeners::Https, speaks_nginx};
 use crate::plan::{
-    LiveObject, Snapshot, api_of, exposure_key,
+    LiveObject, Move, Snapshot, api_of,
     gather::Input,
-    observe::IngressView,
+    observe::{IngressView, missing_parent, parents},
     policy::{follow::may_share_controller, stored_class},
 };
 
-/// More than this are counted, not listed.
-const MAX_BLOCKERS: usize = 8;
-
-#[derive(Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default)]
 pub(crate) struct Verdict {
     pub(crate) host: String,
     pub(crate) old_addresses: BTreeSet<String>,
     pub(crate) new_addresses: BTreeSet<String>,
-    pub(crate) move_dns: bool,
     /// Each with its remedy.
-    pub(crate) blockers: BTreeSet<String>,
+    pub(crate) blockers: BTreeMap<String, HoldReason>,
     /// What could not be checked.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) notes: BTreeSet<String>,
+    /// The Secrets that the host is served with.
+    pub(crate) certificates: BTreeSet<Key>,
+}
+
+impl Verdict {
+    pub(super) fn block(&mut self, reason: HoldReason, text: String) {
+        self.blockers.insert(text, reason);
+    }
+
+    fn block_all(&mut self, reason: HoldReason, texts: impl IntoIterator<Item = String>) {
+        self.blockers.extend(texts.into_iter().map(|text| (text, reason)));
+    }
 }
 
 /// A route that was given the host.
@@ -46,32 +53,88 @@ struct Ours {
 /// What has been found of wildcards, each of which is over many hosts.
 #[derive(Default)]
 struct Wider {
-    blockers: RefCell<BTreeMap<Move, Option<String>>>,
+    blockers: RefCell<BTreeMap<Overlap, Option<(String, HoldReason)>>>,
 }
 
 /// A host, the API that it would move to, and its old addresses.
-type Move = (String, RouteApi, BTreeSet<String>);
+type Overlap = (String, RouteApi, BTreeSet<String>);
 
 /// Every route on a host.
 struct Routes<'a> {
     host: &'a Host<'a>,
     ours: Vec<Ours>,
+    /// The Ingresses that have twins of their own, or are to have.
+    followed: &'a BTreeSet<Key>,
+    /// But for those, and their twins.
     others: Vec<&'a LiveObject>,
 }
 
 impl Host<'_> {
-    /// For a move to `target`, or else to wherever a route on the host is going.
+    /// For a move to `target`, or else to wherever a route on the host is going. Its Moves speak for followed Ingresses.
     pub(crate) fn verdict(&self, target: Option<RouteApi>) -> Verdict {
-        self.verdict_among(target, &Wider::default())
+        self.verdict_by_moves(target, &Wider::default())
     }
 
     pub(crate) fn verdicts(names: &BTreeSet<String>, snapshot: &dyn Snapshot) -> Vec<Verdict> {
         let wider = Wider::default();
-        names.iter().map(|name| Host::new(name, snapshot).verdict_among(None, &wider)).collect()
+        names.iter().map(|name| Host::new(name, snapshot).verdict_by_moves(None, &wider)).collect()
     }
 
-    fn verdict_among(&self, target: Option<RouteApi>, wider: &Wider) -> Verdict {
-        let routes = Routes::new(self);
+    /// On all but the `followed` Ingresses' own twins, which are in `target`. Their listeners are checked only if
+    /// they are `settled`.
+    pub(in crate::plan) fn verdict_beside(
+        &self,
+        followed: &BTreeSet<Key>,
+        target: Option<RouteApi>,
+        is_settled: bool,
+    ) -> Verdict {
+        let mut verdict = self.verdict_among(followed, target, &Wider::default());
+        // All of a host's twins attach alike, but for its redirects to HTTPS.
+        let mut seen = BTreeSet::new();
+        let twins = self.gateway_routes().filter(|live| live.is_a_twins());
+        let twins: Vec<_> =
+            twins.filter(|live| seen.insert((live.object.namespace(), parents(&live.object)))).collect();
+        let serves = twins.iter().any(|live| !live.is_fence());
+        let is_passed_through = self.of_kind(ChildKind::TlsRoute).any(LiveObject::is_a_twins);
+        let mut of_listeners = Verdict::default();
+        self.check_listeners(
+            &twins,
+            (serves && !is_passed_through).then_some(Https::Inherited),
+            &mut of_listeners,
+        );
+        let is_missing = |live: &&LiveObject| {
+            parents(&live.object)
+                .iter()
+                .any(|parent| missing_parent(parent, live.object.namespace(), self.snapshot).is_some())
+        };
+        if is_settled || twins.iter().any(is_missing) {
+            verdict.blockers.extend(of_listeners.blockers);
+        }
+        verdict.notes.extend(of_listeners.notes);
+        verdict.certificates.extend(of_listeners.certificates);
+        verdict
+    }
+
+    /// The followed Ingresses, by the host's Moves, and what those say is in the way.
+    fn by_moves(&self) -> (BTreeSet<Key>, Option<(String, HoldReason)>) {
+        let moves = self.snapshot.moves(&self.name);
+        let followed: BTreeSet<_> = moves.iter().flat_map(Move::followed).collect();
+        let of_followed = moves.iter().filter(|found| found.followed().next().is_some());
+        let cause = of_followed.flat_map(|found| found.status.causes()).next();
+        (followed, cause.map(|cause| (cause.to_string(), cause.reason)))
+    }
+
+    fn verdict_by_moves(&self, target: Option<RouteApi>, wider: &Wider) -> Verdict {
+        let (followed, cause) = self.by_moves();
+        let twin = self.routes.iter().find(|live| live.is_a_twins());
+        let mut verdict =
+            self.verdict_among(&followed, target.or(twin.and_then(|live| live.kind.api())), wider);
+        verdict.blockers.extend(cause);
+        verdict
+    }
+
+    fn verdict_among(&self, followed: &BTreeSet<Key>, target: Option<RouteApi>, wider: &Wider) -> Verdict {
+        let routes = Routes::new(self, followed);
         let target = target.or_else(|| routes.destination());
         let mut verdict = Verdict { host: self.name.clone(), ..Verdict::default() };
         let mut new_addresses = BTreeSet::new();
@@ -80,7 +143,8 @@ impl Host<'_> {
             if live.kind.api() != target {
                 verdict.old_addresses.extend(addresses);
             } else if !addresses.is_empty()
-                && (routes.ours.is_empty() || !routes.others.iter().any(|other| other.is(live)))
+                && ((routes.ours.is_empty() && followed.is_empty())
+                    || !routes.others.iter().any(|other| other.is(live)))
             {
                 verdict.new_addresses.extend(addresses.clone());
                 new_addresses.insert(addresses);
@@ -92,42 +156,24 @@ impl Host<'_> {
             routes.check_overlapping(target, wider, &mut verdict);
             routes.check_tables(target, &mut verdict);
         }
-        // A tenant may not see the Gateway, but the operator has.
-        if new_addresses.is_empty() {
-            let twins =
-                routes.ours.iter().flat_map(|own| &own.status.objects).filter(|own| api_of(own) == target);
-            let is_unseen = |own: &Ours| {
-                own.class.gateway.as_ref().is_some_and(|gateway| {
-                    let namespace =
-                        gateway.namespace.as_deref().or(own.owner.exposure.metadata.namespace.as_deref());
-                    matches!(
-                        self.snapshot.gateway(&Key::new(namespace.unwrap_or_default(), &gateway.name)),
-                        Lookup::Unknown
-                    )
-                })
-            };
-            verdict.new_addresses.extend(
-                twins.filter(|_| routes.ours.iter().all(is_unseen)).flat_map(|own| own.addresses.clone()),
-            );
-            new_addresses.extend(Some(verdict.new_addresses.clone()).filter(|own| !own.is_empty()));
-        }
         // Istio reports no address, and an OpenShift router need not.
         let reports_one = !matches!(target, Some(RouteApi::Istio | RouteApi::OpenShift));
         if verdict.blockers.is_empty() && new_addresses.len() > 1 {
-            verdict.blockers.insert("its routes are served at different new addresses".to_owned());
-        } else if verdict.blockers.is_empty() && new_addresses.is_empty() && reports_one {
-            verdict.blockers.insert("the new routes report no address".to_owned());
+            verdict
+                .block(HoldReason::Listener, "its routes are served at different new addresses".to_owned());
+        } else if verdict.blockers.is_empty()
+            && new_addresses.is_empty()
+            && reports_one
+            && followed.is_empty()
+        {
+            verdict.block(HoldReason::Pending, "the new routes report no address".to_owned());
         }
-        if let Some(first_unlisted) = verdict.blockers.iter().nth(MAX_BLOCKERS).cloned() {
-            let unlisted = verdict.blockers.split_off(&first_unlisted).len();
-            verdict.blockers.insert(format!("{unlisted} more causes are not listed"));
-        }
-        Verdict { move_dns: verdict.blockers.is_empty(), ..verdict }
+        verdict
     }
 }
 
 impl<'a> Routes<'a> {
-    fn new(host: &'a Host<'a>) -> Self {
+    fn new(host: &'a Host<'a>, followed: &'a BTreeSet<Key>) -> Self {
         let mut ours: Vec<Ours> = Vec::new();
         for exposure in
             host.snapshot.exposures_serving(&host.name).iter().filter_map(|key| host.snapshot.exposure(key))
@@ -143,17 +189,20 @@ impl<'a> Routes<'a> {
             ));
         }
         for (owner, entry, class) in host.entries() {
-            let is_same = |own: &&mut Ours| {
-                own.owner.route == owner.route
-                    && exposure_key(&own.owner.exposure) == exposure_key(&owner.exposure)
-            };
-            if let Some(own) = ours.iter_mut().find(is_same) {
+            if let Some(own) = ours.iter_mut().find(|own| own.owner.is(&owner)) {
                 own.class = class;
                 own.entries.push(entry);
             }
         }
-        let others = host.routes.iter().filter(|live| ours.iter().all(|own| !own.lists(live))).collect();
-        Self { host, ours, others }
+        let is_followed = |live: &LiveObject| {
+            live.is_a_twins() || (live.kind == ChildKind::Ingress && followed.contains(live.object.key()))
+        };
+        let others = host
+            .routes
+            .iter()
+            .filter(|live| !is_followed(live) && ours.iter().all(|own| !own.lists(live)))
+            .collect();
+        Self { host, ours, followed, others }
     }
 
     /// The API that the host is moving to, or has moved to.
@@ -181,9 +230,8 @@ impl<'a> Routes<'a> {
     /// Every route must have a twin that is accepted and up to date.
     fn check_twins(&self, target: Option<RouteApi>, verdict: &mut Verdict) {
         for own in &self.ours {
-            verdict
-                .blockers
-                .extend(own.objection(target, self.host).map(|why| format!("{} {why}", own.owner)));
+            let objection = own.objection(target, self.host);
+            verdict.blockers.extend(objection.map(|(reason, why)| (format!("{} {why}", own.owner), reason)));
         }
         for other in self.others.iter().filter(|other| other.kind.api() != target) {
             let is_accepted =
@@ -200,21 +248,16 @@ impl<'a> Routes<'a> {
                     self.host.check_listeners(&twins, https, verdict);
                 }
                 (None, None) => {
-                    _ = verdict.blockers.insert(format!("{other} is not Portico's and has no twin"));
-                }
-                (None, Some(owner)) if owner.exposure.spec.follows.is_some() => {
-                    let ready =
-                        owner.exposure.status.as_ref().and_then(|own| own.condition(Condition::READY));
-                    let why = ready.map(|own| own.message.as_str()).filter(|why| !why.is_empty());
-                    verdict
-                        .blockers
-                        .insert(format!("{other} has no twin here: {}", why.unwrap_or("wait for it")));
+                    verdict.block(HoldReason::NoTwin, format!("{other} is not Portico's and has no twin"));
                 }
                 (None, Some(owner)) => {
                     let host = &self.host.name;
-                    verdict.blockers.insert(format!(
-                        "{other} also answers for {host}, and has no twin there; add that host to {owner}"
-                    ));
+                    verdict.block(
+                        HoldReason::NoTwin,
+                        format!(
+                            "{other} also answers for {host}, and has no twin there; add that host to {owner}"
+                        ),
+                    );
                 }
             }
         }
@@ -242,7 +285,7 @@ impl<'a> Routes<'a> {
                 // A VirtualService is served by every server of its gateway.
                 _ if inherits && (has_certificate || target != RouteApi::Istio) => {
                     let remedy = "give it the tls of the host's other routes, or say httpOnly";
-                    verdict.blockers.insert(format!("{} would lose HTTPS; {remedy}", own.owner));
+                    verdict.block(HoldReason::Listener, format!("{} would lose HTTPS; {remedy}", own.owner));
                 }
                 _ => {}
             }
@@ -251,15 +294,16 @@ impl<'a> Routes<'a> {
 
     /// Each request must get what it got. While a twin is missing or held, that is cause enough.
     fn check_tables(&self, target: RouteApi, verdict: &mut Verdict) {
+        if self.ours.is_empty() && self.others.iter().all(|other| other.kind != ChildKind::Ingress) {
+            return;
+        }
         if target != RouteApi::Ingress && verdict.blockers.is_empty() {
-            verdict.blockers.extend(self.host.dropped(&self.class()));
+            verdict.block_all(HoldReason::Dropped, self.host.dropped(&self.class()));
         }
         if target == RouteApi::Gateway && verdict.blockers.is_empty() {
-            verdict.blockers.extend(self.host.differences(&self.class()));
-            let will_retire =
-                |own: &Ours| speaks_nginx(&own.class) && own.owner.exposure.spec.follows.is_none();
-            if self.ours.iter().any(will_retire) {
-                verdict.blockers.extend(self.host.unfenced_pattern());
+            verdict.block_all(HoldReason::Differs, self.host.differences(&self.class(), self.followed));
+            if self.ours.iter().any(|own| speaks_nginx(&own.class)) {
+                verdict.block_all(HoldReason::Differs, self.host.unfenced_pattern());
             }
         }
     }
@@ -267,7 +311,8 @@ impl<'a> Routes<'a> {
     /// Requests that fall through to a wildcard, and the hosts that a wildcard's DNS record moves with it.
     fn check_overlapping(&self, target: RouteApi, wider: &Wider, verdict: &mut Verdict) {
         // ingress-nginx never passes a host's request to a wildcard.
-        let falls_through = self.ours.is_empty() || !self.ours.iter().all(|own| speaks_nginx(&own.class));
+        let falls_through = (self.ours.is_empty() && self.followed.is_empty())
+            || !self.ours.iter().all(|own| speaks_nginx(&own.class));
         for name in hosts_above(&self.host.name).take_while(|_| falls_through) {
             let mut known = wider.blockers.borrow_mut();
             let blocker = known.entry((name, target, verdict.old_addresses.clone())).or_insert_with_key(
@@ -283,7 +328,7 @@ impl<'a> Routes<'a> {
 
 impl Host<'_> {
     /// What would fail of this host's routes, if the requests that they get at `addresses` moved to `target`.
-    fn blocker_at(&self, addresses: &BTreeSet<String>, target: RouteApi) -> Option<String> {
+    fn blocker_at(&self, addresses: &BTreeSet<String>, target: RouteApi) -> Option<(String, HoldReason)> {
         // One behind another load balancer never got those requests. An unknown address may be the same.
         let may_share_the_address = |live: &LiveObject| {
             let theirs = live.acceptance(self.snapshot).addresses;
@@ -293,14 +338,17 @@ impl Host<'_> {
                     || theirs.iter().any(|own| addresses.contains(own)))
         };
         self.routes.iter().find(|live| may_share_the_address(live))?;
-        let (mut routes, mut theirs) = (Routes::new(self), Verdict::default());
+        let (followed, cause) = self.by_moves();
+        let (mut routes, mut theirs) = (Routes::new(self, &followed), Verdict::default());
+        // What is left to verify is that host's own matter.
+        theirs.blockers.extend(cause.filter(|(_, reason)| *reason != HoldReason::Unread));
         routes.others.retain(|live| may_share_the_address(live));
         routes.check_twins(Some(target), &mut theirs);
-        let (on, first) =
+        let (on, (first, reason)) =
             (if self.name == ANY_HOST { "any host" } else { &self.name }, theirs.blockers.pop_first()?);
         let more =
             Some(theirs.blockers.len()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)"));
-        Some(format!("on {on}, {first}{}", more.unwrap_or_default()))
+        Some((format!("on {on}, {first}{}", more.unwrap_or_default()), reason))
     }
 }
 
@@ -316,19 +364,15 @@ impl Ours {
     }
 
     /// Why its requests would fail at the new address.
-    fn objection(&self, target: Option<RouteApi>, host: &Host<'_>) -> Option<String> {
+    fn objection(&self, target: Option<RouteApi>, host: &Host<'_>) -> Option<(HoldReason, String)> {
         let (Self { owner, status, .. }, snapshot) = (self, host.snapshot);
         let twins: Vec<_> = status.objects.iter().filter(|object| api_of(object) == target).collect();
         if status.via != target || (twins.is_empty() && status.shadowed.is_empty()) {
-            return Some(
-                status
-                    .holds
-                    .first()
-                    .map_or_else(|| "has no twin".to_owned(), |hold| format!("has no twin: {hold}")),
-            );
+            let why = status.holds.first().map(|hold| format!(": {hold}")).unwrap_or_default();
+            return Some((HoldReason::NoTwin, format!("has no twin{why}")));
         }
         if let Some(hold) = status.holds.first().filter(|_| target != Some(RouteApi::Ingress)) {
-            return Some(format!("is held: {hold}"));
+            return Some((HoldReason::Uncarried, format!("is held: {hold}")));
         }
         let input = Input::new(&owner.exposure, snapshot);
         let mut objects = Vec::new();
@@ -337,7 +381,10 @@ impl Ours {
                 Some(LiveObject { kind, object: snapshot.object(kind, &input.key.sibling(&twin.name))? })
             });
             let Some(live) = found else {
-                return Some(format!("has lost its twin, {} {}", twin.kind, twin.name));
+                return Some((
+                    HoldReason::Pending,
+                    format!("has lost its twin, {} {}", twin.kind, twin.name),
+                ));
             };
             objects.push(live);
         }
@@ -354,16 +401,26 @@ impl Ours {
             match (acceptance.accepted, acceptance.message) {
                 (ConditionStatus::True, None) => {}
                 (ConditionStatus::True, Some(why)) => {
-                    return Some(format!("has a twin, {name}, that is accepted only in part: {why}"));
+                    return Some((
+                        HoldReason::Rejected,
+                        format!("has a twin, {name}, that is accepted only in part: {why}"),
+                    ));
                 }
-                (_, Some(why)) => return Some(format!("has a twin, {name}, that is not accepted: {why}")),
-                (_, None) => return Some(format!("has a twin, {name}, that is not accepted")),
+                (_, Some(why)) => {
+                    return Some((
+                        HoldReason::Rejected,
+                        format!("has a twin, {name}, that is not accepted: {why}"),
+                    ));
+                }
+                (_, None) => {
+                    return Some((HoldReason::Pending, format!("has a twin, {name}, that is not accepted")));
+                }
             }
         }
         if let Some(twin) = twins.iter().find(|twin| twin.accepted != ConditionStatus::True) {
-            return Some(format!(
-                "has a twin, {} {}, that may not be served yet; wait for it",
-                twin.kind, twin.name
+            return Some((
+                HoldReason::Pending,
+                format!("has a twin, {} {}, that may not be served yet; wait for it", twin.kind, twin.name),
             ));
         }
         let current =
@@ -373,6 +430,6 @@ impl Ours {
         let is_ready = current
             .and_then(|own| own.condition(Condition::READY))
             .is_some_and(|ready| ready.status == ConditionStatus::True);
-        (!is_ready).then(|| "is not ready, so its twin may be out of date".to_owned())
+        (!is_ready).then(|| (HoldReason::Pending, "is not ready, so its twin may be out of date".to_owned()))
     }
 }

@@ -35,6 +35,7 @@ struct Status {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
+    #[serde(alias = "ancestorRef")]
     parent_ref: Option<ParentRef>,
     conditions: Vec<Condition>,
 }
@@ -90,6 +91,20 @@ pub(in crate::plan) fn was_accepted(route: &Object) -> bool {
 pub(super) fn policy_acceptance(policy: &Object) -> Acceptance {
     let ancestors = status::<Status>(policy).ancestors;
     Acceptance::all(ancestors.iter().map(|ancestor| judge(policy, ancestor.conditions.iter(), "Accepted")))
+}
+
+/// An edit does not take that away, unless it is refused.
+pub(super) fn is_accepted_for(policy: &Object, parents: &[ParentRef]) -> bool {
+    let ancestors = status::<Status>(policy).ancestors;
+    parents.iter().all(|parent| {
+        let identity = |own: &ParentRef| (own.kind.clone(), parent_key(own, policy.namespace()));
+        let its = ancestors
+            .iter()
+            .filter(|entry| entry.parent_ref.as_ref().map(identity) == Some(identity(parent)));
+        let mut verdicts =
+            its.flat_map(|entry| &entry.conditions).filter(|it| it.type_ == "Accepted").peekable();
+        verdicts.peek().is_some() && verdicts.all(|verdict| verdict.status == ConditionStatus::True)
+    })
 }
 
 /// A route's rules, as far as they are read.

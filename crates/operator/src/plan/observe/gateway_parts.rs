@@ -172,10 +172,9 @@ pub(in crate::plan) fn implementation<'a>(
         let Lookup::Found(gateway) = snapshot.gateway(&key) else { return None };
         Some(offer(&*snapshot.gateway_class(&spec::<GatewaySpec>(&gateway).gateway_class_name)?).0)
     };
-    let written_for = |live: &LiveObject| match (live.kind.row().group, live.kind) {
-        ("traefik.io", _) | (_, ChildKind::Gateway) => Some(Implementation::Traefik),
-        ("gateway.envoyproxy.io", _) => Some(Implementation::EnvoyGateway),
-        _ => Implementation::from_name(live.object.annotations().get(IMPLEMENTATION_ANNOTATION)?),
+    let written_for = |live: &LiveObject| {
+        Implementation::that_needs(live.kind)
+            .or_else(|| Implementation::from_name(live.object.annotations().get(IMPLEMENTATION_ANNOTATION)?))
     };
     Implementation::named_in(settings)
         .or_else(seen)

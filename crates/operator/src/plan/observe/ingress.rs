@@ -24,6 +24,10 @@ fn named(host: Option<String>) -> String {
 
 pub(super) fn hosts(ingress: &Object) -> Vec<String> {
     let mut hosts: Vec<_> = spec::<Hosts>(ingress).rules.into_iter().map(|rule| named(rule.host)).collect();
+    if hosts.is_empty() {
+        // Its default backend answers for every host.
+        hosts.push(ANY_HOST.into());
+    }
     hosts.extend(nginx::aliases(&hosts, |key| ingress.annotations().get(key)));
     hosts
 }

@@ -11,6 +11,7 @@ mod openshift;
 mod path;
 mod served;
 mod service;
+mod twin;
 
 use std::sync::Arc;
 
@@ -35,6 +36,8 @@ use serde_json::Value;
 pub(super) use served::Served;
 pub(super) use service::service_of;
 pub(crate) use service::service_view;
+pub(crate) use twin::{Move, move_kind, twin_of};
+pub(super) use twin::{twin_objects, twin_owner};
 
 use super::Snapshot;
 
@@ -48,7 +51,12 @@ pub(crate) struct LiveObject {
 /// only refuses requests.
 pub(crate) fn hosts_of(kind: ChildKind, object: &Object) -> Vec<String> {
     let only_refuses = kind != ChildKind::Ingress && object.annotations().get(REFUSAL_ANNOTATION).is_some();
-    match kind.row().hosts.filter(|_| !only_refuses && !challenge::is_solver(kind, object)) {
+    if only_refuses { Vec::new() } else { named_hosts(kind, object) }
+}
+
+/// Likewise, but also for what only refuses requests.
+pub(crate) fn named_hosts(kind: ChildKind, object: &Object) -> Vec<String> {
+    match kind.row().hosts.filter(|_| !challenge::is_solver(kind, object)) {
         Some(Hosts::IngressRules) => ingress::hosts(object),
         Some(Hosts::Hostnames) => gateway::hosts(object),
         Some(Hosts::EdgeHosts) => istio::hosts(object),
@@ -81,6 +89,24 @@ impl LiveObject {
             }
         }
         has(&spec(&self.object), other)
+    }
+
+    /// Whether it is an Exposure's or a twin's.
+    pub(super) fn is_ours(&self) -> bool {
+        self.object.labels().get(portico_api::EXPOSURE_LABEL).is_some()
+    }
+
+    pub(super) fn is_at_a_gateway(&self) -> bool {
+        self.kind.api() == Some(portico_api::RouteApi::Gateway)
+    }
+
+    pub(super) fn has_listeners(&self) -> bool {
+        self.kind.row().accepted_by == AcceptedBy::Listeners
+    }
+
+    /// Whether some version of this policy has been accepted for each of the route's parents.
+    pub(super) fn guards_every_parent(&self, route: &portico_translate::emit::gateway::Stored) -> bool {
+        gateway::is_accepted_for(&self.object, &route.parents())
     }
 
     pub(super) fn is_refusal(&self) -> bool {
@@ -142,7 +168,7 @@ pub(super) fn spec<T: Default + DeserializeOwned>(object: &Object) -> T {
 }
 
 /// Likewise for its status.
-fn status<T: Default + DeserializeOwned>(object: &Object) -> T {
+pub(super) fn status<T: Default + DeserializeOwned>(object: &Object) -> T {
     #[derive(Deserialize)]
     struct Body<T> {
         status: T,

@@ -7,7 +7,7 @@ use portico_api::{ANY_HOST, PortRef};
 use portico_translate::{
     ChildKind,
     emit::{
-        gateway::{ExistingSpec, Requests, UPSTREAM_ANNOTATION},
+        gateway::{ExistingSpec, Implementation, Requests, UPSTREAM_ANNOTATION},
         istio::VirtualService,
     },
 };
@@ -127,7 +127,7 @@ impl LiveObject {
                 let leads_there = alternate_backends.iter().chain([&to]).any(|own| own.name == service);
                 port.filter(|_| leads_there).map(|port| port.target_port).into_iter().collect()
             }
-            ChildKind::TraefikService => {
+            kind if Implementation::ALL.iter().any(|known| known.facts().upstream_kind == Some(kind)) => {
                 let mark = self.object.annotations().get(UPSTREAM_ANNOTATION).unwrap_or_default();
                 let upstream = mark.split(' ').next().and_then(|upstream| upstream.split_once(':'));
                 upstream.and_then(|(name, port)| numbered(name, port.parse().ok()?)).into_iter().collect()

@@ -3,16 +3,19 @@
 //! An Exposure's status records the hosts that it was given, so the verdict outlasts a restart, a change
 //! of API and a deleted route. Where no status has the host, the live routes decide.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use portico_api::{ANY_HOST, Condition, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Reason};
+use portico_kit::Object;
 use portico_translate::emit::istio::RIVAL_ON;
 
 use super::Class;
-use crate::plan::{ChildKind, LiveObject, Problem, Support, gather::Input, owner};
+use crate::plan::{ChildKind, LiveObject, Move, Problem, Snapshot, Support, gather::Input, owner};
 
 /// Comes before a refused host in the Ready condition. It is read back from stored statuses, so never changes.
 const SERVED_ELSEWHERE: &str = "already serves ";
 
+/// How long a followed host stays with a namespace after its last Ingress there has gone.
+pub(in crate::plan) const TENURE: SignedDuration = SignedDuration::from_hours(1);
 /// How long the restoring of one backup may take.
 const RESTORE: SignedDuration = SignedDuration::from_hours(1);
 
@@ -115,9 +118,9 @@ pub(crate) fn hosts_in_dispute(exposure: &Exposure) -> impl Iterator<Item = &str
 
 fn is_free(input: &Input<'_>, class: &Class, host: &str) -> bool {
     let may_share = |other: &str| may_share(&class.spec, host, input.key.namespace(), other);
-    let holders = input.snapshot.exposures_serving(host);
+    let holders = holders(host, input.snapshot);
     if !holders.is_empty() {
-        return holders.iter().any(|holder| may_share(holder.namespace()));
+        return holders.iter().any(|holder| may_share(holder));
     }
     // What refused the host before may be among the routes that cannot be listed now.
     if was_refused(input.exposure, host)
@@ -125,10 +128,22 @@ fn is_free(input: &Input<'_>, class: &Class, host: &str) -> bool {
     {
         return false;
     }
-    // A route of ours was checked when it got the host, so it goes before an older one that was edited.
-    let routes = input.snapshot.routes_serving(host);
-    let objects = routes.iter().map(|live| &live.object);
-    let first = objects
-        .min_by_key(|object| (object.labels().get(EXPOSURE_LABEL).is_none(), object.created(), object.key()));
-    first.is_none_or(|first| may_share(first.namespace()))
+    first_route(&input.snapshot.routes_serving(host)).is_none_or(|first| may_share(first.namespace()))
+}
+
+/// The namespaces that were given the host: by an Exposure's status, or by a Move's.
+pub(super) fn holders(host: &str, snapshot: &dyn Snapshot) -> Vec<String> {
+    let exposures = snapshot.exposures_serving(host).into_iter();
+    let moves = snapshot.moves(host).into_iter().filter(Move::is_a_claim).map(|found| found.key);
+    exposures.chain(moves).map(|key| key.namespace().to_owned()).collect()
+}
+
+pub(in crate::plan) fn holds_its_host(found: &Move, now: Timestamp) -> bool {
+    found.is_a_claim() && found.status.vacated.is_none_or(|since| now.duration_since(since) < TENURE)
+}
+
+/// A route of ours was checked when it got the host, so it goes before an older one that was edited.
+pub(in crate::plan) fn first_route(routes: &[LiveObject]) -> Option<&Object> {
+    let first = routes.iter().min_by_key(|live| (!live.is_ours(), live.object.created(), live.object.key()));
+    first.map(|live| &*live.object)
 }

@@ -64,10 +64,7 @@ pub(in crate::plan) fn route_class<'a>(
     }
     for (api, annotations) in RouteApi::ALL.iter().filter_map(|api| Some((api, route.annotations.get(*api)?)))
     {
-        // A follower's own marks are ours, not its tenant's.
-        let mut annotations = annotations.clone();
-        annotations.retain(|key, _| !(input.follows() && key.starts_with("portico.dev/")));
-        class.check_annotations(&annotations, format_args!("{field}.annotations.{}", api.key()))?;
+        class.check_annotations(annotations, format_args!("{field}.annotations.{}", api.key()))?;
     }
     class.check_annotations(&route.annotations.all, field.child("annotations.all"))?;
     Ok(class)
@@ -84,15 +81,6 @@ pub(in crate::plan) fn stored_class(
     }))
 }
 
-fn class_for(
-    exposure: &Exposure,
-    name: &str,
-    snapshot: &dyn Snapshot,
-) -> Option<Result<ExposureClassSpec, String>> {
-    let class = stored_class(name, snapshot)?;
-    Some(if exposure.spec.follows.is_some() { class.map(follow::as_nginx) } else { class })
-}
-
 /// The settings of the class of the route called `name`, whether or not they allow it.
 pub(in crate::plan) fn class_of(
     exposure: &Exposure,
@@ -101,14 +89,14 @@ pub(in crate::plan) fn class_of(
 ) -> Option<ExposureClassSpec> {
     let route = exposure.spec.routes.iter().find(|route| route_name(exposure, route) == name);
     let named = route.and_then(|route| route.class_name.as_deref()).or(exposure.spec.class_name.as_deref());
-    match class_for(exposure, named.unwrap_or(DEFAULT_CLASS), snapshot) {
+    match stored_class(named.unwrap_or(DEFAULT_CLASS), snapshot) {
         None if named.is_none() => Some(ExposureClassSpec::default()),
         class => class?.ok(),
     }
 }
 
 fn named_class(input: &Input<'_>, name: &str, field: impl Display) -> Result<Class, Problem> {
-    match class_for(input.exposure, name, input.snapshot) {
+    match stored_class(name, input.snapshot) {
         Some(Ok(spec)) => Ok(Class { name: Some(name.to_owned()), spec }),
         Some(Err(cause)) => {
             Err(Problem::unsupported(field, format_args!("ExposureClass {name} cannot be read: {cause}")))
@@ -140,7 +128,7 @@ impl Class {
     /// The limits that hold wherever the class is used, by an Exposure or by one of its routes.
     fn check_use(&self, input: &Input<'_>, class_field: impl Display) -> Result<(), Problem> {
         let (allow, spec) = (&self.spec.allow, &input.exposure.spec);
-        self.check_namespace(input, class_field)?;
+        self.check_namespace(input.key.namespace(), input.snapshot, class_field)?;
         if let (Some(types), Some(service)) = (&allow.service_types, &spec.service)
             && !types.contains(&service.type_)
         {
@@ -153,10 +141,14 @@ impl Class {
         self.check_adoption(spec.adopt, "spec.adopt")
     }
 
-    fn check_namespace(&self, input: &Input<'_>, field: impl Display) -> Result<(), Problem> {
+    pub(super) fn check_namespace(
+        &self,
+        namespace: &str,
+        snapshot: &dyn Snapshot,
+        field: impl Display,
+    ) -> Result<(), Problem> {
         let Some(selector) = &self.spec.allow.namespaces else { return Ok(()) };
-        let namespace = input.key.namespace();
-        let labels = input.snapshot.namespace_labels(namespace);
+        let labels = snapshot.namespace_labels(namespace);
         match (&labels, labels.satisfy(selector, namespace)) {
             (NamespaceLabels::NotSeen, _) => {
                 Err(Problem::new(Reason::Pending, field, "waiting to see the namespace"))
@@ -179,7 +171,11 @@ impl Class {
         Ok(())
     }
 
-    fn check_annotations(&self, annotations: &StringMap, field: impl Display) -> Result<(), Problem> {
+    pub(super) fn check_annotations(
+        &self,
+        annotations: &StringMap,
+        field: impl Display,
+    ) -> Result<(), Problem> {
         let Some(patterns) = &self.spec.allow.annotations else { return Ok(()) };
         match annotations.keys().find(|key| !patterns.iter().any(|pattern| glob_matches(pattern, key))) {
             Some(key) => Err(self.forbids(field, format_args!("the annotation {key}"), "annotations")),

@@ -1,23 +1,19 @@
 //! Which Ingresses a class follows, and what it then knows of their controller.
 
-use portico_api::{Dialect, EXPOSURE_LABEL, ExposureClassSpec, Follow, FollowStatus, Follows, Reason};
-use portico_kit::{Key, Object};
+use k8s_openapi::api::networking::v1::Ingress;
+use portico_api::{
+    Dialect, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Follow, FollowStatus, HoldReason, Reason,
+};
+use portico_kit::Object;
 use portico_translate::{
     annotations::{FOLLOW_ANNOTATION, INGRESS_CLASS},
-    names::follower_name,
+    follow::Built,
+    names::twin_name,
     nginx::{self, controller},
 };
 
 use super::{Class, allows_host, claims, stored_class};
-use crate::plan::{
-    NamespaceLabels, Problem, Snapshot,
-    gather::Input,
-    host::guards,
-    observe::{ingress_class, is_canary, is_solver_ingress},
-};
-
-/// On a follower, with its Ingress's name as the value.
-pub(crate) const LABEL: &str = "portico.dev/follows";
+use crate::plan::{NamespaceLabels, Snapshot, observe::ingress_class};
 
 /// Whether the status was made for this `follow`, and not for an earlier one that named another controller.
 pub(crate) fn is_current(status: &FollowStatus, follow: &Follow) -> bool {
@@ -37,7 +33,7 @@ pub(super) fn add_settings(name: &str, class: &mut ExposureClassSpec, snapshot: 
     }
 }
 
-/// The class as followers have it: with ingress-nginx's dialect, and what that does by itself among its defaults.
+/// The class as twins have it: with ingress-nginx's dialect, and what that does by itself among its defaults.
 pub(crate) fn as_nginx(mut class: ExposureClassSpec) -> ExposureClassSpec {
     let mut settings = class.controller_settings().clone();
     settings.retain(|key, _| !class.waive.contains(key));
@@ -95,10 +91,10 @@ impl Following {
 
     /// Whether a class that limits its users lets the namespace answer for `host`.
     pub(in crate::plan) fn allows(&self, host: &str, namespace: &str, snapshot: &dyn Snapshot) -> bool {
-        let (allow, holders) = (&self.class.allow, snapshot.exposures_serving(host));
+        let (allow, holders) = (&self.class.allow, claims::holders(host, snapshot));
         let is_admitted =
             |selector| snapshot.namespace_labels(namespace).satisfy(selector, namespace) == Some(true);
-        let may_share = |holder: &Key| claims::may_share(&self.class, host, namespace, holder.namespace());
+        let may_share = |holder: &String| claims::may_share(&self.class, host, namespace, holder);
         allows_host(&self.class, host)
             && allow.namespaces.as_ref().is_none_or(is_admitted)
             && (!allow.is_given() || holders.is_empty() || holders.iter().any(may_share))
@@ -121,42 +117,34 @@ pub(in crate::plan) fn opts_out(ingress: &Object) -> bool {
     ingress.annotations().get(FOLLOW_ANNOTATION).is_some_and(|own| nginx::is_off(own.trim()))
 }
 
-/// A canary is part of its main Ingress's follower, and a solver gets only a challenge's route.
-pub(crate) fn needs_a_follower(ingress: &Object) -> bool {
-    !is_canary(ingress) && !is_solver_ingress(ingress)
+/// The Ingress that an Exposure of an earlier release's follows, until the upgrade has deleted that Exposure.
+pub(crate) fn followed_by(exposure: &Exposure) -> Option<&str> {
+    let ingress = &exposure.spec.follows.as_ref()?.ingress;
+    (exposure.name() == twin_name(ingress)).then_some(ingress)
 }
 
-/// A digest of each guard on the Ingress that is not waived.
-pub(crate) fn guard_digests(ingress: &Object, class: &ExposureClassSpec) -> Vec<String> {
-    let guards = guards::on_ingress(ingress, class).into_iter();
-    let digests = guards.filter(|guard| !guards::is_waived_on(ingress, class, &guard.key)).map(|guard| {
-        let value = ingress.annotations().get(&guard.key).unwrap_or_default();
-        portico_translate::names::short_hash(&format!("{} {value}", guard.key))
-    });
-    digests.collect()
-}
-
-/// A follower is planned only while its class follows its Ingress. DNS may point at its twin, so that stays.
-pub(in crate::plan) fn check(input: &Input<'_>, class: &Class, follows: &Follows) -> Result<(), Problem> {
-    const FIELD: &str = "spec.follows";
-    let (name, snapshot) = (&follows.ingress, input.snapshot);
-    if input.key.name() != follower_name(name) {
-        return Err(Problem::new(Reason::Rejected, FIELD, "only Portico sets this; remove it"));
-    }
-    let Some(ingress) = input.followed().into_iter().next() else {
-        return Err(Problem::new(Reason::Pending, FIELD, format_args!("waiting to see Ingress {name}")));
-    };
-    let following = class.name.as_deref().and_then(|own| Following::new(own, class.spec.clone(), snapshot));
-    if !following.is_some_and(|own| own.selects(&ingress.object, snapshot)) {
-        let message = format_args!(
-            "{class} no longer follows Ingress {name}, so its twin serves as it last was; follow it again, or \
-             delete this Exposure once DNS does not point at the twin"
-        );
-        return Err(Problem::new(Reason::NotFollowed, FIELD, message));
-    }
-    match (obstacle(&class.spec), follows.holds.first()) {
-        (Some(cause), _) => Err(Problem::unsupported("spec.className", cause)),
-        (None, Some(hold)) if input.exposure.spec.routes.is_empty() => Err(Problem::unsupported(FIELD, hold)),
-        (None, _) => Ok(()),
-    }
+/// Whether the class lets an Ingress have this twin. Otherwise gives the kind of cause, and that with its remedy.
+pub(in crate::plan) fn check_allowed(
+    class: &Class,
+    ingress: &Ingress,
+    twin: &Built,
+    snapshot: &dyn Snapshot,
+) -> Result<(), (HoldReason, String)> {
+    let mut annotations = ingress.metadata.annotations.clone().unwrap_or_default();
+    // Those that a field of an Exposure says are judged as that field.
+    annotations.retain(|key, _| twin.route.annotations.all.contains_key(key));
+    let field = &twin.route.field;
+    let outcome = class
+        .check_namespace(&twin.route.namespace, snapshot, field)
+        .and_then(|()| twin.route.hosts().try_for_each(|host| class.check_host(host, field)))
+        .and_then(|()| class.check_annotations(&annotations, field))
+        .and_then(|()| {
+            Class { spec: as_nginx(class.spec.clone()), ..class.clone() }.check_powers(&twin.asked, field)
+        });
+    outcome.map_err(|problem| {
+        (
+            if problem.reason == Reason::Pending { HoldReason::Pending } else { HoldReason::NotAllowed },
+            problem.message,
+        )
+    })
 }

@@ -1,15 +1,11 @@
 //! The Events that a change of status is worth. An Exposure that simply works gets none.
 
-use portico_api::{Condition, ConditionStatus, Exposure, ExposureStatus, ObjectStatus, Reason, RouteStatus};
+use portico_api::{Condition, ConditionStatus, ExposureStatus, ObjectStatus, Reason, RouteStatus};
 use portico_kit::Event;
 
 use super::{Removal, Review, status::is_migrating};
 
-pub(crate) fn events(
-    exposure: &Exposure,
-    old: &ExposureStatus,
-    Review { status: new, removals, .. }: &Review,
-) -> Vec<Event> {
+pub(crate) fn events(old: &ExposureStatus, Review { status: new, removals, .. }: &Review) -> Vec<Event> {
     let mut events = Vec::new();
     match (trouble(old), trouble(new)) {
         (old, Some(new))
@@ -22,11 +18,7 @@ pub(crate) fn events(
     }
     for route in &new.routes {
         let earlier = old.routes.iter().find(|earlier| earlier.name == route.name);
-        if exposure.spec.follows.is_some() {
-            events.extend(address_events(earlier, route));
-        } else {
-            events.extend(earlier.into_iter().flat_map(|earlier| migration_events(earlier, route)));
-        }
+        events.extend(earlier.into_iter().flat_map(|earlier| migration_events(earlier, route)));
         let known = earlier.map_or(&[][..], |earlier| &earlier.holds);
         let holds = route.holds.iter().filter(|hold| !known.contains(hold));
         events.extend(holds.map(|hold| Event::warning("Held", format!("Route {}: {hold}", route.name))));
@@ -48,20 +40,6 @@ pub(crate) fn events(
 fn trouble(status: &ExposureStatus) -> Option<&Condition> {
     let ready = status.condition(Condition::READY)?;
     (ready.status == ConditionStatus::False && ready.reason != Reason::Pending.to_string()).then_some(ready)
-}
-
-/// A followed Ingress has a message only while its address is not the one to publish.
-fn address_events<'a>(
-    old: Option<&'a RouteStatus>,
-    new: &'a RouteStatus,
-) -> impl Iterator<Item = Event> + 'a {
-    let is_news = move |own: &&ObjectStatus| {
-        own.kind == "Ingress" && old.iter().flat_map(|old| &old.objects).all(|old| old.message != own.message)
-    };
-    let messages =
-        new.objects.iter().filter(is_news).filter_map(|own| Some((&own.name, own.message.as_ref()?)));
-    messages
-        .map(|(name, message)| Event::warning("AddressNotPublished", format!("Ingress {name}: {message}")))
 }
 
 fn migration_events(old: &RouteStatus, new: &RouteStatus) -> Vec<Event> {

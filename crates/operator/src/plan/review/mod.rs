@@ -1,6 +1,5 @@
 //! After the writes: what may go, what the status is, and when to look again.
 
-mod address;
 mod events;
 mod release;
 mod retirement;
@@ -10,7 +9,6 @@ mod tests;
 
 use std::{collections::BTreeSet, time::Duration};
 
-pub(crate) use address::published_address;
 pub(crate) use events::events;
 use jiff::Timestamp;
 use portico_api::{ConditionStatus, Exposure, ExposureStatus, ObjectStatus, RouteApi, RouteStatus};
@@ -18,7 +16,7 @@ use portico_kit::Error;
 use portico_translate::{ChildKind, Problem};
 pub(super) use release::releases;
 pub(crate) use retirement::Retirement;
-pub(crate) use status::{Progress, api_of, is_migrating};
+pub(crate) use status::{Progress, api_of, is_migrating, may_be_moving};
 
 use super::{
     LiveObject, Report, Snapshot, Support,
@@ -166,7 +164,6 @@ impl<'a> Reviewer<'a> {
             (object.retiring_since, object.retire_at) = (None, None);
         }
         status.objects.extend(self.describe(&live));
-        status.objects.extend(self.describe(&self.input.followed()));
         status.via = status.via.or_else(|| live.first()?.kind.api());
         let is_judged = self.report.stale_twins.iter().any(|own| own.route == name);
         if is_judged || live.iter().all(|live| live.kind == ChildKind::Ingress) {
@@ -206,7 +203,6 @@ impl<'a> Reviewer<'a> {
         for old in &route.replaced {
             status.objects.extend(self.replaced(route, old));
         }
-        status.objects.extend(self.describe(&self.input.followed()));
         let written: Vec<_> =
             route.apis().filter(|objects| self.report.stale(route, objects).is_none()).collect();
         let closed = written.iter().flat_map(|objects| &objects.closed);

@@ -182,6 +182,6 @@ fn objection(
         old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
     hosts.iter().find_map(|host| {
         let blockers = Host::new(host, overlay).verdict(Some(target)).blockers;
-        blockers.first().map(|first| format!("{host} cannot move: {first}"))
+        blockers.keys().next().map(|first| format!("{host} cannot move: {first}"))
     })
 }

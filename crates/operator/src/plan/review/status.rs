@@ -24,6 +24,13 @@ pub(crate) fn is_migrating(route: &RouteStatus) -> bool {
     current_objects(route).count() != route.objects.len()
 }
 
+/// Whether one of a stored Exposure's routes is held, or is not on Ingress alone.
+pub(crate) fn may_be_moving(exposure: &portico_kit::Object) -> bool {
+    let status: ExposureStatus = crate::plan::observe::status(exposure);
+    let is_elsewhere = |route: &RouteStatus| route.via.is_some_and(|via| via != RouteApi::Ingress);
+    status.routes.iter().any(|route| is_elsewhere(route) || is_migrating(route) || !route.holds.is_empty())
+}
+
 /// How far an Exposure's routes have come on their way out of Ingress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,14 +41,14 @@ pub(crate) enum Progress {
     Waiting,
     /// For a person.
     Held,
-    /// Its Ingress is no longer followed.
+    /// It is an Ingress that is no longer followed, and still has a twin.
     Frozen,
 }
 
 impl Progress {
     /// That of the route which has come least far. Nothing if it has no route.
     pub(crate) fn of(exposure: &Exposure) -> Option<Self> {
-        if exposure.spec.routes.is_empty() && exposure.spec.follows.is_none() {
+        if exposure.spec.routes.is_empty() {
             return None;
         }
         let status = exposure
@@ -55,7 +62,7 @@ impl Progress {
         let of_whole = match &ready.reason {
             _ if ready.status == ConditionStatus::True => Self::Moved,
             reason if *reason == Reason::Pending.to_string() => Self::Waiting,
-            reason if *reason == Reason::NotFollowed.to_string() => Self::Frozen,
+
             _ => Self::Held,
         };
         let of_routes = status.routes.iter().map(|route| match route.via {

@@ -16,7 +16,7 @@ pub(super) use recorder::applied;
 pub(crate) use recorder::{Change, Recorder};
 pub(crate) use report::Report;
 pub(super) use report::Step;
-use report::explain;
+pub(super) use report::explain;
 use serde_json::Value;
 pub(crate) use upkeep::ca_copy_patch;
 

@@ -95,7 +95,7 @@ impl<'a> Report<'a> {
 }
 
 /// What a refused write to the object of this kind and name means for the user.
-pub(super) fn explain(field: &str, kind: ChildKind, name: &str, error: &Error) -> Problem {
+pub(in crate::plan) fn explain(field: &str, kind: ChildKind, name: &str, error: &Error) -> Problem {
     let (reason, remedy) = match error {
         Error::NotOurs { controller: None, .. } if kind.is_watched_whoever_owns_it() => {
             (Reason::Conflict, "; use another name or, unless another Exposure has it, set spec.adopt")

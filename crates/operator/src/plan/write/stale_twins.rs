@@ -3,16 +3,12 @@
 use std::collections::BTreeMap;
 
 use portico_api::RouteApi;
-use portico_kit::{Error, Object};
-use portico_translate::{ChildKind, emit::ingress::NO_SERVICE};
-use serde_json::{Value, json};
+use portico_kit::Error;
+use portico_translate::ChildKind;
+use serde_json::Value;
 
 use super::{Report, Sink, Step};
-use crate::plan::{LiveObject, desired::close_frozen, gather::Input};
-
-/// On a twin that is closed: the stamp of its intent, a space, and its spec as that had it.
-const OPEN_SPEC: &str = "portico.dev/open-spec";
-const STAMP: &str = "portico.dev/intent";
+use crate::plan::{LiveObject, closing, desired::close_frozen, gather::Input};
 
 pub(in crate::plan) struct StaleTwin {
     pub(in crate::plan) route: String,
@@ -54,19 +50,20 @@ impl Report<'_> {
         for live in kinds.flat_map(|kind| input.children(kind)) {
             match live.kind.api().filter(|api| !self.is_up_to_date(live.route_name(), *api)) {
                 Some(api) => twins.entry((live.route_name().to_owned(), api)).or_default().push(live),
-                None if live.object.annotations().get(OPEN_SPEC).is_some() => {
-                    self.patch(sink, &live, &json!({"metadata": {"annotations": {OPEN_SPEC: null}}})).await?;
+                None => {
+                    if let Some(patch) = closing::forgetting(&live.object) {
+                        self.patch(sink, &live, &patch).await?;
+                    }
                 }
-                None => {}
             }
         }
         for ((route, api), twins) in twins {
-            let as_written: Vec<_> = twins.iter().map(as_written).collect();
+            let as_written: Vec<_> = twins.iter().map(closing::as_written).collect();
             let Some(frozen) = close_frozen(input, api, &as_written) else { continue };
             for ((live, written), route) in twins.iter().zip(&as_written).zip(frozen.routes) {
                 let is_closed = live.hosts().iter().any(|host| frozen.closed_hosts.contains(host));
-                let spec = if is_closed { closed(live.kind, route.spec) } else { route.spec };
-                if let Some(patch) = patch(live, written, &spec) {
+                let spec = if is_closed { closing::closed(live.kind, route.spec) } else { route.spec };
+                if let Some(patch) = closing::patch(live, written, &spec) {
                     self.patch(sink, live, &patch).await?;
                 }
             }
@@ -74,51 +71,4 @@ impl Report<'_> {
         }
         Ok(())
     }
-}
-
-fn stamp(live: &LiveObject) -> &str {
-    live.object.annotations().get(STAMP).unwrap_or_default()
-}
-
-/// The twin as it was before any of it was closed.
-fn as_written(live: &LiveObject) -> LiveObject {
-    let kept = live.object.annotations().get(OPEN_SPEC).and_then(|own| own.strip_prefix(stamp(live)));
-    let object = kept.and_then(|spec| {
-        let object = &live.object;
-        let annotations: BTreeMap<_, _> = object.annotations().iter().collect();
-        let metadata = json!({
-            "namespace": object.namespace(), "name": object.name(), "creationTimestamp": object.created(),
-            "annotations": annotations,
-        });
-        Object::from_json(format!(r#"{{"metadata": {metadata}, "spec": {spec}}}"#).as_bytes(), "").ok()
-    });
-    object.map_or_else(|| live.clone(), |object| LiveObject { kind: live.kind, object: object.into() })
-}
-
-/// The patch after which `live` has `spec`, and remembers what it was `written` with.
-fn patch(live: &LiveObject, written: &LiveObject, spec: &Value) -> Option<Value> {
-    let [before, open] =
-        [live, written].map(|own| own.object.read::<Value>().unwrap_or_default()["spec"].take());
-    let kept = (*spec != open).then(|| format!("{} {open}", stamp(live)));
-    (*spec != before).then(|| json!({"metadata": {"annotations": {OPEN_SPEC: kept}}, "spec": spec}))
-}
-
-/// For the kinds whose rules are not read, the spec that refuses everything.
-fn closed(kind: ChildKind, mut spec: Value) -> Value {
-    match kind {
-        // It must have a backend, so gets one that does not exist.
-        ChildKind::TlsRoute => {
-            let backend =
-                json!({"group": "", "kind": "Service", "name": NO_SERVICE, "port": 443, "weight": 0});
-            spec["rules"] = json!([{"backendRefs": [backend]}]);
-        }
-        ChildKind::VirtualService => spec["http"] = json!([{"directResponse": {"status": 403}}]),
-        ChildKind::OpenShiftRoute => {
-            spec["to"]["weight"] = 0.into();
-            let others = spec.get_mut("alternateBackends").and_then(Value::as_array_mut);
-            others.into_iter().flatten().for_each(|other| other["weight"] = 0.into());
-        }
-        _ => {}
-    }
-    spec
 }

@@ -7,9 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Implementation, envoy, standard,
+    Implementation,
     stored::{BackendRef, Listener, Listeners, Parent, RouteSpec, Stored},
-    traefik,
 };
 use crate::{
     ChildKind,
@@ -87,11 +86,7 @@ impl<'a> Address<'a> {
     }
 
     pub fn table(&self, host: &str) -> Table {
-        let mut table = match self.implementation {
-            Implementation::Traefik => traefik::table(self, host),
-            Implementation::EnvoyGateway => envoy::table(self, host),
-            Implementation::Standard => standard::table(self, host),
-        };
+        let mut table = self.implementation.proxy().table(self, host);
         let name = host.trim_end_matches('.').to_ascii_lowercase();
         let unread = self.attach(&self.unread).filter(|attached| attached.exactness(&name).is_some());
         table.entries.splice(..0, unread.map(|attached| attached.in_doubt()));
@@ -127,7 +122,7 @@ impl<'a> Address<'a> {
         for (&owner, object) in &self.objects {
             let is_holder = matches!(object.kind, ChildKind::Gateway | ChildKind::ListenerSet);
             let Some(spec) = is_holder.then(|| object.read::<Listeners>()).flatten() else { continue };
-            let is_here = match (object.kind, self.implementation.shares_its_address()) {
+            let is_here = match (object.kind, self.implementation.facts().shared_class.is_some()) {
                 _ if owner == main => true,
                 (ChildKind::Gateway, true) => {
                     known.as_ref().is_none_or(|main| main.gateway_class_name == spec.gateway_class_name)

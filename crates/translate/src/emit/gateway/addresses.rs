@@ -20,20 +20,6 @@ pub(super) fn parse(field: &Field, ranges: &[String]) -> Result<Vec<IpNet>, Prob
     ranges.iter().map(parse).collect()
 }
 
-/// The addresses of `ranges` that are not in `holes`.
-pub(super) fn without(ranges: impl IntoIterator<Item = IpNet>, holes: &[IpNet]) -> Vec<IpNet> {
-    let mut left = Vec::new();
-    for range in ranges.into_iter().filter(|range| !holes.iter().any(|hole| hole.contains(range))) {
-        match range.subnets(range.prefix_len().saturating_add(1)) {
-            Ok(halves) if holes.iter().any(|hole| range.contains(hole)) => {
-                left.extend(without(halves, holes));
-            }
-            Ok(_) | Err(_) => left.push(range),
-        }
-    }
-    left
-}
-
 /// Behind a load balancer or source NAT every client has the same address. A list could then admit everyone, and all
 /// would share one limit.
 pub(super) fn check_client_address(route: &Route, target: &Target<'_>) -> Result<(), Problem> {
@@ -61,22 +47,4 @@ fn goes_by_address(feature: &Feature) -> bool {
         return !["0.0.0.0/0", "::/0"].iter().all(|family| ranges.iter().any(|range| range == family));
     }
     matches!(feature, Feature::RateLimit(_))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_is_left_has_every_address_but_the_holes() {
-        let ranges = |text: &str| text.split(' ').map(|range| range.parse().unwrap()).collect::<Vec<IpNet>>();
-        let holes = ranges("192.0.2.7/32 192.0.2.64/27 192.0.2.70/31 192.0.3.0/24 ::/0");
-        let left = without(ranges("192.0.2.0/25 192.0.3.9/32 2001:db8::/32"), &holes);
-        for last in 0..=255 {
-            let expected = last < 128 && last != 7 && !(64..96).contains(&last);
-            let address = IpAddr::from([192, 0, 2, last]);
-            assert_eq!(left.iter().any(|range| range.contains(&address)), expected, "{address}");
-        }
-        assert!(left.iter().all(|range| ranges("192.0.2.0/25")[0].contains(range)), "{left:?}");
-    }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::Reason;
 
 use super::{
-    Capability, Emitter, Implementation, traefik,
+    Capability, Emitter,
     types::{BackendTlsPolicy, LocalRef, Validation},
 };
 use crate::{
@@ -57,10 +57,7 @@ impl Emitter<'_> {
 
     pub(super) fn add_backend_tls(&mut self) -> Result<(), Problem> {
         let (route, target) = (self.route, self.target);
-        let has_own_way = |site: &Site| {
-            site.is_passed_through()
-                || (target.implementation == Implementation::Traefik && traefik::needs_own_services(site))
-        };
+        let has_own_way = |site: &Site| site.is_passed_through() || target.proxy().has_own_backends(site);
         let mut policies = BTreeMap::<_, (_, BTreeSet<_>)>::new();
         for site in route.sites.iter().filter(|site| !has_own_way(site)) {
             for backend in site.rules.iter().flat_map(Rule::backends) {

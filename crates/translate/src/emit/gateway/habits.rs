@@ -1,19 +1,19 @@
 //! What ingress-nginx did for every route, said in the route itself.
 
-use std::{borrow::Cow, cmp::Ordering};
+use std::borrow::Cow;
 
-use super::{Implementation, Target};
+use super::Target;
 use crate::{
     feature::Condition,
     nginx::settings::{Habits, USUAL_READ_TIMEOUT},
-    route::{Aside, Feature, Field, Protocol, Route, Rule, Site},
+    route::{Aside, Feature, Field, Route, Rule, Site},
 };
 
 pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
     let mut whole = Cow::Borrowed(route);
     let Some(habits) = target.habits else { return whole };
     for (place, site) in route.sites.iter().enumerate().filter(|(_, site)| !site.is_passed_through()) {
-        if needs_the_timeout(site, habits, target.implementation) {
+        if needs_the_timeout(site, habits, target) {
             whole.to_mut().sites[place].features.push(habits.timeout());
         }
         if habits.believes_balancer && site.redirects() {
@@ -24,17 +24,8 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
     whole
 }
 
-/// A twin may wait longer than nginx did, but never less long.
-fn needs_the_timeout(site: &Site, habits: Habits, implementation: Implementation) -> bool {
-    let would_differ = match (implementation, habits.read_timeout.cmp(&USUAL_READ_TIMEOUT)) {
-        (_, Ordering::Equal) => false,
-        (Implementation::EnvoyGateway, _) => true,
-        // It has no limit of its own, and takes only one for each Service port.
-        (Implementation::Traefik, order) => order == Ordering::Less,
-        // Its timeout is a total, and a GRPCRoute has none.
-        (Implementation::Standard, order) => order == Ordering::Greater && !site.speaks(Protocol::Grpc),
-    };
-    would_differ
+fn needs_the_timeout(site: &Site, habits: Habits, target: &Target<'_>) -> bool {
+    target.proxy().needs_the_timeout(site, habits.read_timeout.cmp(&USUAL_READ_TIMEOUT))
         && site.rules.iter().any(|rule| !rule.backends().is_empty())
         && !site.features.iter().any(|sourced| matches!(sourced.feature, Feature::Timeout(_)))
 }

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::{ANY_HOST, GatewaySettings, StringMap};
 
 use super::{
-    Capability, Emitter, Existing, OwnListeners,
+    Capability, Emitter, Existing, OwnListeners, Target,
     types::{AllowedRoutes, Listener, ListenerTls, Listeners, LocalRef, ParentRef},
 };
 use crate::{
     ChildKind, Problem,
     annotations::SHARED_ANNOTATION,
-    emit::Content,
+    emit::{Content, Manifest},
     names::{derived_name, short_hash},
-    route::{Field, Site},
+    route::{Field, Route, Site},
 };
 
 const MAX_LISTENERS: usize = 64;
@@ -34,6 +34,35 @@ pub enum SharedListener {
     Ours { also_for: Vec<String> },
     /// Another route does, in this namespace.
     In(String),
+    /// It is there for the host's followed Ingresses.
+    At(ParentRef),
+}
+
+/// One host's listener.
+pub struct HostListener<'a> {
+    pub host: &'a str,
+    /// Without one, TLS is passed through.
+    pub secret: Option<&'a str>,
+    /// The other namespaces whose routes attach to it.
+    pub also_for: Vec<String>,
+}
+
+/// The ListenerSet or Gateway called `name` that has these listeners.
+pub fn listeners(
+    target: &Target<'_>,
+    (namespace, name): (&str, &str),
+    hosts: &[HostListener<'_>],
+) -> Result<Manifest, Problem> {
+    let route = &Route { namespace: namespace.to_owned(), name: name.to_owned(), ..Route::default() };
+    let emitter = Emitter::new(route, target);
+    emitter.check_own_listeners(&Field("spec.tls".into()))?;
+    let all = hosts.iter().map(|HostListener { host, secret, also_for }| {
+        emitter.listener_for(host, secret.map_or(Ending::Backend, Ending::Secret), also_for)
+    });
+    let shared = hosts.iter().find(|listener| shared_listener_name(target.settings, listener.host) == name);
+    let marks = shared.map(|listener| (SHARED_ANNOTATION.to_owned(), listener.host.to_owned()));
+    let content = emitter.listeners(all.collect());
+    route.manifest(emitter.target.own_listeners.kind(), name.to_owned(), marks.into_iter().collect(), content)
 }
 
 pub fn shared_listener_name(gateway: &GatewaySettings, host: &str) -> String {
@@ -68,14 +97,6 @@ impl<'a> Emitter<'a> {
             && self.own_ending(site).is_none()
     }
 
-    fn listeners_kind(&self) -> ChildKind {
-        if matches!(self.target.own_listeners, OwnListeners::Gateway(_)) {
-            ChildKind::Gateway
-        } else {
-            ChildKind::ListenerSet
-        }
-    }
-
     fn listeners(&self, listeners: Vec<Listener>) -> Content<Listeners> {
         let class = if let OwnListeners::Gateway(class) = &self.target.own_listeners {
             Some(class.clone())
@@ -108,7 +129,11 @@ impl<'a> Emitter<'a> {
             } else {
                 "tls.secretName"
             });
-            self.check_own_listeners(&field)?;
+            let is_there =
+                |host: &String| matches!(self.target.shared_listeners.get(host), Some(SharedListener::At(_)));
+            if !site.listens_as().iter().all(is_there) {
+                self.check_own_listeners(&field)?;
+            }
             if let Some(host) = site
                 .listens_as()
                 .iter()
@@ -126,7 +151,7 @@ impl<'a> Emitter<'a> {
                 None => unshared.push((host, ending)),
             }
         }
-        let kind = self.listeners_kind();
+        let kind = self.target.own_listeners.kind();
         // A user's own Gateway may well have the route's name.
         let role = if kind == ChildKind::Gateway { "https" } else { "" };
         let mut spare: Vec<_> = self.target.existing.iter().filter(|own| own.kind == kind).collect();
@@ -162,15 +187,13 @@ impl<'a> Emitter<'a> {
         ending: Ending<'_>,
         shared: &SharedListener,
     ) -> Result<ParentRef, Problem> {
-        let (kind, name) = (self.listeners_kind(), shared_listener_name(self.target.settings, host));
+        let (kind, name) =
+            (self.target.own_listeners.kind(), shared_listener_name(self.target.settings, host));
         let namespace = match shared {
+            SharedListener::At(parent) => return Ok(parent.clone()),
             SharedListener::In(namespace) => namespace,
             SharedListener::Ours { also_for } => {
-                let mut listener = self.listener(host, ending);
-                if !also_for.is_empty() {
-                    let all = std::iter::once(&self.route.namespace).chain(also_for);
-                    listener.allowed_routes = Some(AllowedRoutes::from(all.cloned().collect()));
-                }
+                let listener = self.listener_for(host, ending, also_for);
                 let marks = [(SHARED_ANNOTATION.to_owned(), host.to_owned())].into();
                 self.manifests.push(self.route.manifest(
                     kind,
@@ -182,6 +205,15 @@ impl<'a> Emitter<'a> {
             }
         };
         Ok(ParentRef::new(kind.name(), Some(&**namespace).filter(|own| **own != self.route.namespace), &name))
+    }
+
+    fn listener_for(&self, host: &str, ending: Ending<'_>, also_for: &[String]) -> Listener {
+        let mut listener = self.listener(host, ending);
+        if !also_for.is_empty() {
+            let all = std::iter::once(&self.route.namespace).chain(also_for);
+            listener.allowed_routes = Some(AllowedRoutes::from(all.cloned().collect()));
+        }
+        listener
     }
 
     fn listener(&self, host: &str, ending: Ending<'_>) -> Listener {

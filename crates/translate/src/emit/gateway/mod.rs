@@ -10,9 +10,10 @@ mod envoy;
 mod gate;
 mod grpc;
 mod habits;
+mod implementation;
 mod listeners;
 mod matches;
-mod pace;
+
 mod passthrough;
 mod placement;
 mod redirects;
@@ -23,19 +24,19 @@ mod target;
 mod traefik;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::{Address, Surroundings};
 pub use envoy::gate::gate_grant;
 pub use gate::{Gate, GateState, LiveLogin, awaited_gate};
-pub use listeners::{SharedListener, shared_listener_name};
-pub use pace::Pace;
+pub use implementation::{Facts, Guarding, Implementation, Pace, Trust};
+pub use listeners::{HostListener, SharedListener, listeners, shared_listener_name};
 pub(crate) use placement::MAX_RULES;
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
 pub use stored::Stored;
-pub use target::{Capability, ClientAddress, Implementation, InUse, OwnListeners, Target};
-pub use traefik::{UPSTREAM_ANNOTATION, USUAL_CLASS as USUAL_TRAEFIK_CLASS, plain_match};
+pub use target::{Capability, ClientAddress, InUse, OwnListeners, Target};
+pub use traefik::{UPSTREAM_ANNOTATION, plain_match};
 pub use types::ParentRef;
 use types::RouteRule;
 
@@ -53,9 +54,8 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
     let route = &*passthrough::with_sites_for_plain_http(route);
     let route = &*habits::spelt_out(route, target);
     let route = &*redirects::with_sites_for_redirect_from(route, target);
-    let route = &*gate::with_tickets(route, target)?;
-    let mut emitter =
-        Emitter { route, target, manifests: Vec::new(), named: BTreeSet::new(), service_ca: None };
+let route = &*gate::with_tickets(route, target)?;
+    let mut emitter = Emitter::new(route, target);
     emitter.add_backend_tls()?;
     let own_listeners = emitter.add_listeners()?;
     let mut drafts = Vec::new();
@@ -76,9 +76,22 @@ struct Emitter<'a> {
     named: BTreeSet<ChildKind>,
     /// The ConfigMap with the service CA, once there is one.
     service_ca: Option<String>,
+    /// The name of the last address list of each role, and what that was made from. A long list is on each of a site's rules.
+    last_lists: BTreeMap<&'static str, ((String, Feature), String)>,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn new(route: &'a Route, target: &'a Target<'a>) -> Self {
+        Self {
+            route,
+            target,
+            manifests: Vec::new(),
+            named: BTreeSet::new(),
+            service_ca: None,
+            last_lists: BTreeMap::new(),
+        }
+    }
+
     /// The first object of each kind has the route's own name.
     fn name(&mut self, kind: ChildKind, role: &str, identity: &str) -> String {
         let first = !role.starts_with("aside") && self.named.insert(kind) && role.is_empty();
@@ -104,7 +117,7 @@ impl Emitter<'_> {
         if !site.speaks(Protocol::Grpc) {
             return Ok(ChildKind::HttpRoute);
         }
-        if self.target.implementation == Implementation::Traefik && traefik::serves_grpc_as_http(site) {
+        if self.target.proxy().serves_grpc_as_http(site) {
             return Ok(ChildKind::HttpRoute);
         }
         grpc::check(site, self.target.times_gaps())?;
@@ -116,26 +129,18 @@ impl Emitter<'_> {
         if kind == ChildKind::TlsRoute {
             return passthrough::rule(self.target, site, rule);
         }
-        let written = match self.target.implementation {
-            Implementation::Standard => standard::rule(self.target, site, rule)?,
-            Implementation::Traefik => traefik::rule(self, site, rule)?,
-            Implementation::EnvoyGateway => envoy::rule(self, site, rule)?,
-        };
+        let written = self.target.proxy().rule(self, site, rule)?;
         if kind == ChildKind::GrpcRoute { grpc::rule(rule, written) } else { Ok(written) }
     }
 
     fn https_redirect(&mut self, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
         let target = self.target;
         target.require(Capability::SchemeRedirect, &site.field.child("tls.http"))?;
-        let keeps_method = target.keeps_method();
-        let standard = redirects::to_https(if keeps_method { 308 } else { 301 });
-        let (matched, filter) = match target.implementation {
-            Implementation::Standard => (matches::standard(site, rule)?, standard),
-            Implementation::Traefik if keeps_method => {
-                (traefik::matches(self, site, rule)?, traefik::https_redirect(self)?)
-            }
-            Implementation::Traefik => (traefik::matches(self, site, rule)?, standard),
-            Implementation::EnvoyGateway => (envoy::matches(self, site, rule)?, standard),
+        let matched = target.proxy().matches(self, site, rule)?;
+        let filter = if target.keeps_method() {
+            target.proxy().https_redirect(self)?.unwrap_or_else(|| redirects::to_https(308))
+        } else {
+            redirects::to_https(301)
         };
         Ok(RouteRule { matches: vec![matched], filters: vec![filter], ..RouteRule::default() })
     }
@@ -149,7 +154,7 @@ impl Emitter<'_> {
         let is_particular = self.manifests.iter().any(|manifest| is_foreign(manifest.kind))
             || self.route.sites.iter().any(|site| site.aside.is_some())
             || self.route.rules().any(|rule| rule.path_type == PathType::Regex || has_condition(rule));
-        if is_particular && self.target.implementation != Implementation::Standard {
+        if is_particular && self.target.implementation.facts().controller.is_some() {
             for route in self.manifests.iter_mut().filter(|manifest| manifest.kind.carries_traffic()) {
                 let name = self.target.implementation.name();
                 route.metadata.annotations.insert(IMPLEMENTATION_ANNOTATION.into(), name.into());

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use portico_api::ANY_HOST;
 
-use super::{Capability, Implementation, Target, standard, types::RouteRule};
+use super::{Capability, Target, standard, types::RouteRule};
 use crate::{
     Problem,
     feature::BackendTls,
@@ -14,7 +14,14 @@ use crate::{
 /// Gives the plain HTTP of each host that is passed through a site of its own, unless that is redirected.
 pub(super) fn with_sites_for_plain_http(route: &Route) -> Cow<'_, Route> {
     let mut whole = Cow::Borrowed(route);
-    for site in route.sites.iter().filter(|site| site.is_passed_through() && !site.redirects()) {
+    let has_its_own = |site: &Site| {
+        route.sites.iter().any(|other| {
+            !other.is_passed_through() && other.hosts.iter().any(|host| site.hosts.contains(host))
+        })
+    };
+    for site in
+        route.sites.iter().filter(|site| site.is_passed_through() && !site.redirects() && !has_its_own(site))
+    {
         let mut plain = Site { tls: None, ..site.clone() };
         plain.features.retain(|sourced| sourced.feature != Feature::Passthrough);
         whole.to_mut().sites.push(plain);
@@ -64,10 +71,9 @@ pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<Rout
     if site.rules.len() > 1 || rule.portable()? != Match::Prefix("") || !forwards {
         return Err(at.unsupported("a TLSRoute sends a whole host to its backends; give only the path /"));
     }
-    // On Traefik a wildcard would take the connections of other routes' hosts.
-    let is_traefik = target.implementation == Implementation::Traefik;
+    let takes_all = target.implementation.facts().wildcards_take_all;
     if let Some(host) =
-        site.hosts.iter().find(|host| *host == ANY_HOST || (is_traefik && host.starts_with('*')))
+        site.hosts.iter().find(|host| *host == ANY_HOST || (takes_all && host.starts_with('*')))
     {
         return Err(at.unsupported(format_args!("this Gateway cannot pass {host} through; name each host")));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use portico_api::{ANY_HOST, RouteApi, StringMap};
 
 use super::{
-    Emitter, Implementation, envoy, listeners, matches,
+    Emitter, Guarding, listeners, matches,
     placement::{self, Column, Demand},
     types::{RouteRule, RouteSpec},
 };
@@ -40,21 +40,20 @@ impl Emitter<'_> {
         let served = if self.has_only_plain_http(site) { &[][..] } else { &site.rules };
         for rule in served {
             let written = self.serving_rule(kind, site, rule)?;
-            if self.target.implementation == Implementation::EnvoyGateway {
-                rules.extend(envoy::refusal_of_forgeries(self, site, &written)?);
-            }
+            rules.extend(self.target.proxy().refusal(self, site, &written)?);
             rules.push(written);
         }
         for rule in site.rules.iter().filter(|_| site.redirects()) {
             redirects.push(self.https_redirect(site, rule)?);
         }
         self.parents(site, &site.hosts, own)?;
-        let (role, redirect, identity) = match (&site.aside, envoy::guarded_identity(self, index)) {
+        let (role, redirect, identity) = match (&site.aside, self.target.proxy().identity(self, index)) {
             (Some(aside), _) => ("aside", "aside-redirect", aside.identity.clone()),
             (None, Some(identity)) => ("guarded", "redirect", identity),
             (None, None) => ("", "redirect", index.to_string()),
         };
-        let has_policies = self.target.implementation == Implementation::EnvoyGateway && site.is_guarded();
+        let has_policies =
+            self.target.implementation.facts().guards == Guarding::ByPolicy && site.is_guarded();
         let both = [(kind, role, rules, true), (ChildKind::HttpRoute, redirect, redirects, false)];
         Ok(both.map(|(kind, role, rules, serves)| {
             let groups = rules.into_iter().map(|rule| self.with_fallback(rule)).collect();
@@ -132,8 +131,8 @@ impl Emitter<'_> {
                     }
                 }
             }
-            if draft.serves && self.target.implementation == Implementation::EnvoyGateway {
-                envoy::add_policies(self, site, demand.kind, &name)?;
+            if draft.serves {
+                self.target.proxy().add_policies(self, site, demand.kind, &name)?;
             }
             let rules = &object.groups.iter().flat_map(|at| &demand.groups[*at]).collect::<Vec<_>>();
             let spec = Content::Spec(RouteSpec { parent_refs, hostnames, rules });
@@ -143,11 +142,10 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    /// Traefik skips a rule that refers to a missing object, and a Gateway that we do not know may too, so such a
-    /// rule is followed by one with the same match and no backend.
+    /// A Gateway may skip a rule that refers to a missing object, so that is followed by one with no backend.
     fn with_fallback(&self, rule: RouteRule) -> Vec<RouteRule> {
         let may_be_skipped =
-            self.target.implementation != Implementation::EnvoyGateway && rule.has_extension();
+            self.target.implementation.facts().guards == Guarding::ByFilter && rule.has_extension();
         let fallback =
             may_be_skipped.then(|| RouteRule { matches: rule.matches.clone(), ..RouteRule::default() });
         std::iter::once(rule).chain(fallback).collect()

@@ -1,12 +1,12 @@
 //! Gateway API's objects as anyone may have written them, as far as they decide where requests go.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use portico_api::{LabelSelector, PortRef};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::ParentRef;
+use super::{ExistingSpec, ParentRef, Requests};
 use crate::{
     ChildKind,
     emit::{Content, Manifest},
@@ -50,6 +50,26 @@ impl Stored {
 
     pub fn hostnames(&self) -> impl Iterator<Item = &str> {
         self.spec["hostnames"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// What each of a route's rules matches, on each of its hosts.
+    pub fn requests(&self) -> BTreeSet<(Option<&str>, Requests)> {
+        let spec: ExistingSpec = self.read().unwrap_or_default();
+        let mut hosts: Vec<_> = self.hostnames().map(Some).collect();
+        if hosts.is_empty() {
+            hosts.push(None);
+        }
+        hosts.into_iter().flat_map(|host| spec.requests().map(move |requests| (host, requests))).collect()
+    }
+
+    /// Whether it is a policy for that route.
+    pub fn targets(&self, route: &Self) -> bool {
+        let mut targets = self.spec["targetRefs"].as_array().into_iter().flatten();
+        targets.any(|target| target["kind"] == route.kind.name() && target["name"] == *route.name)
+    }
+
+    pub fn parents(&self) -> Vec<ParentRef> {
+        self.read::<RouteSpec>().unwrap_or_default().parent_refs.into_iter().map(|parent| parent.to).collect()
     }
 
     /// The kind, namespace and name of each parent, filter and backend of a route.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::{self as api, ExposureClassSpec, GatewaySettings};
 
-use super::{Existing, Gate, LiveLogin, SharedListener};
-use crate::{Lookup, Problem, nginx::settings::Habits, route::Field};
+use super::{Existing, Gate, Implementation, LiveLogin, SharedListener, implementation::Proxy};
+use crate::{ChildKind, Lookup, Problem, nginx::settings::Habits, route::Field};
 
 /// The ingress-nginx settings that show a proxy in front of it.
 const PROXY_SETTINGS: [&str; 3] = ["use-proxy-protocol", "use-forwarded-headers", "enable-real-ip"];
@@ -40,51 +40,6 @@ pub struct Target<'a> {
     pub other_prefixes: BTreeMap<String, String>,
     /// How older TraefikServices of other routes reach each `service:port`, and whose they are.
     pub other_upstreams: BTreeMap<String, (String, String)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Implementation {
-    #[default]
-    Standard,
-    Traefik,
-    EnvoyGateway,
-}
-
-impl Implementation {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Standard => "Standard",
-            Self::Traefik => "Traefik",
-            Self::EnvoyGateway => "EnvoyGateway",
-        }
-    }
-
-    /// Whether all Gateways of a class answer at one address. Else a Gateway has its own, with its ListenerSets.
-    pub(super) fn shares_its_address(self) -> bool {
-        self == Self::Traefik
-    }
-
-    pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Standard, Self::Traefik, Self::EnvoyGateway].into_iter().find(|known| known.name() == name)
-    }
-
-    pub fn of_controller(controller_name: &str) -> Self {
-        match controller_name {
-            "traefik.io/gateway-controller" => Self::Traefik,
-            "gateway.envoyproxy.io/gatewayclass-controller" => Self::EnvoyGateway,
-            _ => Self::Standard,
-        }
-    }
-
-    /// The one that the class names.
-    pub fn named_in(settings: &GatewaySettings) -> Option<Self> {
-        settings.implementation.map(|named| match named {
-            api::Implementation::Traefik => Self::Traefik,
-            api::Implementation::EnvoyGateway => Self::EnvoyGateway,
-            // Standard refuses all that needs an implementation's own objects.
-            api::Implementation::Standard | _ => Self::Standard,
-        })
-    }
 }
 
 /// What not every Gateway can do.
@@ -161,6 +116,12 @@ pub enum OwnListeners {
     Refused(Problem),
 }
 
+impl OwnListeners {
+    pub fn kind(&self) -> ChildKind {
+        if matches!(self, Self::Gateway(_)) { ChildKind::Gateway } else { ChildKind::ListenerSet }
+    }
+}
+
 impl<'a> Target<'a> {
     /// As on a cluster that serves every kind, and has no route yet.
     pub fn new(class: &ExposureClassSpec, settings: &'a GatewaySettings) -> Self {
@@ -186,11 +147,11 @@ impl<'a> Target<'a> {
             client_address,
             habits: Habits::of(class),
             listener_port: None,
-            own_listeners: match implementation {
-                Implementation::Traefik => OwnListeners::Gateway(super::traefik::USUAL_CLASS.into()),
-                Implementation::Standard | Implementation::EnvoyGateway => OwnListeners::ListenerSet,
-            },
-            gate: None,
+            own_listeners: implementation
+                .facts()
+                .shared_class
+                .map_or(OwnListeners::ListenerSet, |class| OwnListeners::Gateway(class.into())),
+gate: None,
             service_ca: Lookup::Unknown,
             cluster_domain: "cluster.local",
             shared_listeners: BTreeMap::new(),
@@ -201,7 +162,7 @@ impl<'a> Target<'a> {
 
     /// Whether a timeout is the longest silence, as it was in nginx, and a request has no total.
     pub(super) fn times_gaps(&self) -> bool {
-        self.habits.is_some() && self.implementation == Implementation::EnvoyGateway
+        self.habits.is_some() && self.implementation.facts().times_gaps
     }
 
     pub(super) fn has(&self, capability: Capability) -> bool {
@@ -216,7 +177,7 @@ impl<'a> Target<'a> {
             );
         }
         let is_supported = self.in_use.capabilities.contains(&capability)
-            || self.implementation != Implementation::Standard
+            || self.implementation.facts().controller.is_some()
             || self.supported_features.as_ref().is_none_or(|listed| listed.contains(name));
         if is_supported {
             return Ok(());
@@ -226,16 +187,11 @@ impl<'a> Target<'a> {
         )))
     }
 
-    /// Whether a redirect that we chose ourselves can keep a POST a POST. Without a word from the
-    /// GatewayClass it is not tried, since a Gateway may accept a 308 and not serve it.
+    pub(super) fn proxy(&self) -> &'static dyn Proxy {
+        self.implementation.proxy()
+    }
+
     pub(super) fn keeps_method(&self) -> bool {
-        match self.implementation {
-            Implementation::Traefik => self.has(Capability::TraefikMiddleware),
-            Implementation::EnvoyGateway => self.has(Capability::Redirect308),
-            Implementation::Standard => {
-                self.in_use.capabilities.contains(&Capability::Redirect308)
-                    || (self.supported_features.is_some() && self.has(Capability::Redirect308))
-            }
-        }
+        self.proxy().keeps_method(self)
     }
 }

@@ -26,7 +26,7 @@ fn gateway_kind() -> String {
 }
 
 impl ParentRef {
-    pub(super) fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
+    pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
         Self {
             group: gateway_group(),
             kind: kind.into(),

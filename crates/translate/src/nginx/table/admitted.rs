@@ -1,15 +1,16 @@
 //! An Ingress as ingress-nginx takes it in, or why it does not.
 
-use std::{cmp::Reverse, fmt, sync::Arc};
+use std::{cell::OnceCell, cmp::Reverse, fmt, sync::Arc};
 
 use k8s_openapi::api::networking::v1::{HTTPIngressPath, Ingress, IngressBackend, IngressRule};
 use portico_api::{ANY_HOST, PortRef};
 
 use super::{
-    Settings,
+    Settings, access::{self, AccessRules},
     validation::{self, FATAL, Risk},
 };
 use crate::{
+    from_ingress::certificate::triggers,
     host::Source,
     nginx::{PREFIX, is_off, is_on},
 };
@@ -60,6 +61,8 @@ pub(super) struct Admitted<'a> {
     ingress: &'a Ingress,
     pub(super) source: Arc<Source>,
     allows_snippets: bool,
+ /// Whether it is denied, and its address rules. A long list is on each of its paths.
+ access: OnceCell<(bool, AccessRules)>,
 }
 
 /// A Service's port, as an Ingress names it. Named in another way, the same port is another upstream.
@@ -84,7 +87,11 @@ impl<'a> Admitted<'a> {
             namespace: ingress.metadata.namespace.clone().unwrap_or_default(),
             name: ingress.metadata.name.clone().unwrap_or_default(),
         });
-        Self { ingress, source, allows_snippets: settings.flag("allow-snippet-annotations", false) }
+        Self { ingress, source, access: OnceCell::new(), allows_snippets: settings.flag("allow-snippet-annotations", false) }
+    }
+
+    pub(super) fn access(&self, settings: Settings<'_>) -> &(bool, AccessRules) {
+        self.access.get_or_init(|| (access::is_denied(self, settings), access::address_rules(self, settings)))
     }
 
     pub(super) fn dropped(&self, settings: Settings<'_>) -> Option<Dropped> {
@@ -176,6 +183,22 @@ impl<'a> Admitted<'a> {
         let mut hosts =
             entries.filter(|entry| entry.secret_name.is_some()).flat_map(|entry| &entry.hosts).flatten();
         hosts.any(|listed| listed == host || Some(listed) == wildcard.as_ref())
+    }
+
+    /// The Secret of the entry that names the host, else of one whose wildcard covers it, else of one with no hosts.
+    pub(super) fn secret_for(&self, host: &str) -> Option<&'a str> {
+        let entries = || self.ingress.spec.iter().flat_map(|spec| &spec.tls).flatten();
+        let listing =
+            |name: &str| entries().find(|entry| entry.hosts.iter().flatten().any(|listed| listed == name));
+        let entry = listing(host)
+            .or_else(|| listing(&crate::names::wildcard_over(host)?))
+            .or_else(|| entries().find(|entry| entry.hosts.as_ref().is_none_or(Vec::is_empty)));
+        entry?.secret_name.as_deref().filter(|name| !name.is_empty())
+    }
+
+    /// Whether it asks for a certificate with the names that it lists.
+    pub(super) fn is_issued(&self) -> bool {
+        self.ingress.metadata.annotations.iter().flatten().any(|(key, value)| triggers(key, value))
     }
 
     pub(super) fn upstream(&self, backend: &IngressBackend) -> Option<Upstream> {

@@ -170,7 +170,7 @@ impl<'c, 'a> Builder<'c, 'a> {
         };
         let ingress = location.ingress.map(|place| &self.ingresses[place]);
         let source = ingress.map(|ingress| ingress.source.clone());
-        let is_denied = ingress.is_some_and(|ingress| access::is_denied(ingress, self.controller.settings));
+        let is_denied = ingress.is_some_and(|ingress| ingress.access(self.controller.settings).0);
         let mut entries = match ingress {
             Some(_) if is_denied => vec![Entry::new(source, Paths::all(), Action::Respond(503))],
             Some(ingress) => self.phases(location, ingress),
@@ -228,7 +228,7 @@ impl<'c, 'a> Builder<'c, 'a> {
 
     fn guards_of(&self, location: &Location, ingress: &Admitted<'_>, scripts: &[Script; 2]) -> Vec<Guard> {
         let settings = self.controller.settings;
-        let mut rules = access::address_rules(ingress, settings);
+        let mut rules = ingress.access(settings).1.clone();
         rules.extend(scripts.iter().flat_map(|script| script.access.clone()));
         let rules = if rules.is_empty() { &self.inherited_access } else { &rules };
         let mut guards = self.guards.clone();

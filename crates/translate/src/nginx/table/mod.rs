@@ -22,7 +22,7 @@ use portico_api::StringMap;
 use servers::Servers;
 
 use super::{is_off, is_on};
-use crate::host::{Reading, Services, Table};
+use crate::host::{Reading, Services, Source, Table};
 
 /// One ingress-nginx, with the Ingresses that it watches.
 pub struct Controller<'a> {
@@ -77,6 +77,32 @@ impl<'a> Controller<'a> {
     /// The Ingresses that it serves nothing of.
     pub fn dropped(&self) -> &[Dropped] {
         &self.dropped
+    }
+
+    /// The server snippet that a host has, and whose it is.
+    pub fn server_snippet(&self, host: &str) -> Option<(&Source, &'a str)> {
+        self.on(host).find_map(|ingress| Some((&*ingress.source, ingress.snippet("server-snippet")?)))
+    }
+
+    /// The Secret with a host's certificate, and the Ingress that names it. Without one, it has the default.
+    pub fn certificate(&self, host: &str) -> Option<(&Source, &'a str)> {
+        let of = |name: &str| {
+            self.on(name).find_map(|ingress| Some((&*ingress.source, ingress.secret_for(host)?)))
+        };
+        // An alias has its server's certificate, unless that is issued for just the names that are listed.
+        let of_its_server = || {
+            let server = self.servers.server_of(host)?.name;
+            self.on(host).find_map(|ingress| {
+                Some((&*ingress.source, ingress.secret_for(server).filter(|_| !ingress.is_issued())?))
+            })
+        };
+        of(host).or_else(of_its_server).or_else(|| of(&crate::names::wildcard_over(host)?))
+    }
+
+    /// The Ingresses of the server that has this name or alias, the oldest first.
+    fn on(&self, name: &str) -> impl Iterator<Item = &Admitted<'a>> {
+        let places = self.servers.server_of(name).into_iter().flat_map(|server| &server.ingresses);
+        places.map(|place| &self.servers.ingresses[*place])
     }
 
     pub fn table(&self, host: &str) -> Table {

@@ -190,6 +190,12 @@ impl<'a> Servers<'a> {
         names.chain(self.www.keys().map(String::as_str)).collect()
     }
 
+    /// The server that has this very name or alias, or that this host redirects to.
+    pub(super) fn server_of(&self, name: &str) -> Option<&Server<'a>> {
+        let name = self.www.get(name).map_or(name, |(to, _)| to);
+        self.by_name.get(name).or_else(|| self.by_name.values().find(|server| server.aliases.contains(&name)))
+    }
+
     /// nginx takes an exact name, then the longest alias with a star, then the first pattern. A wildcard host is a
     /// pattern for one label. `host` is in lower case, and has no final dot.
     pub(super) fn choose(&self, host: &str) -> Option<Chosen<'_, 'a>> {

@@ -6,76 +6,94 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use portico_api::{GatewaySettings, RouteApi};
+use portico_api::{ExposureClassSpec, GatewaySettings};
 use portico_kit::{Key, Object};
 use portico_translate::{
-    ChildKind, Lookup,
+    ChildKind, Lookup, Route,
     annotations::REFUSAL_ANNOTATION,
     emit::gateway::{Capability, Existing, Implementation, OwnListeners, Target, UPSTREAM_ANNOTATION},
     route::{Feature, PathType, Rule},
 };
 
+use own_gateway::OwnGateway;
+
 use super::route::RouteInput;
 use crate::plan::{
-    Support,
+    LiveObject, Snapshot, Support,
     observe::{
         Path,
         gateway_parts::{GatewaySpec, implementation, in_use, offer},
-        rules, spec,
+        parents, rules, spec,
     },
 };
 
-impl<'a> RouteInput<'a> {
-    pub(super) fn gateway_target<'s>(&self, settings: &'s GatewaySettings) -> Target<'s>
-    where
-        'a: 's,
-    {
-        let snapshot = self.input.snapshot;
-        let key = Key::new(settings.namespace.as_deref().unwrap_or(&self.route.namespace), &settings.name);
-        let gateway = if let Lookup::Found(found) = snapshot.gateway(&key) {
-            Some(spec::<GatewaySpec>(&found))
-        } else {
-            None
-        };
-        let class = gateway.as_ref().and_then(|gateway| snapshot.gateway_class(&gateway.gateway_class_name));
-        let (_, supported_features) = class.as_deref().map(offer).unzip();
-        let mut target = Target {
-            implementation: implementation(
-                settings,
-                &self.route.namespace,
-                self.live_in(RouteApi::Gateway),
-                snapshot,
-            ),
-            not_installed: self.not_installed().collect(),
-            supported_features: supported_features.flatten(),
-            in_use: in_use(self.live_in(RouteApi::Gateway)),
+/// A route on its way to a Gateway, an Exposure's or a twin's.
+pub(in crate::plan) struct Attaching<'a> {
+    pub(in crate::plan) route: &'a Route,
+    /// What exists for it now.
+    pub(in crate::plan) live: &'a [LiveObject],
+}
+
+impl Attaching<'_> {
+    /// Where it needs listeners of its own, [`Self::settle_listeners`] has to follow.
+    pub(in crate::plan) fn target<'s>(
+        &self,
+        class: &ExposureClassSpec,
+        settings: &'s GatewaySettings,
+        snapshot: &'s dyn Snapshot,
+    ) -> Target<'s> {
+        let gateway = self.gateway(settings, snapshot).1;
+        let offered =
+            gateway.as_ref().and_then(|gateway| snapshot.gateway_class(&gateway.gateway_class_name));
+        let implementation = implementation(settings, &self.route.namespace, self.at_the_gateway(), snapshot);
+        Target {
+            implementation,
+            not_installed: not_installed(snapshot).collect(),
+            supported_features: offered.and_then(|offered| offer(&offered).1),
+            in_use: in_use(self.at_the_gateway()),
             existing: self.existing(),
-            other_listeners: [ChildKind::ListenerSet, ChildKind::Gateway]
-                .into_iter()
-                .flat_map(|kind| self.input.children(kind))
-                .filter(|live| !self.is_own(live))
-                .map(|live| live.object.name().to_owned())
-                .collect(),
-            listener_port: gateway
-                .as_ref()
-                .and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
-            gate: snapshot.gate(),
+            other_upstreams: implementation
+                .facts()
+                .upstream_kind
+                .map(|kind| self.other_upstreams(kind, snapshot))
+                .unwrap_or_default(),
+            listener_port: gateway.and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
+gate: snapshot.gate(),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
-            ..Target::new(&self.class.spec, settings)
-        };
-        if target.implementation == Implementation::Traefik {
-            target.own_listeners = match self.own_gateway_class(&key, gateway.as_ref()) {
-                Ok(class) => OwnListeners::Gateway(class),
-                Err(problem) => OwnListeners::Refused(problem),
-            };
-            (target.other_prefixes, target.other_upstreams) = (self.other_prefixes(), self.other_upstreams());
+            ..Target::new(class, settings)
         }
-        target
+    }
+
+    pub(in crate::plan) fn settle_listeners(&self, target: &mut Target<'_>, snapshot: &dyn Snapshot) {
+        if let Some(usual_class) = target.implementation.facts().shared_class {
+            let (key, gateway) = self.gateway(target.settings, snapshot);
+            let own = OwnGateway {
+                route: self.route,
+                live: self.live,
+                has_a_certificate: !target.shared_certificate,
+                snapshot,
+            };
+            target.own_listeners = own
+                .class(&key, gateway.as_ref(), usual_class)
+                .map_or_else(OwnListeners::Refused, OwnListeners::Gateway);
+        }
+    }
+
+    fn gateway(&self, settings: &GatewaySettings, snapshot: &dyn Snapshot) -> (Key, Option<GatewaySpec>) {
+        let key = Key::new(settings.namespace.as_deref().unwrap_or(&self.route.namespace), &settings.name);
+        match snapshot.gateway(&key) {
+            Lookup::Found(found) => (key, Some(spec(&found))),
+            Lookup::Absent | Lookup::Unknown => (key, None),
+        }
+    }
+
+    fn at_the_gateway(&self) -> impl Iterator<Item = &LiveObject> {
+        self.live.iter().filter(|live| live.is_at_a_gateway())
     }
 
     fn existing(&self) -> Vec<Existing> {
-        let live = self.live_in(RouteApi::Gateway).filter(|live| {
+        let live = self.at_the_gateway().filter(|live| {
             let is_own = live.route_name() == self.route.name;
             live.kind.has_acceptance()
                 && live.shared_host().is_none()
@@ -92,30 +110,85 @@ impl<'a> RouteInput<'a> {
         all
     }
 
-    fn lacks(&self, kind: ChildKind) -> bool {
-        self.input.snapshot.support(kind) == Support::NotServed
-    }
-
-    /// Kinds that only one feature needs are left to the check of what was emitted, which names the CRD.
-    fn not_installed(&self) -> impl Iterator<Item = Capability> {
-        let snapshot = self.input.snapshot;
-        // The further status codes came with the release that made both of these standard.
-        let is_before_1_5 = !snapshot.has_route_cors() || self.lacks(ChildKind::ListenerSet);
-        let lacking = [
-            (!snapshot.has_route_timeouts(), Capability::Timeouts),
-            (!snapshot.has_route_cors(), Capability::Cors),
-            (is_before_1_5, Capability::Redirect303),
-            (is_before_1_5, Capability::Redirect307),
-            (is_before_1_5, Capability::Redirect308),
-            (self.lacks(ChildKind::ListenerSet), Capability::ListenerSet),
-            (self.lacks(ChildKind::Middleware), Capability::TraefikMiddleware),
-            (self.lacks(ChildKind::SecurityPolicy), Capability::EnvoyGatewayKinds),
-        ];
-        lacking.into_iter().filter_map(|(is_lacking, capability)| is_lacking.then_some(capability))
-    }
-
     fn has(&self, object: &Object) -> bool {
         self.live.iter().any(|live| live.object.uid() == object.uid() && live.object.key() == object.key())
+    }
+
+    /// The younger gives way, so that two routes can make the same change one after the other.
+    fn other_upstreams(
+        &self,
+        kind: ChildKind,
+        snapshot: &dyn Snapshot,
+    ) -> BTreeMap<String, (String, String)> {
+        let mut all = snapshot.objects(kind, &self.route.namespace);
+        all.sort_by(|one, other| (other.created(), other.name()).cmp(&(one.created(), one.name())));
+        let mut oldest = BTreeMap::new();
+        for service in &all {
+            let Some(mark) = service.annotations().get(UPSTREAM_ANNOTATION) else { continue };
+            let upstream = mark.split(' ').next().unwrap_or_default().to_owned();
+            if self.has(service) {
+                oldest.remove(&upstream);
+            } else {
+                oldest.insert(upstream, (mark.to_owned(), format!("{kind} {}", service.name())));
+            }
+        }
+        oldest
+    }
+}
+
+/// Kinds that only one feature needs are left to the check of what was emitted, which names the CRD.
+fn not_installed(snapshot: &dyn Snapshot) -> impl Iterator<Item = Capability> + use<> {
+    let lacks = |kind| snapshot.support(kind) == Support::NotServed;
+    // The further status codes came with the release that made both of these standard.
+    let is_before_1_5 = !snapshot.has_route_cors() || lacks(ChildKind::ListenerSet);
+    let lacking = [
+        (!snapshot.has_route_timeouts(), Capability::Timeouts),
+        (!snapshot.has_route_cors(), Capability::Cors),
+        (is_before_1_5, Capability::Redirect303),
+        (is_before_1_5, Capability::Redirect307),
+        (is_before_1_5, Capability::Redirect308),
+        (lacks(ChildKind::ListenerSet), Capability::ListenerSet),
+    ];
+    let own_kinds = Implementation::ALL
+        .map(|known| known.facts().own_kind.map(|(kind, capability)| (lacks(kind), capability)));
+    lacking
+        .into_iter()
+        .chain(own_kinds.into_iter().flatten())
+        .filter_map(|(is_lacking, capability)| is_lacking.then_some(capability))
+}
+
+/// The Gateway that `routes` are on, which their class may no longer name.
+pub(in crate::plan) fn attached_to(class: &ExposureClassSpec, routes: &[LiveObject]) -> GatewaySettings {
+    let all = routes.iter().filter(|live| live.kind.carries_traffic()).flat_map(|live| parents(&live.object));
+    let all: Vec<_> = all.filter(|parent| parent.kind == "Gateway").collect();
+    let is_theirs =
+        |settings: &&GatewaySettings| all.is_empty() || all.iter().any(|parent| parent.name == settings.name);
+    if let Some(settings) = class.gateway.as_ref().filter(is_theirs) {
+        return settings.clone();
+    }
+    let mut settings = GatewaySettings::default();
+    if let Some(parent) = all.into_iter().min_by_key(|parent| parent.namespace.is_none()) {
+        (settings.name, settings.namespace, settings.http_listener) =
+            (parent.name, parent.namespace, parent.section_name);
+    }
+    settings
+}
+
+impl<'a> RouteInput<'a> {
+    pub(super) fn gateway_target<'s>(&self, settings: &'s GatewaySettings) -> Target<'s>
+    where
+        'a: 's,
+    {
+        let (attaching, snapshot) = (Attaching { route: self.route, live: self.live }, self.input.snapshot);
+        let mut target = attaching.target(&self.class.spec, settings, snapshot);
+        attaching.settle_listeners(&mut target, snapshot);
+        let listeners = [ChildKind::ListenerSet, ChildKind::Gateway]
+            .into_iter()
+            .flat_map(|kind| self.input.children(kind));
+        target.other_listeners =
+            listeners.filter(|live| !self.is_own(live)).map(|live| live.object.name().to_owned()).collect();
+        target.other_prefixes = self.other_prefixes();
+        target
     }
 
     /// Only patterns and conditions can come before a longer prefix.
@@ -138,22 +211,5 @@ impl<'a> RouteInput<'a> {
             prefixes.map(move |path| (path.to_string(), format!("HTTPRoute {}", live.object.name())))
         });
         prefixes.collect()
-    }
-
-    /// The younger gives way, so that two routes can make the same change one after the other.
-    fn other_upstreams(&self) -> BTreeMap<String, (String, String)> {
-        let mut all = self.input.snapshot.objects(ChildKind::TraefikService, &self.route.namespace);
-        all.sort_by(|one, other| (other.created(), other.name()).cmp(&(one.created(), one.name())));
-        let mut oldest = BTreeMap::new();
-        for service in &all {
-            let Some(mark) = service.annotations().get(UPSTREAM_ANNOTATION) else { continue };
-            let upstream = mark.split(' ').next().unwrap_or_default().to_owned();
-            if self.has(service) {
-                oldest.remove(&upstream);
-            } else {
-                oldest.insert(upstream, (mark.to_owned(), format!("TraefikService {}", service.name())));
-            }
-        }
-        oldest
     }
 }

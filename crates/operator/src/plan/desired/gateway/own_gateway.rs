@@ -1,39 +1,43 @@
-//! When a route on Traefik may have a Gateway of its own.
+//! When a route may have a Gateway of its own, where all of a class's Gateways answer at one address.
 
 use portico_api::{Reason, RouteApi};
 use portico_kit::{Key, Object};
 use portico_translate::{
-    ChildKind, Lookup, Problem,
-    emit::gateway::USUAL_TRAEFIK_CLASS,
+    ChildKind, Lookup, Problem, Route,
     names::{admits, wildcard_over},
     route::Site,
 };
 
-use super::RouteInput;
 use crate::plan::{
-    NamespaceLabels, Snapshot, hosts_of,
+    LiveObject, NamespaceLabels, Snapshot, hosts_of,
     observe::{gateway_parts::GatewaySpec, listeners, parent_key, parents, spec},
 };
 
-impl RouteInput<'_> {
+pub(super) struct OwnGateway<'a> {
+    pub(super) route: &'a Route,
+    pub(super) live: &'a [LiveObject],
+    /// Whether its Secrets are used, and not the platform's.
+    pub(super) has_a_certificate: bool,
+    pub(super) snapshot: &'a dyn Snapshot,
+}
+
+impl OwnGateway<'_> {
     fn own_certificates(&self) -> impl Iterator<Item = (&Site, &str)> {
-        let sites = self.route.sites.iter().filter(|_| !self.class.spec.shared_certificate);
+        let sites = self.route.sites.iter().filter(|_| self.has_a_certificate);
         sites.filter_map(|site| Some((site, site.secret()?)))
     }
 
-    /// Traefik ignores ListenerSets, but serves every Gateway of its class at one address.
-    pub(super) fn own_gateway_class(
+    pub(super) fn class(
         &self,
         key: &Key,
         gateway: Option<&GatewaySpec>,
+        usual: &str,
     ) -> Result<String, Problem> {
         let (field, namespace) = (&self.route.field, self.route.namespace.as_str());
-        let labels = self.input.snapshot.namespace_labels(namespace);
+        let labels = self.snapshot.namespace_labels(namespace);
         let Some(gateway) = gateway else {
             let unseen = Problem::new(Reason::Pending, field, format_args!("waiting to see Gateway {key}"));
-            return matches!(labels, NamespaceLabels::Irrelevant)
-                .then(|| USUAL_TRAEFIK_CLASS.into())
-                .ok_or(unseen);
+            return matches!(labels, NamespaceLabels::Irrelevant).then(|| usual.into()).ok_or(unseen);
         };
         let allowed = &gateway.allowed_listeners.namespaces;
         let is_admitted = match (allowed.from.as_str(), &allowed.selector, labels) {
@@ -53,14 +57,14 @@ impl RouteInput<'_> {
             )));
         }
         for (site, secret) in self.own_certificates() {
-            self.check_displaces_nothing(site, &self.input.key.sibling(secret), &gateway.gateway_class_name)?;
+            self.check_displaces_nothing(site, &Key::new(namespace, secret), &gateway.gateway_class_name)?;
         }
         Ok(gateway.gateway_class_name.clone())
     }
 
-    /// Traefik picks among all its certificates by the names in them, whichever listener brought them.
+    /// Such a proxy picks among all its certificates by the names in them, whichever listener brought them.
     fn check_displaces_nothing(&self, site: &Site, secret: &Key, class: &str) -> Result<(), Problem> {
-        let snapshot = self.input.snapshot;
+        let snapshot = self.snapshot;
         let own = snapshot.certificate(secret);
         let names = match &own {
             Lookup::Found(own) => own.names.clone(),
@@ -75,7 +79,7 @@ impl RouteInput<'_> {
         };
         let is_different = |other: &Key| {
             other.namespace() != secret.namespace()
-                && !matches!((&own, snapshot.certificate(other)), (Lookup::Found(own), Lookup::Found(other)) if *own == other)
+                && !matches!((&own, snapshot.certificate(other)), (Lookup::Found(own), Lookup::Found(other)) if own.fingerprint == other.fingerprint)
         };
         for name in &names {
             // A host of the route's own is rightly taken from under another's wildcard.
@@ -101,7 +105,7 @@ impl RouteInput<'_> {
                     |host: &&String| secrets_of(snapshot, route, host, class).iter().any(is_different);
                 if let Some(host) = hosts.iter().filter(is_covered).find(is_displaced) {
                     return Err(site.field.unsupported(format_args!(
-                        "on Traefik, {name} in Secret {} could displace the certificate with which another namespace serves {host}; use one with only this route's hosts",
+                        "on this Gateway, {name} in Secret {} could displace the certificate with which another namespace serves {host}; use one with only this route's hosts",
                         secret.name()
                     )));
                 }

@@ -36,7 +36,7 @@ impl Snapshot for Case {
     fn certificate(&self, secret: &Key) -> Lookup<Certificate> {
         let names = self.certificate.split_whitespace().chain(["a.test"]).map(Into::into).collect();
         let fingerprint = if self.is_a_copy { Vec::new() } else { secret.to_string().into() };
-        Lookup::Found(Certificate { names, fingerprint })
+        Lookup::Found(Certificate { names, fingerprint, ..Default::default() })
     }
 }
 

@@ -1,12 +1,10 @@
 //! Fits a twin to what its hosts do at the old address, by their tables.
 
-use k8s_openapi::api::networking::v1::Ingress;
 use portico_api::RouteApi;
 use portico_translate::{
     Problem, Route,
     emit::{Manifest, Target, emit, gateway::Stored},
     fit::{self, Abilities, Fitted, OnGateway, OnPaper, Twin, Unfit},
-    route::{Protocol, Site},
 };
 
 use super::{
@@ -29,15 +27,7 @@ impl RouteInput<'_> {
         target: &Target<'_>,
         old_guards: &[OldGuard],
     ) -> Result<Option<Fitted>, Problem> {
-        let planned = self.planned_ingresses();
-        let is_exact = api == RouteApi::Gateway && planned.is_some() && self.mirrors_its_ingress();
-        let fit =
-            |is_exact| self.fit_as(api, (route, manifests), target, old_guards, (planned.clone(), is_exact));
-        let fitted = match fit(is_exact) {
-            // With no guard at stake, a neighbour's pattern need not stop the twin. The verdict is no.
-            Err(Unfit::TooComplex(_)) if is_exact && old_guards.is_empty() => fit(false),
-            fitted => fitted,
-        };
+        let fitted = self.fit_to_the_guards(api, (route, manifests), target, old_guards);
         fitted.map_err(|unfit| match unfit {
             Unfit::Twin(_, problem) => problem,
             Unfit::TooComplex(host) => route.field.child("paths").unsupported(format_args!(
@@ -46,29 +36,28 @@ impl RouteInput<'_> {
         })
     }
 
-    fn fit_as(
+    fn fit_to_the_guards(
         &self,
         api: RouteApi,
         (route, manifests): (&Route, &[Manifest]),
         target: &Target<'_>,
         old_guards: &[OldGuard],
-        (planned, is_exact): (Option<Vec<Ingress>>, bool),
     ) -> Result<Option<Fitted>, Unfit> {
-        let mut old = if is_exact || !old_guards.is_empty() {
-            self.old_side(api, planned, old_guards)
-        } else {
+        let mut old = if old_guards.is_empty() {
             OldSide::default()
+        } else {
+            self.old_side(api, self.planned_ingresses(), old_guards)
         };
         let emit = &|_, route: &Route| emit(route, target);
         let twin = |old: &OldSide<'_>| Twin {
             route: route.clone(),
             stands_for: old.stands_for.clone(),
-            is_exact,
+            is_exact: false,
             frozen: Vec::new(),
         };
         let fitted = if let (Target::Gateway(target), Some(settings)) = (target, &self.class.spec.gateway) {
             if target.implementation.abilities().patterns {
-                self.add_routes_on_paper(route, is_exact, &mut old);
+                self.add_routes_on_paper(route, &mut old);
             }
             if old.tables.is_empty() {
                 return Ok(None);
@@ -76,8 +65,8 @@ impl RouteInput<'_> {
             let own: Vec<_> =
                 manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
             let others = self.accepted_neighbours(&old);
-            let is_a_twin = |live: &&LiveObject| old.has_the_ingress_of(live);
-            let twins: Vec<_> = others.iter().filter(is_a_twin).map(old_side::source).collect();
+            let twins: Vec<_> =
+                others.iter().filter(|live| live.is_a_twins()).map(old_side::source).collect();
             let mut new = NewSide::new(
                 (settings, &route.namespace),
                 target.implementation,
@@ -85,12 +74,12 @@ impl RouteInput<'_> {
                 &own,
                 self.input.snapshot,
             );
-            old.keep_the_guards_of(&own, &mut new);
+            old.keep_the_guards_of(&own, &mut new, self.input.snapshot);
             let created = self
                 .live_in(api)
                 .map(|live| (old_side::source(live), live.object.created().as_second()))
                 .collect();
-            new.ask(|gateway| {
+            new.ask(self.input.snapshot, |gateway| {
                 fit::fit(vec![twin(&old)], &old.tables, &OnGateway { gateway, emit, twins: &twins, created })
             })
         } else if old.tables.is_empty() {
@@ -104,13 +93,6 @@ impl RouteInput<'_> {
             fit::fit(vec![twin(&old)], &old.tables, &OnPaper { abilities, emit, others })
         };
         fitted.map(Some)
-    }
-
-    /// Whether the twin has to do all that ingress-nginx does with its Ingress. Only a followed one lasts as long as
-    /// its twin, and rules that went with a retired Ingress must not be what a verdict rested on.
-    fn mirrors_its_ingress(&self) -> bool {
-        let is_plain_http = |site: &Site| !site.is_passed_through() && !site.speaks(Protocol::Grpc);
-        self.input.follows() && !self.input.is_alone && self.route.sites.iter().all(is_plain_http)
     }
 
     /// A neighbour's route keeps requests from this one only once the Gateway serves it.

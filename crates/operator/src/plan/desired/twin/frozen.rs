@@ -1,6 +1,6 @@
 //! What has to be closed in a twin that cannot be planned anew.
 
-use portico_api::{GatewaySettings, RouteApi};
+use portico_api::RouteApi;
 use portico_translate::{
     ChildKind, Route,
     emit::{Target, emit, gateway::Stored},
@@ -10,9 +10,8 @@ use portico_translate::{
 use super::{Carriage, OldGuard};
 use crate::plan::{
     LiveObject,
-    desired::route::RouteInput,
+    desired::{attached_to, route::RouteInput},
     host::new_side::{NewSide, stored},
-    observe::parents,
 };
 
 /// A route's live objects in one API, as they have to be.
@@ -89,7 +88,7 @@ impl RouteInput<'_> {
         routes: &mut Vec<Stored>,
         old_guards: &[OldGuard],
     ) -> Vec<fit::Finding> {
-        let (count, settings) = (routes.len(), &self.attached_to(twins));
+        let (count, settings) = (routes.len(), &attached_to(&self.class.spec, twins));
         let target = self.gateway_target(settings);
         let mut old = self.old_side(api, None, old_guards);
         let mut own = routes.clone();
@@ -106,7 +105,7 @@ impl RouteInput<'_> {
             &own,
             self.input.snapshot,
         );
-        old.keep_the_guards_of(&own, &mut new);
+        old.keep_the_guards_of(&own, &mut new, self.input.snapshot);
 
         let route = Route {
             namespace: self.route.namespace.clone(),
@@ -115,32 +114,11 @@ impl RouteInput<'_> {
         };
         let mut twin = Twin { route, stands_for: old.stands_for.clone(), is_exact: false, frozen: own };
         let target = Target::Gateway(target);
-        let findings = new.ask(|gateway| {
+        let findings = new.ask(self.input.snapshot, |gateway| {
             fit::close_in_place(&mut twin, &old.tables, gateway, &|_, route| emit(route, &target))
         });
         twin.frozen.truncate(count);
         *routes = twin.frozen;
         findings
-    }
-
-    /// The Gateway that the twins are on, which their class may no longer name.
-    fn attached_to(&self, twins: &[LiveObject]) -> GatewaySettings {
-        let all: Vec<_> = twins
-            .iter()
-            .flat_map(|live| parents(&live.object))
-            .filter(|parent| parent.kind == "Gateway")
-            .collect();
-        let of_class = self.class.spec.gateway.as_ref();
-        if let Some(settings) = of_class
-            .filter(|settings| all.is_empty() || all.iter().any(|parent| parent.name == settings.name))
-        {
-            return settings.clone();
-        }
-        let mut settings = GatewaySettings::default();
-        if let Some(parent) = all.into_iter().min_by_key(|parent| parent.namespace.is_none()) {
-            (settings.name, settings.namespace, settings.http_listener) =
-                (parent.name, parent.namespace, parent.section_name);
-        }
-        settings
     }
 }

@@ -2,9 +2,10 @@
 
 use portico_api::{ConditionStatus, RouteApi};
 use portico_translate::{
-    ChildKind, Problem, Route,
+    Problem, Route,
     fit::Finding,
     host::{Guard, Kind, Opening},
+    kinds::Tie,
     route::{Action, Site},
 };
 
@@ -100,9 +101,8 @@ impl RouteInput<'_> {
 
     /// Where a gateway refuses a policy of ours, it may serve the route without. So guarded sites refuse all.
     pub(super) fn close_without_policy(&self, route: &mut Route) -> Option<String> {
-        let policies = [ChildKind::SecurityPolicy, ChildKind::BackendTrafficPolicy];
         let is_refused = |live: &&LiveObject| {
-            policies.contains(&live.kind)
+            live.kind.row().tie == Tie::GuardsRoute
                 && live.acceptance(self.input.snapshot).accepted == ConditionStatus::False
         };
         let policy =

@@ -7,7 +7,7 @@ use portico_kit::Key;
 use portico_translate::{
     ChildKind, Lookup, Route,
     annotations::{INHERITS_ANNOTATION, SHARED_ANNOTATION},
-    emit::gateway::{SharedListener, shared_listener_name},
+    emit::gateway::{ParentRef, SharedListener, shared_listener_name},
     kinds::AcceptedBy,
     names::secret_name,
     nginx,
@@ -19,7 +19,7 @@ use crate::plan::{
     desired::{RoutePlan, route::RouteInput},
     exposure_key,
     host::{ExposureRoute, Host, speaks_nginx},
-    observe::listeners,
+    observe::{listeners, parent_key, parents},
     policy::claims,
 };
 
@@ -93,6 +93,9 @@ impl RouteInput<'_> {
                 is_same_host || lender.exposure.metadata.namespace.as_ref() == Some(&self.route.namespace);
             secret_name(&lender.route, tls).filter(|_| usable)
         };
+        if let Some((_, secret)) = self.twins_listener(host) {
+            return Some(Tls { secret: Some(secret.name().to_owned()), ..Tls::default() });
+        }
         let wildcard = host.above().next().filter(|above| above.name.starts_with("*."));
         std::iter::once(host).chain(&wildcard).find_map(|on| {
             let is_same_host = on.name == host.name;
@@ -102,6 +105,24 @@ impl RouteInput<'_> {
                 .filter_map(|(owner, entry, _)| Some(own_secret(&owner, entry.tls.as_ref()?, is_same_host)));
             let secret = secrets.max().filter(|secret| secret.is_some() || !self.lacks_https_listener())?;
             Some(Tls { secret, ..Tls::default() })
+        })
+    }
+
+    /// The listener that the host's followed Ingresses have for it, and its Secret.
+    fn twins_listener(&self, host: &Host<'_>) -> Option<(LiveObject, Key)> {
+        let twins = host.gateway_routes().filter(|live| live.is_a_twins());
+        let mut attached =
+            twins.flat_map(|live| parents(&live.object).into_iter().map(move |parent| (live, parent)));
+        attached.find_map(|(route, parent)| {
+            let (kind, key) =
+                (ChildKind::from_name(&parent.kind)?, parent_key(&parent, route.object.namespace()));
+            let live = LiveObject { kind, object: self.input.snapshot.object(kind, &key)? };
+            let may_share =
+                claims::may_share(&self.class.spec, &host.name, &self.route.namespace, key.namespace());
+            let mut all = listeners(&live.object).into_iter().filter(|_| live.is_a_twins() && may_share);
+            let secret =
+                all.find(|listener| listener.hostname() == host.name)?.secrets(key.namespace()).pop()?;
+            Some((live, secret))
         })
     }
 
@@ -152,6 +173,11 @@ impl RouteInput<'_> {
             route.sites.iter().any(|site| site.secret().is_some() && site.hosts.contains(&host.name))
         };
         let shared = hosts.iter().filter(has_secret).filter_map(|host| {
+            if let Some((live, _)) = self.twins_listener(host) {
+                let elsewhere = Some(live.object.namespace()).filter(|home| *home != self.route.namespace);
+                let parent = ParentRef::new(live.kind.name(), elsewhere, live.object.name());
+                return Some((host.name.clone(), SharedListener::At(parent)));
+            }
             let (sharers, name) =
                 (self.sharers(host), shared_listener_name(self.class.spec.gateway.as_ref()?, &host.name));
             let namespace = |owner: &ExposureRoute| exposure_key(&owner.exposure).namespace().to_owned();

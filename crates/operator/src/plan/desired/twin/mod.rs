@@ -6,14 +6,12 @@ mod frozen;
 mod guards;
 mod hand_made;
 mod https;
-mod missing;
 mod old_guards;
 mod old_tables;
 mod rivals;
 
 pub(in crate::plan) use frozen::Frozen;
-pub(super) use old_guards::Carriage;
-use old_guards::OldGuard;
+use old_guards::{Carriage, OldGuard};
 use portico_api::RouteApi;
 use portico_translate::{
     Problem,
@@ -30,7 +28,6 @@ impl<'a> RouteInput<'a> {
         let (mut route, mut objects) = (self.route.clone(), ApiObjects::new(api));
         let hosts = self.hosts();
         portico_translate::nginx::settings::impose(&mut route, &self.class.spec);
-        objects.closed.extend(missing::refuse(&mut route));
         if api == RouteApi::Gateway {
             self.check_one_kind(&hosts)?;
             self.inherit_https(&hosts, &mut route);

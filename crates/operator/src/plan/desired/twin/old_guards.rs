@@ -18,6 +18,7 @@ use crate::plan::{
     },
     observe::ingress_class,
     policy::{claims, follow},
+    twin_of,
 };
 
 /// One Ingress's guards, on one host. Which requests they cover is in the host's table.
@@ -38,7 +39,7 @@ pub(in crate::plan) struct OldGuard {
 /// How far a guard has come towards the new API.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub(in crate::plan) enum Carriage {
-    /// No Exposure adopts or follows its Ingress.
+    /// Its Ingress is neither adopted nor followed.
     #[default]
     NoRoute,
     /// Its route can have no twin that refuses the same requests.
@@ -69,7 +70,7 @@ impl RouteInput<'_> {
     /// tenant must not be able to close it with an Ingress.
     pub(super) fn counts(&self, api: RouteApi, host: &Host<'_>, ingress: &LiveObject) -> bool {
         let has_ingress = self.live_in(RouteApi::Ingress).next().is_some();
-        let is_settled = self.live_apis.contains(&api) && (!has_ingress || self.is_published(api));
+        let is_settled = self.live_apis.contains(&api) && !has_ingress;
         let (class, theirs) = (&self.class.spec, ingress.object.namespace());
         let is_below = || {
             self.route.hosts().all(|own| *own != host.name)
@@ -79,25 +80,13 @@ impl RouteInput<'_> {
             && self.is_at_its_address(ingress, is_settled)
     }
 
-    /// Whether the followed Ingress has its twin's address, and so DNS has moved.
-    fn is_published(&self, api: RouteApi) -> bool {
-        let addresses =
-            |api| self.live_in(api).flat_map(|live| live.acceptance(self.input.snapshot).addresses);
-        let asks =
-            self.input.follows() && self.class.spec.follow.as_ref().is_some_and(|own| own.publish_address);
-        asks && addresses(RouteApi::Ingress).any(|old| addresses(api).any(|new| new == old))
-    }
-
     /// An Ingress of another class is another controller's, unless nothing shows that their addresses differ.
     fn is_at_its_address(&self, ingress: &LiveObject, is_settled: bool) -> bool {
         let addresses = |live: &LiveObject| live.acceptance(self.input.snapshot).addresses;
         let may_be_the_same = || {
             let (ours, theirs): (Vec<_>, _) =
                 (self.live_in(RouteApi::Ingress).flat_map(addresses).collect(), addresses(ingress));
-            // A followed Ingress is there for good, so one that no controller serves must not close its twin.
-            let is_in_doubt = !(self.input.follows() && self.live_apis.len() > 1);
-            (theirs.is_empty() && is_in_doubt)
-                || theirs.iter().any(|own| ours.is_empty() || ours.contains(own))
+            theirs.is_empty() || theirs.iter().any(|own| ours.is_empty() || ours.contains(own))
         };
         follow::may_share_controller(&self.class.spec, ingress_class(&ingress.object).as_deref())
             || (!is_settled && may_be_the_same())
@@ -107,11 +96,7 @@ impl RouteInput<'_> {
     pub(in crate::plan::desired) fn newer_guards(&self, hosts: &[Host<'_>]) -> Vec<OldGuard> {
         let (class, name) = (&self.class.spec, &self.route.name);
         let named = Named::all(self.input.exposure).into_iter().find(|named| named.name == name);
-        let mut wanted =
-            named.map(|named| guard_digests(&named.entries, &class.defaults)).unwrap_or_default();
-        wanted.extend(
-            self.input.followed().iter().take(1).flat_map(|live| follow::guard_digests(&live.object, class)),
-        );
+        let wanted = named.map(|named| guard_digests(&named.entries, &class.defaults)).unwrap_or_default();
         let earlier = self.input.earlier_status(name).map_or(&[][..], |earlier| &earlier.guards);
         let is_guarded = |live: &LiveObject| !on_ingress(&live.object, class).is_empty();
         if wanted.iter().all(|own| earlier.contains(own)) || !self.live_in(RouteApi::Ingress).any(is_guarded)
@@ -139,9 +124,11 @@ impl RouteInput<'_> {
                 let counts = |live: &LiveObject| {
                     !(on.name == host.name && self.is_own(live)) && self.counts(api, on, live)
                 };
-                let old = |Guarded { ingress, owner, keys, covers_host, is_carried }| {
+                let old = |Guarded { ingress, owner, is_followed, keys, covers_host, is_carried }| {
                     let is_its_twin = |live: &LiveObject| {
-                        live.kind.api() == Some(api) && owner.as_ref().is_some_and(|owner| owner.keeps(live))
+                        let is_its = owner.as_ref().is_some_and(|owner| owner.keeps(live))
+                            || twin_of(&live.object).as_ref() == Some(ingress.object.key());
+                        live.kind.api() == Some(api) && is_its
                     };
                     OldGuard {
                         through: host.name.clone(),
@@ -153,11 +140,11 @@ impl RouteInput<'_> {
                             keys.join(", ")
                         ),
                         ingress: Some(old_side::source(&ingress)),
-                        carriage: match &owner {
-                            None => Carriage::NoRoute,
-                            Some(_) if !is_carried => Carriage::Impossible,
-                            Some(_) if on.routes.iter().any(is_its_twin) => Carriage::Done,
-                            Some(_) => Carriage::Awaited,
+                        carriage: match (owner.is_some() || is_followed, is_carried) {
+                            (false, _) => Carriage::NoRoute,
+                            (true, false) => Carriage::Impossible,
+                            (true, true) if on.routes.iter().any(is_its_twin) => Carriage::Done,
+                            (true, true) => Carriage::Awaited,
                         },
                         covers_host,
                     }

@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::{api::networking::v1::Ingress, apimachinery::pkg::apis::meta::v1::Time};
 use portico_api::{ANY_HOST, EXPOSURE_LABEL, PortRef, RouteApi};
-use portico_kit::Key;
 use portico_translate::{
     ChildKind, Route,
     emit::{emit, gateway::Stored},
@@ -16,9 +15,8 @@ use serde_json::json;
 
 use super::OldGuard;
 use crate::plan::{
-    LiveObject,
+    LiveObject, Snapshot,
     desired::route::RouteInput,
-    exposure_key,
     host::{ExposureRoute, Host, new_side::NewSide, old_side},
 };
 
@@ -29,9 +27,6 @@ pub(super) struct OldSide<'a> {
     /// The twin's hosts, and those below them that have a guard.
     pub(super) hosts: Vec<Host<'a>>,
     pub(super) stands_for: Vec<Source>,
-    /// The other followers whose Ingresses are in the tables.
-    /// Each is its Exposure and its name.
-    neighbours: BTreeSet<(Key, String)>,
 }
 
 impl<'a> RouteInput<'a> {
@@ -43,12 +38,6 @@ impl<'a> RouteInput<'a> {
         let is_released = |live: &LiveObject, annotation: (&str, &str)| {
             old_side::is_released(live, Some(&owner), &self.class.spec, annotation)
         };
-        if self.input.follows() {
-            return self
-                .live_in(RouteApi::Ingress)
-                .map(|live| old_side::read(live, |own| is_released(live, own)))
-                .collect();
-        }
         let manifests = emit(self.route, &self.target(RouteApi::Ingress, self.route, &[]).ok()?).ok()?;
         let ingresses =
             manifests.iter().filter(|manifest| manifest.kind == ChildKind::Ingress).map(|manifest| {
@@ -94,8 +83,7 @@ impl<'a> RouteInput<'a> {
         let (class, snapshot) = (&self.class.spec, self.input.snapshot);
         let live = || self.live_in(RouteApi::Ingress).filter_map(|live| old_side::read(live, |_| false));
         let own = planned.unwrap_or_else(|| {
-            // Where a followed Ingress is gone, those that are left are all of the old side.
-            let is_needed = live().next().is_none() && !self.input.follows();
+            let is_needed = live().next().is_none();
             live().chain(self.bare_ingress().filter(|_| is_needed)).collect()
         });
         let name = |ingress: &Ingress| ingress.metadata.name.clone().unwrap_or_default();
@@ -115,10 +103,7 @@ impl<'a> RouteInput<'a> {
                 .filter(|live| !self.is_own(live) && self.counts(api, &host, live))
             {
                 // A guard that a route waives may have been replaced by a filter, so it counts until its twin serves.
-                let route = ExposureRoute::of(live, snapshot);
-                let has_a_route = route.is_some();
-                let follower = route.filter(|route| route.exposure.spec.follows.is_some());
-                old.neighbours.extend(follower.map(|route| (exposure_key(&route.exposure), route.route)));
+                let has_a_route = ExposureRoute::of(live, snapshot).is_some();
                 ingresses.extend(old_side::read(live, |own| {
                     !has_a_route && old_side::is_released(live, None, class, own)
                 }));
@@ -155,16 +140,12 @@ impl<'a> RouteInput<'a> {
     }
 
     /// With no Ingress left to say what a guard covers or where a rewrite leads, the Exposures' routes still do.
-    pub(super) fn add_routes_on_paper(&self, route: &Route, is_exact: bool, old: &mut OldSide<'a>) {
+    pub(super) fn add_routes_on_paper(&self, route: &Route, old: &mut OldSide<'a>) {
         let rewrites = route
             .rules()
             .flat_map(|rule| &rule.features)
             .any(|own| matches!(own.feature, Feature::Rewrite(_)));
         for host in self.hosts() {
-            let has_no_ingress = |live: &LiveObject| !self.is_own(live) && !old.has_the_ingress_of(live);
-            if is_exact && !host.gateway_routes().any(has_no_ingress) {
-                continue;
-            }
             let neighbours = self.neighbours_in(RouteApi::Gateway, std::slice::from_ref(&host));
             let sites = |route: &Route| {
                 route
@@ -175,7 +156,7 @@ impl<'a> RouteInput<'a> {
                     .collect::<Vec<_>>()
             };
             let own = sites(route);
-            let is_at_risk = !is_exact && (rewrites || (own.len() > 1 && own.contains(&true)));
+            let is_at_risk = rewrites || (own.len() > 1 && own.contains(&true));
             if is_at_risk || neighbours.iter().any(|other| sites(other).contains(&true)) {
                 let routes = || [route].into_iter().chain(&neighbours).map(|route| (source_of(route), route));
                 old.tables.push(OldHost::on_paper(&host.name, |name| fit::table_of(routes(), name)));
@@ -203,20 +184,15 @@ impl<'a> RouteInput<'a> {
 }
 
 impl OldSide<'_> {
-    pub(super) fn has_the_ingress_of(&self, twin: &LiveObject) -> bool {
-        let exposure = twin.object.labels().get(EXPOSURE_LABEL).map(|name| twin.object.key().sibling(name));
-        exposure.is_some_and(|exposure| self.neighbours.contains(&(exposure, twin.route_name().to_owned())))
-    }
-
     /// As [`Self::keep_guards`], for a twin at a Gateway that has the objects `own`. If the Gateway would take none of
     /// them, it is from now on assumed to, since it may at any moment.
-    pub(super) fn keep_the_guards_of(&mut self, own: &[Stored], new: &mut NewSide<'_>) {
+    pub(super) fn keep_the_guards_of(&mut self, own: &[Stored], new: &mut NewSide, snapshot: &dyn Snapshot) {
         let table = |gateway: Gateway<'_>, host: &str| {
             let support = gateway.others.iter().filter(|object| !object.kind.carries_traffic());
             Gateway { others: &[], ..gateway }.tables(support.chain(own), &[host]).swap_remove(0)
         };
         let is_served = |host: &OldHost| {
-            new.ask(|gateway| table(gateway, &host.tables[0].host))
+            new.ask(snapshot, |gateway| table(gateway, &host.tables[0].host))
                 .entries
                 .iter()
                 .any(|entry| entry.source.is_some())
@@ -224,7 +200,7 @@ impl OldSide<'_> {
         if !self.tables.iter().all(is_served) {
             new.assume_the_gateway();
         }
-        new.ask(|gateway| self.keep_guards(|host| table(gateway, host)));
+        new.ask(snapshot, |gateway| self.keep_guards(|host| table(gateway, host)));
     }
 
     /// Leaves the twin's own entries just the guards that it has somewhere. Any other is waived, or is on its way

@@ -5,7 +5,6 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{
     ChildKind, Problem, Route,
-    annotations::{WAIVE_ANNOTATION, is_bookkeeping},
     emit::{Content, Manifest, gateway::ParentRef},
     route::{Protocol, Site},
 };
@@ -16,7 +15,6 @@ use crate::plan::{
     desired::route::RouteInput,
     host::{ExposureRoute, Host},
     observe::{IngressView, Path, missing_parent, parents, rules},
-    policy::follow::may_share_controller,
 };
 
 impl RouteInput<'_> {
@@ -28,9 +26,9 @@ impl RouteInput<'_> {
         let mut shadowed = BTreeSet::new();
         for host in hosts.iter().filter(|host| host.routes.iter().any(|live| !self.is_own(live))) {
             let ingresses = host.ingresses();
-            let theirs = host
-                .gateway_routes()
-                .filter(|live| !self.is_own(live) && ExposureRoute::of(live, host.snapshot).is_some());
+            let theirs = host.gateway_routes().filter(|live| {
+                !self.is_own(live) && (live.is_a_twins() || ExposureRoute::of(live, host.snapshot).is_some())
+            });
             let served: Vec<_> = theirs
                 .flat_map(|live| rules(&live.object))
                 .filter(|rule| !rule.is_conditional && !rule.backends.is_empty())
@@ -47,15 +45,13 @@ impl RouteInput<'_> {
                         Some(own) => {
                             having.any(|other| {
                                 !self.is_own(other.0)
-                                    && other.1.class.as_ref().zip(own.1.class.as_ref()).is_none_or(
-                                        |(theirs, ours)| {
-                                            theirs == ours
-                                                || may_share_controller(&self.class.spec, Some(theirs))
-                                                    && self.input.follows()
-                                        },
-                                    )
+                                    && other
+                                        .1
+                                        .class
+                                        .as_ref()
+                                        .zip(own.1.class.as_ref())
+                                        .is_none_or(|(theirs, ours)| theirs == ours)
                                     && rank(other) < rank(own)
-                                    && !(self.input.follows() && serve_alike(own, other, &path))
                             }) && (!is_live || earlier.contains(&name) || served.contains(&path))
                         }
                         None => earlier.contains(&name) && served.contains(&path),
@@ -143,18 +139,6 @@ impl RouteInput<'_> {
             None => Ok(()),
         }
     }
-}
-
-/// Whether it makes no difference which of two Ingresses gets `path`, as while a chart renames one.
-fn serve_alike(one: &(&LiveObject, IngressView), other: &(&LiveObject, IngressView), path: &Path) -> bool {
-    let facts = |(live, view): &(&LiveObject, IngressView)| {
-        let annotations = live.object.annotations().iter();
-        let annotations = annotations.filter(|(key, _)| !is_bookkeeping(key) || *key == WAIVE_ANNOTATION);
-        let annotations: Vec<_> = annotations.map(|(key, value)| [key, value].map(str::to_owned)).collect();
-        let backend = view.paths.iter().find(|own| own.path == *path)?.backend.clone()?;
-        Some((live.object.namespace().to_owned(), annotations, backend))
-    };
-    facts(one).is_some_and(|own| Some(own) == facts(other))
 }
 
 /// ingress-nginx takes the oldest and, of one age, the last by name. A canary only ever takes a share.

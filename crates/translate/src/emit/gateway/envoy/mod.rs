@@ -7,21 +7,23 @@ pub(super) mod gate;
 mod headers;
 mod paths;
 mod policies;
+mod proxy;
 mod security;
 mod selection;
 mod table;
 mod traffic;
 mod types;
 
-pub(super) use paths::{height, matches};
+use paths::matches;
 use portico_api::StringMap;
-pub(super) use security::refusal_of_forgeries;
+pub(super) use proxy::EnvoyGateway;
+
 use serde::Serialize;
-pub(super) use table::table;
+
 use types::{Policy, Reference, RouteFilter};
 
 use super::{
-    Capability, Emitter, Implementation, standard,
+    Capability, Emitter, standard,
     types::{Filter, ObjectRef, RouteRule},
 };
 use crate::{
@@ -35,7 +37,7 @@ use crate::{
 const MAX_FILTERS: usize = 16;
 
 /// The rule as an HTTPRoute has it. Objects that it refers to are added to `emitter`.
-pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let target = emitter.target;
     let mut written = RouteRule { matches: vec![matches(emitter, site, rule)?], ..RouteRule::default() };
     for sourced @ Sourced { field, feature, .. } in site.features_of(rule) {
@@ -131,7 +133,7 @@ fn add_action(
 
 /// What a guarded site's routes are named after, where it is one of several. Its place would do, but when sites
 /// change places a policy would then guard another site's rules until those are written too.
-pub(super) fn guarded_identity(emitter: &Emitter<'_>, index: usize) -> Option<String> {
+fn guarded_identity(emitter: &Emitter<'_>, index: usize) -> Option<String> {
     let (sites, start) = (&emitter.route.sites, |site: &Site| {
         format!(
             "{} {}",
@@ -142,20 +144,14 @@ pub(super) fn guarded_identity(emitter: &Emitter<'_>, index: usize) -> Option<St
     let site = sites.get(index).filter(|site| site.is_guarded())?;
     let is_one_of_several = sites.iter().filter(|site| site.aside.is_none()).count() > 1;
     let namesakes = sites[..index].iter().filter(|other| start(other) == start(site)).count();
-    (is_one_of_several && emitter.target.implementation == Implementation::EnvoyGateway)
-        .then(|| format!("{} {namesakes}", start(site)))
+    is_one_of_several.then(|| format!("{} {namesakes}", start(site)))
 }
 
 /// Adds the policies of the site's route of this kind and name, which is written next.
 ///
 /// Each has that route's name and no other target. So an edit never takes a guard off a route that is still
 /// there, and two of ours never compete for one route, where only the older would count.
-pub(super) fn add_policies(
-    emitter: &mut Emitter<'_>,
-    site: &Site,
-    kind: ChildKind,
-    name: &str,
-) -> Result<(), Problem> {
+fn add_policies(emitter: &mut Emitter<'_>, site: &Site, kind: ChildKind, name: &str) -> Result<(), Problem> {
     if let Some((field, security)) = security::settings(emitter, site)? {
         emitter.add_policy(field, ChildKind::SecurityPolicy, Reference::new(kind, name), &security)?;
     }

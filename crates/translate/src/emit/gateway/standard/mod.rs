@@ -1,11 +1,13 @@
 //! A rule in Gateway API's standard channel.
 
+mod proxy;
 mod table;
 
 use std::time::Duration;
 
 use portico_api::is_host;
-pub(super) use table::{preflight, table};
+pub(super) use proxy::Standard;
+pub(super) use table::preflight;
 
 use super::{
     Capability, Target, matches, redirects,
@@ -25,7 +27,7 @@ pub(in crate::emit::gateway) const MAX_HEADER_EDITS: usize = 16;
 const CORS_METHODS: [&str; 10] =
     ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH", "*"];
 
-pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let mut written = RouteRule::default();
     for sourced in site.features_of(rule) {
         add_feature(target, rule, sourced, &mut written)?;

@@ -1,17 +1,20 @@
 //! The Middleware for each feature.
 
-use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use ipnet::IpNet;
 
 use super::types::{self, Middleware, SourceCriterion};
 use crate::{
     Problem,
     emit::gateway::{addresses, matches::escape, redirects::Location, standard::duration},
     feature::{BasicAuth, Cors, ExternalAuth, RateLimit},
+    host::Addresses,
     route::{Field, Match, Redirect},
 };
 
 /// No connection comes from the broadcast address, and a list may not be empty.
 pub(super) const NO_ONE: &str = "255.255.255.255/32";
+/// So many of IPv6 take about half of what the API server stores in one object.
+const MAX_RANGES: usize = 16_384;
 /// It captures the scheme, the host, and the path with its query.
 pub(super) const ANY_URL: &str = "^(https?)://([^/]*)(.*)$";
 
@@ -29,8 +32,14 @@ pub(super) fn allow(field: &Field, ranges: &[String]) -> Result<Middleware, Prob
 
 /// Traefik has no deny list, so this admits all other addresses.
 pub(super) fn deny(field: &Field, ranges: &[String]) -> Result<Middleware, Problem> {
-    let everyone = [Ipv4Net::default().into(), Ipv6Net::default().into()];
-    Ok(admit(&addresses::without(everyone, &addresses::parse(field, ranges)?), None))
+    addresses::parse(field, ranges)?;
+    let others =
+        Addresses::parse(ranges.iter().map(String::as_str)).unwrap_or_else(Addresses::everyone).others();
+    let others: Vec<_> = others.ranges().take(MAX_RANGES + 1).collect();
+    if others.len() > MAX_RANGES {
+        return Err(field.unsupported(format_args!("Traefik has no deny list, and all other addresses take more than {MAX_RANGES} ranges; deny fewer, or wider ones")));
+    }
+    Ok(admit(&others, None))
 }
 
 /// An address list that admits no one, and rejects with the code. Go must have a name for it.

@@ -4,23 +4,22 @@ mod forgery;
 pub(super) mod gate;
 mod middlewares;
 mod priority;
+mod proxy;
 mod services;
 mod steps;
 mod table;
 mod types;
 
-use std::time::Duration;
-
-pub(super) use priority::matches;
+use priority::matches;
 pub use priority::plain_match;
+pub(super) use proxy::Traefik;
 use serde::Serialize;
 pub use services::UPSTREAM_ANNOTATION;
-pub(super) use services::needs_own_services;
-pub(super) use table::table;
+
 use types::Middleware;
 
 use super::{
-    Capability, Emitter, Pace, standard,
+    Capability, Emitter, standard,
     types::{Filter, ObjectRef, RouteRule},
 };
 use crate::{
@@ -30,17 +29,12 @@ use crate::{
     route::{Action, Feature, Field, Protocol, Rule, Site, Sourced},
 };
 
-/// The GatewayClass that Traefik's chart makes.
-pub const USUAL_CLASS: &str = "traefik";
 /// Traefik fills it in before it picks a rule, unless a proxy that it trusts has.
-pub(super) const HOST_HEADER: &str = "x-forwarded-host";
+const HOST_HEADER: &str = "x-forwarded-host";
 const MAX_FILTERS: usize = 16;
-/// It reads routes and its own kinds apart. Of each it applies one change at once, and the next only after
-/// `providersThrottleDuration`, which is two seconds by default. A rule that it skips falls to our fallback rule.
-pub(super) const PACE: Pace = Pace { lag: Duration::from_millis(2500), fails_closed: true };
 
 /// Traefik's GRPCRoute takes no TraefikService, and does not try its rules in order.
-pub(super) fn serves_grpc_as_http(site: &Site) -> bool {
+fn serves_grpc_as_http(site: &Site) -> bool {
     let mut features = site.rules.iter().flat_map(|rule| site.features_of(rule));
     features.any(|sourced| sourced.feature != Feature::Protocol(Protocol::Grpc))
         || site.rules.iter().any(|rule| !matches!(rule.action, Action::Forward(_) | Action::Split(_)))
@@ -63,7 +57,7 @@ enum Stage {
     Request,
 }
 
-pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let (target, matched) = (emitter.target, matches(emitter, site, rule)?);
     let is_plain_match = priority::is_plain(rule, &matched);
     let (of_site, of_rule) = (identity(site, site.rules.first()), identity(site, Some(rule)));
@@ -79,10 +73,16 @@ pub(super) fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Resul
         match feature {
             Feature::Cors(cors) => own(Stage::Cors, "cors", &of_site, middlewares::cors(cors))?,
             Feature::AllowFrom(ranges) => {
-                own(Stage::Addresses, "allow", &of_site, middlewares::allow(field, ranges)?)?;
+                staged.push((
+                    Stage::Addresses,
+                    emitter.add_list(sourced, "allow", &of_site, || middlewares::allow(field, ranges))?,
+                ));
             }
             Feature::DenyFrom(ranges) => {
-                own(Stage::Addresses, "deny", &of_site, middlewares::deny(field, ranges)?)?;
+                staged.push((
+                    Stage::Addresses,
+                    emitter.add_list(sourced, "deny", &of_site, || middlewares::deny(field, ranges))?,
+                ));
             }
             Feature::RateLimit(limit) => {
                 for (purpose, middleware) in middlewares::limits(limit) {
@@ -207,7 +207,7 @@ fn add_action(
 }
 
 /// It answers GET with 301, and every other method with 308.
-pub(super) fn https_redirect(emitter: &mut Emitter<'_>) -> Result<Filter, Problem> {
+fn https_redirect(emitter: &mut Emitter<'_>) -> Result<Filter, Problem> {
     let (route, middleware) =
         (emitter.route, Middleware::RedirectScheme { scheme: "https", permanent: true });
     emitter.add_middleware(&route.field.child("tls.http"), "https", "", &middleware)
@@ -242,6 +242,23 @@ impl Emitter<'_> {
         spec: &Middleware,
     ) -> Result<Filter, Problem> {
         let name = self.add_traefik_object(field, ChildKind::Middleware, role, identity, spec)?;
+        Ok(Filter::ExtensionRef { extension_ref: ObjectRef::new(ChildKind::Middleware, name) })
+    }
+
+    fn add_list(
+        &mut self,
+        Sourced { field, feature, .. }: &Sourced,
+        role: &'static str,
+        identity: &str,
+        spec: impl Fn() -> Result<Middleware, Problem>,
+    ) -> Result<Filter, Problem> {
+        let (source, added) = ((identity.to_owned(), feature.clone()), self.manifests.len());
+        let name = match self.last_lists.remove(role) {
+            Some((last, name)) if last == source => name,
+            _ => self.add_traefik_object(field, ChildKind::Middleware, role, identity, &spec()?)?,
+        };
+        self.manifests[added..].iter_mut().for_each(|new| new.is_guard = feature.is_guard());
+        self.last_lists.insert(role, (source, name.clone()));
         Ok(Filter::ExtensionRef { extension_ref: ObjectRef::new(ChildKind::Middleware, name) })
     }
 

@@ -1,6 +1,11 @@
 //! What a router's filters, Middlewares and services make of a request, one after the other.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::{Deserialize, de::IgnoredAny};
@@ -10,8 +15,8 @@ use crate::{
     ChildKind,
     emit::gateway::{
         address::{Address, weighted},
-        gate,
-        stored::{BackendRef, Filter, Match, NewPath, PathMatch, Reference, Rule},
+gate,
+        stored::{BackendRef, Filter, Match, NewPath, PathMatch, Reference, Rule, Stored},
     },
     host::{
         Action, Addresses, Backend, Condition, Entry, Guard, Location, Part, Pattern, Redirect, Rewrite,
@@ -53,6 +58,9 @@ struct Middleware {
 #[serde(default, rename_all = "camelCase")]
 struct AllowList {
     source_range: Vec<String>,
+    /// Those, once they have been read.
+    #[serde(skip)]
+    admitted: OnceCell<Option<Addresses>>,
     reject_status_code: Option<u16>,
     ip_strategy: Option<IgnoredAny>,
 }
@@ -143,6 +151,7 @@ struct Weighted {
 /// A router, part of the way through its filters.
 pub(super) struct Steps<'s, 'a> {
     address: &'s Address<'a>,
+    read: &'s Middlewares<'a>,
     namespace: &'s str,
     /// With the guards so far.
     router: Entry,
@@ -155,10 +164,24 @@ pub(super) struct Steps<'s, 'a> {
     middlewares: usize,
 }
 
+/// Each is read once for a table, as a long address list may be on every rule.
+#[derive(Default)]
+pub(super) struct Middlewares<'a>(RefCell<BTreeMap<Name<'a>, Option<Rc<Middleware>>>>);
+
+/// A namespace and a name.
+type Name<'a> = (&'a str, &'a str);
+
+impl<'a> Middlewares<'a> {
+    fn get(&self, stored: &'a Stored) -> Option<Rc<Middleware>> {
+        let mut all = self.0.borrow_mut();
+        all.entry((&stored.namespace, &stored.name)).or_insert_with(|| stored.read().map(Rc::new)).clone()
+    }
+}
+
 impl<'s, 'a> Steps<'s, 'a> {
     /// The router's entries. Nothing if Traefik cannot build it.
     pub(super) fn of(
-        address: &'s Address<'a>,
+        (address, read): (&'s Address<'a>, &'s Middlewares<'a>),
         namespace: &'s str,
         router: Entry,
         rule: &Rule,
@@ -174,6 +197,7 @@ impl<'s, 'a> Steps<'s, 'a> {
         }
         let mut steps = Self {
             address,
+            read,
             namespace,
             router,
             rewrites: Vec::new(),
@@ -227,7 +251,7 @@ impl<'s, 'a> Steps<'s, 'a> {
             return None;
         }
         let stored = self.address.object(ChildKind::Middleware, self.namespace, &reference.name)?;
-        let Some(middleware) = stored.read::<Middleware>() else {
+        let Some(middleware) = self.read.get(stored) else {
             self.router.guards.push(opaque);
             return Some(());
         };
@@ -250,7 +274,10 @@ impl<'s, 'a> Steps<'s, 'a> {
 
     fn add_guards(&mut self, middleware: &Middleware) -> Option<()> {
         if let Some(list) = &middleware.ip_allow_list {
-            let admitted = Addresses::parse(list.source_range.iter().map(String::as_str))?;
+            let admitted = list
+                .admitted
+                .get_or_init(|| Addresses::parse(list.source_range.iter().map(String::as_str)))
+                .clone()?;
             match &*list.source_range {
                 [] => return None,
                 [only] if only == NO_ONE => {

@@ -3,7 +3,10 @@
 
 use std::cmp::Reverse;
 
-use super::{HOST_HEADER, steps::Steps};
+use super::{
+    HOST_HEADER,
+    steps::{Middlewares, Steps},
+};
 use crate::{
     ChildKind,
     emit::gateway::{
@@ -15,7 +18,7 @@ use crate::{
 
 pub(in crate::emit::gateway) fn table(address: &Address<'_>, host: &str) -> Table {
     let name = host.to_ascii_lowercase();
-    let mut entries = Vec::new();
+    let (mut entries, read) = (Vec::new(), Middlewares::default());
     for attached in address.attached().filter(|attached| attached.route.kind != ChildKind::TlsRoute) {
         if !attached.hostnames.is_empty() && !attached.hostnames.iter().any(|rule| fits(rule, &name)) {
             continue;
@@ -31,7 +34,8 @@ pub(in crate::emit::gateway) fn table(address: &Address<'_>, host: &str) -> Tabl
                     continue;
                 }
                 entries.extend(
-                    Steps::of(address, &attached.route.namespace, router, rule, matched).unwrap_or_default(),
+                    Steps::of((address, &read), &attached.route.namespace, router, rule, matched)
+                        .unwrap_or_default(),
                 );
             }
         }

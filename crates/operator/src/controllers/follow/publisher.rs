@@ -10,7 +10,7 @@ use std::{
 use k8s_openapi::api::networking::v1::{
     IngressLoadBalancerIngress, IngressLoadBalancerStatus, IngressStatus,
 };
-use portico_kit::{Error, Key, Object};
+use portico_kit::{Error, Event, Key, Object};
 use tokio::time::Instant;
 
 use crate::{
@@ -23,7 +23,8 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 /// ingress-nginx writes once a minute, so an address that lasted this long was not fought over.
 const SETTLED: Duration = Duration::from_mins(5);
 
-pub(super) const CONTESTED: &str =
+const REASON: &str = "AddressNotPublished";
+const CONTESTED: &str =
     "something else writes its address, so Portico backs off; give ingress-nginx --update-status=false";
 
 /// Our last write to one Ingress.
@@ -52,9 +53,10 @@ impl Publisher {
         if live == *addresses {
             return Ok(None);
         }
-        let mut undone = 0;
+        let (mut undone, mut is_news, mut wait) = (0, false, None);
         if let Some(last) = self.0.borrow_mut().get_mut(key).filter(|last| last.addresses == *addresses) {
             if last.due.is_none() {
+                is_news = true;
                 last.undone = if now - last.at < SETTLED { last.undone + 1 } else { 0 };
                 last.due = Some(now + pause(last.undone));
             }
@@ -62,11 +64,25 @@ impl Publisher {
             let is_blanked =
                 live.is_empty() && now - last.at > pause(last.undone.saturating_sub(1)).min(FIRST_PAUSE);
             if let Some(due) = last.due.filter(|due| *due > now && !is_blanked) {
-                return Ok(Some(if live.is_empty() { FIRST_PAUSE.min(due - now) } else { due - now }));
+                wait = Some(if live.is_empty() { FIRST_PAUSE.min(due - now) } else { due - now });
             }
             undone = last.undone;
         }
-        context.writer.set_status(context.caches.of(ChildKind::Ingress), ingress, &status(addresses)).await?;
+        let (writer, ingresses) = (&context.writer, context.caches.of(ChildKind::Ingress));
+        if wait.is_some() {
+            if is_news {
+                writer.event(ingresses, ingress, &Event::warning(REASON, CONTESTED)).await;
+            }
+            return Ok(wait);
+        }
+        match writer.set_status(ingresses, ingress, &status(addresses)).await {
+            Err(error) if !error.is_transient() => {
+                let event = Event::warning(REASON, format!("its address cannot be written: {error}"));
+                writer.event(ingresses, ingress, &event).await;
+                return Ok(Some(SETTLED));
+            }
+            outcome => _ = outcome?,
+        }
         tracing::info!("Ingress {key}: published the Gateway's address");
         let mut attempts = self.0.borrow_mut();
         attempts.insert(key.clone(), Attempt { addresses: addresses.clone(), at: now, undone, due: None });

@@ -1,24 +1,40 @@
 //! Sends a pass's writes to the cluster.
 
-use portico_kit::{Cache, Error, Key, Object, Outcome};
+use portico_kit::{Cache, Error, Key, Object, Outcome, Priority, Queue};
 use serde_json::Value;
 
 use crate::{
-    controllers::Context,
+    controllers::{Caches, Context},
     pki::Content,
     plan::{Child, ChildKind, Lookup, Sink},
 };
 
 pub(super) struct ClusterSink<'a> {
     pub(super) context: &'a Context,
-    pub(super) exposure: &'a Key,
+    /// The key of the pass, which is woken when a Secret that it read changes.
+    pub(super) reader: &'a Key,
     pub(super) secrets: Option<&'a Cache>,
+}
+
+/// Wakes the passes that have read a Secret when it changes. A key that is not one of a queue's does no harm there.
+pub(super) fn connect_secrets(caches: &Caches, secrets: Option<&Cache>, queues: [Queue; 2]) {
+    let Some(secrets) = secrets else { return };
+    let read = caches.certificates.clone();
+    let changed = move |secret: &Key| {
+        for reader in read.forget(secret) {
+            for queue in &queues {
+                queue.push(reader.clone(), Priority::Normal);
+            }
+        }
+    };
+    secrets.on_left_out(changed.clone());
+    secrets.on_change(move |change| changed(change.key));
 }
 
 impl ClusterSink<'_> {
     fn log(&self, outcome: Outcome, kind: ChildKind, name: &str) {
         if outcome != Outcome::Unchanged {
-            tracing::info!("{}: {outcome} {kind} {name}", self.exposure);
+            tracing::info!("{}: {outcome} {kind} {name}", self.reader);
         }
     }
 }
@@ -40,7 +56,7 @@ impl Sink for ClusterSink<'_> {
                 Err(error) => Err(error),
             }
         };
-        self.context.caches.certificates.catch_up(self.exposure, read).await
+        self.context.caches.certificates.catch_up(self.reader, read).await
     }
 
     async fn converge(&self, child: &Child) -> Result<(), Error> {

@@ -1,0 +1,121 @@
+//! Writes Moves, tells an Ingress's owners what holds it, and releases the twin of a Move that is deleted.
+
+use portico_api::{EXPOSURE_LABEL, MoveStatus};
+use portico_kit::{CacheState, Error, Event, Key, Next};
+use portico_translate::{annotations::TWIN_ANNOTATION, names::move_name};
+use serde_json::json;
+
+use super::{absences::REPLACEMENT, triggers::Signals};
+use crate::{
+    controllers::Context,
+    plan::{
+        ChildKind, Move, Snapshot,
+        follow::{Following, Group},
+    },
+};
+
+pub(super) struct Moves<'a> {
+    pub(super) context: &'a Context,
+    pub(super) signals: &'a Signals,
+}
+
+impl Moves<'_> {
+    /// Says whether what they now remember calls for another pass.
+    pub(super) async fn write(&self, moves: Vec<(Key, Option<MoveStatus>)>) -> Result<bool, Error> {
+        let Context { caches, writer, .. } = self.context;
+        let (cache, mut needs_another_look) = (caches.moves(), false);
+        for (key, status) in moves {
+            let live = cache.get(&key);
+            let earlier = live.as_deref().map(|live| Move::read(live).status);
+            if earlier == status
+                || cache.state() != CacheState::Synced
+                || caches.is_terminating(key.namespace())
+            {
+                continue;
+            }
+            self.signals.writing.lock().insert(key.clone());
+            let outcome = match (&live, &status) {
+                (Some(live), None) => writer.delete(cache, live).await.map(drop),
+                (Some(live), Some(status)) => {
+                    writer.patch(cache, live, &json!({"status": status})).await.map(drop)
+                }
+                (None, status) => writer.create(cache, &key, &json!({"status": status})).await.map(drop),
+            };
+            self.signals.writing.lock().remove(&key);
+            outcome?;
+            let Some(status) = status else { continue };
+            // Nothing woke an Exposure's host while it had no Move.
+            let was_unwatched = earlier.is_none() && status.routes.iter().all(|route| !route.followed);
+            let earlier = earlier.unwrap_or_default();
+            needs_another_look |= was_unwatched || earlier.published != status.published;
+            self.tell(&key, &earlier, &status).await;
+        }
+        Ok(needs_another_look)
+    }
+
+    /// An Ingress is where its owners look.
+    async fn tell(&self, key: &Key, earlier: &MoveStatus, status: &MoveStatus) {
+        let ingresses = self.context.caches.of(ChildKind::Ingress);
+        for route in status.routes.iter().filter(|route| route.followed) {
+            let object = format!("Ingress/{}", route.name);
+            let holds = |status: &MoveStatus| {
+                let all = status.holds.iter();
+                all.filter(|hold| hold.namespace.is_none() && hold.object.as_ref() == Some(&object))
+                    .cloned()
+                    .collect::<Vec<_>>()
+            };
+            let (before, after) = (holds(earlier), holds(status));
+            let Some(ingress) = ingresses.get(&key.sibling(&route.name)).filter(|_| before != after) else {
+                continue;
+            };
+            let new = after.iter().filter(|hold| !before.contains(hold));
+            let mut events: Vec<_> =
+                new.map(|hold| Event::warning("Held", format!("On {}: {hold}", status.host))).collect();
+            if after.is_empty() {
+                events
+                    .push(Event::normal("Released", format!("Nothing in it holds {} any more", status.host)));
+            }
+            for event in events {
+                self.context.writer.event(ingresses, &ingress, &event).await;
+            }
+        }
+    }
+
+    /// Takes our marks off the twins that are not followed any more, and whose Move someone has deleted. Gives what
+    /// to do instead of a pass, if anything.
+    pub(super) async fn release(
+        &self,
+        group: &Group,
+        snapshot: &dyn Snapshot,
+    ) -> Result<Option<Next>, Error> {
+        let Context { caches, writer, .. } = self.context;
+        if self.signals.deleted.lock().is_empty() {
+            return Ok(None);
+        }
+        let (classes, mut next, mut done) = (Following::all(snapshot), None, Vec::new());
+        for (key, joined) in &group.ingresses {
+            let moves: Vec<_> = group.hosts.iter().map(|host| key.sibling(&move_name(host))).collect();
+            let hosts = joined.hosts.iter().map(|host| key.sibling(&move_name(host)));
+            let deleted = hosts.filter_map(|name| self.signals.deleted.lock().get(&name).copied()).max();
+            let is_unfollowed =
+                joined.object.iter().any(|it| !classes.iter().any(|class| class.selects(it, snapshot)));
+            match deleted.filter(|_| is_unfollowed).map(|since| REPLACEMENT.checked_sub(since.elapsed())) {
+                // Their CRD may be on its way out.
+                Some(Some(left)) => return Ok(Some(Next::After(left))),
+                Some(None) => {
+                    let unmarked = json!({"metadata": {"labels": {EXPOSURE_LABEL: null}, "annotations": {TWIN_ANNOTATION: null}}});
+                    for live in &joined.twin {
+                        writer.patch(caches.of(live.kind), &live.object, &unmarked).await?;
+                    }
+                    tracing::info!("Ingress {key}: released its twin");
+                    next = Some(Next::After(std::time::Duration::ZERO));
+                }
+                None => {}
+            }
+            done.extend(moves);
+        }
+        let mut deleted = self.signals.deleted.lock();
+        deleted.retain(|key, since| !done.contains(key) && since.elapsed() < 20 * REPLACEMENT);
+        Ok(next)
+    }
+}

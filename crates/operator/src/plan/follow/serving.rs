@@ -1,0 +1,147 @@
+//! What else is served on a group's hosts, at the new address and at the old.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use portico_api::{ExposureClassSpec, HoldReason};
+use portico_translate::{
+    ChildKind,
+    emit::{
+        Content, Manifest,
+        gateway::{Implementation, ParentRef, Stored},
+    },
+    fit::{Gateway, OldHost},
+    follow::Hold,
+};
+use serde::Deserialize;
+
+use super::{Member, Part};
+use crate::plan::{
+    Host, LiveObject, Snapshot,
+    host::{
+        guards::{is_waived_on, on_ingress},
+        new_side::NewSide,
+    },
+    ingress_addresses,
+    observe::{ingress_class, missing_parent, named_hosts, parents, was_accepted},
+    policy::follow::may_share_controller,
+};
+
+/// The twins that are being planned.
+pub(super) struct Beside<'a> {
+    /// Their live objects, which the plan replaces.
+    pub(super) changing: &'a [&'a LiveObject],
+    pub(super) planned: Vec<Stored>,
+    pub(super) listeners: Vec<Stored>,
+}
+
+impl Beside<'_> {
+    /// The class's Gateway with all that it has for `hosts`, but for the twins' routes.
+    pub(super) fn new_side(
+        self,
+        part: &Part,
+        implementation: Implementation,
+        hosts: &[OldHost],
+        snapshot: &dyn Snapshot,
+    ) -> Option<NewSide> {
+        let attached = (part.class.spec.gateway.as_ref()?, part.members.first()?.source.namespace.as_str());
+        let own: BTreeSet<_> = self.changing.iter().map(|live| (live.kind, live.object.key())).collect();
+        let others =
+            neighbours(hosts, snapshot).filter(|live| !own.contains(&(live.kind, live.object.key())));
+        let mut new = NewSide::new(attached, implementation, others, &self.planned, snapshot);
+        new.add_policies(&[], snapshot, |policy| !own.contains(&(policy.kind, policy.object.key())));
+        new.add(self.listeners);
+
+        // A Gateway that takes none of a host's twins may come to at any moment, so it is assumed to.
+        let is_served = |gateway: Gateway<'_>| {
+            let supports = gateway.others.iter().filter(|object| !object.kind.carries_traffic());
+            let names: BTreeSet<_> = self.planned.iter().flat_map(Stored::hostnames).collect();
+            let served = hosts
+                .iter()
+                .filter(|host| host.name == portico_api::ANY_HOST || names.contains(host.name.as_str()));
+            let served: Vec<_> = served.map(|host| host.tables[0].host.as_str()).collect();
+            let tables = Gateway { others: &[], ..gateway }.tables(supports.chain(&self.planned), &served);
+            tables.iter().all(|table| table.entries.iter().any(|entry| entry.source.is_some()))
+        };
+        if !new.ask(snapshot, is_served) {
+            new.assume_the_gateway();
+        }
+        Some(new)
+    }
+}
+
+/// The routes at a Gateway that get requests for `hosts`. One on a host keeps requests from a twin only once it is
+/// served, but a wider one has to be fenced off before.
+pub(super) fn neighbours(
+    hosts: &[OldHost],
+    snapshot: &dyn Snapshot,
+) -> impl Iterator<Item = LiveObject> + use<> {
+    let mut all = BTreeMap::new();
+    for host in hosts.iter().map(|host| Host::new(&host.name, snapshot)) {
+        let on_it =
+            host.routes.iter().filter(|live| live.is_at_a_gateway() && was_accepted(&live.object)).cloned();
+        let wider = host.above().flat_map(|above| above.routes).filter(LiveObject::is_at_a_gateway);
+        // One that names the host lasts only until the host's own twin is served.
+        let refusals = host
+            .refusals_from_above()
+            .into_iter()
+            .filter(|live| !named_hosts(live.kind, &live.object).contains(&host.name));
+        all.extend(
+            on_it.chain(wider).chain(refusals).map(|live| ((live.kind, live.object.key().clone()), live)),
+        );
+    }
+    all.into_values()
+}
+
+/// A twin that is being served is not moved to a Gateway or a listener that does not exist.
+pub(super) fn check_parents_exist(
+    member: &Member,
+    manifests: &[Manifest],
+    gateway: &str,
+    snapshot: &dyn Snapshot,
+) -> Result<(), Hold> {
+    let live: BTreeSet<_> = member.routes().flat_map(|live| parents(&live.object)).collect();
+    let specs =
+        manifests.iter().filter(|_| !live.is_empty()).filter_map(|manifest| match &manifest.content {
+            Content::Spec(spec) => Vec::<ParentRef>::deserialize(&spec["parentRefs"]).ok(),
+            Content::Data(_) => None,
+        });
+    let missing = |parent: &ParentRef| missing_parent(parent, &member.source.namespace, snapshot);
+    let mut new = specs.flatten().filter(|parent| !live.contains(parent) && parent.name == gateway);
+    match new
+        .find_map(|parent| missing(&parent))
+        .filter(|_| live.iter().any(|parent| missing(parent).is_none()))
+    {
+        Some(what) => {
+            let text =
+                format!("the twin is not moved to {what}; create that, or correct the class's gateway");
+            Err(Hold::told(Some(&member.source), HoldReason::Listener, text))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A guarded Ingress of another class, which may be served at the same address all the same.
+pub(super) fn foreign_guard(
+    host: &str,
+    class: &ExposureClassSpec,
+    snapshot: &dyn Snapshot,
+) -> Option<LiveObject> {
+    let ingresses = snapshot.routes_serving(host).into_iter().filter(|live| live.kind == ChildKind::Ingress);
+    let (ours, others): (Vec<_>, Vec<_>) =
+        ingresses.partition(|live| may_share_controller(class, ingress_class(&live.object).as_deref()));
+    let is_guarded = |live: &LiveObject| {
+        on_ingress(&live.object, class).iter().any(|guard| !is_waived_on(&live.object, class, &guard.key))
+    };
+    others.into_iter().filter(is_guarded).find(|live| {
+        let ours: Vec<_> = ours.iter().flat_map(|live| ingress_addresses(&live.object)).collect();
+        let theirs: Vec<_> = ingress_addresses(&live.object).collect();
+        theirs.is_empty() || ours.is_empty() || theirs.iter().any(|address| ours.contains(address))
+    })
+}
+
+pub(super) fn has_strangers(host: &str, snapshot: &dyn Snapshot) -> bool {
+    snapshot
+        .routes_serving(host)
+        .iter()
+        .any(|live| live.is_at_a_gateway() && live.is_ours() && !live.is_a_twins())
+}

@@ -1,0 +1,79 @@
+//! Traefik 3.7, as its chart installs it.
+
+use std::{cmp::Ordering, time::Duration};
+
+use crate::{
+    ChildKind, Problem,
+    emit::gateway::{
+        Address, Capability, Emitter, Target,
+        implementation::{Facts, Guarding, Pace, Proxy, Trust},
+        types::{Filter, RouteMatch, RouteRule},
+    },
+    fit::Abilities,
+    host::{Entry, Table},
+    route::{Rule, Site},
+};
+
+pub(in crate::emit::gateway) struct Traefik;
+
+impl Proxy for Traefik {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "Traefik",
+            controller: Some("traefik.io/gateway-controller"),
+            own_kind: Some((ChildKind::Middleware, Capability::TraefikMiddleware)),
+            upstream_kind: Some(ChildKind::TraefikService),
+            shared_class: Some("traefik"),
+            guards: Guarding::ByFilter,
+            times_gaps: false,
+            wildcards_take_all: true,
+            abilities: Abilities { patterns: true, host_header: Some(super::HOST_HEADER) },
+            // It reads routes and its own kinds apart. Of each it applies one change at once, and the next only after
+            // `providersThrottleDuration`, which is two seconds by default. A rule that it skips falls to our fallback.
+            pace: Pace { lag: Duration::from_millis(2500), fails_closed: true },
+            trust: Trust {
+                is_tested: true,
+                may_serve_ingresses: true,
+                cuts_slow_requests: true,
+                password_key: None,
+            },
+        }
+    }
+
+    fn height(&self, entry: &Entry) -> u64 {
+        entry.rank.unwrap_or_default()
+    }
+
+    fn table(&self, address: &Address<'_>, host: &str) -> Table {
+        super::table::table(address, host)
+    }
+
+    fn matches(&self, emitter: &Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> {
+        super::matches(emitter, site, rule)
+    }
+
+    fn rule(&self, emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+        super::rule(emitter, site, rule)
+    }
+
+    fn keeps_method(&self, target: &Target<'_>) -> bool {
+        target.has(Capability::TraefikMiddleware)
+    }
+
+    fn https_redirect(&self, emitter: &mut Emitter<'_>) -> Result<Option<Filter>, Problem> {
+        super::https_redirect(emitter).map(Some)
+    }
+
+    /// It has no limit of its own, and takes only one for each Service port.
+    fn needs_the_timeout(&self, _site: &Site, against_the_usual: Ordering) -> bool {
+        against_the_usual == Ordering::Less
+    }
+
+    fn serves_grpc_as_http(&self, site: &Site) -> bool {
+        super::serves_grpc_as_http(site)
+    }
+
+    fn has_own_backends(&self, site: &Site) -> bool {
+        super::services::needs_own_services(site)
+    }
+}

@@ -1,0 +1,221 @@
+//! The order in which a host's routes change, so that no state on the way serves what neither end does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
+use crate::{
+    emit::gateway::Stored,
+    host::{Scheme, Source, TooComplex},
+};
+
+/// Each step that is checked costs a comparison of all the rules. Past this many rules in all, the order is by rote.
+const MAX_CHECKED_RULES: usize = 4000;
+
+/// A route that is written or deleted.
+pub struct Change<'a> {
+    pub live: Option<&'a Stored>,
+    pub wanted: Option<&'a Stored>,
+    /// Whether it has a guarded or a closed rule.
+    pub is_guard: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// The place of the route among the changes.
+    pub change: usize,
+    /// The route is written with no backends for now, since it and another each open what the other guards.
+    pub is_closed: bool,
+    /// It, or a later step, ends the serving of a guarded request. So nothing is waited for.
+    pub is_urgent: bool,
+}
+
+/// The changes to some hosts' twins.
+pub struct Transition<'a> {
+    pub changes: &'a [Change<'a>],
+    /// The twins' other objects, as they will be.
+    pub staying: &'a [&'a Stored],
+    pub hosts: &'a [OldHost],
+    pub gateway: Gateway<'a>,
+}
+
+/// What takes requests goes before what gives them up, and what refuses before what serves.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Refusing,
+    Guarded,
+    Open,
+    Shrinking,
+    GoingOpen,
+    GoingGuarded,
+}
+
+/// An opened request: its host, its old entry and its scheme, and whether a guard kept it.
+type Opening = (String, Option<usize>, Scheme, bool);
+/// The routes that are there, by their place among the changes.
+type State = BTreeMap<usize, Stored>;
+
+impl Change<'_> {
+    /// Whether it may leave requests to another route.
+    pub fn gives_up_requests(&self) -> bool {
+        self.turn() >= Turn::Shrinking
+    }
+
+    fn turn(&self) -> Turn {
+        let Some(wanted) = self.wanted else {
+            return if self.is_guard { Turn::GoingGuarded } else { Turn::GoingOpen };
+        };
+        match self.live {
+            Some(live) if !live.requests().is_subset(&wanted.requests()) => Turn::Shrinking,
+            _ if self.is_guard && closed(wanted).spec == wanted.spec => Turn::Refusing,
+            _ if self.is_guard => Turn::Guarded,
+            _ => Turn::Open,
+        }
+    }
+}
+
+impl Transition<'_> {
+    pub fn steps(&self) -> Vec<Step> {
+        let turns: Vec<_> = self.changes.iter().map(Change::turn).collect();
+        let mut waiting: Vec<_> = (0..self.changes.len()).collect();
+        waiting.sort_by_key(|place| turns[*place]);
+        if waiting.is_empty() || !self.hosts.iter().any(OldHost::has_guards) {
+            return waiting
+                .into_iter()
+                .map(|change| Step { change, is_closed: false, is_urgent: false })
+                .collect();
+        }
+        let rules: usize =
+            self.hosts.iter().flat_map(|host| &host.tables).map(|table| table.entries.len()).sum();
+        let mut budget = (MAX_CHECKED_RULES / rules.max(1)).max(4);
+        self.search(waiting.clone(), &turns, &mut budget)
+            .unwrap_or_else(|TooComplex| self.by_rote(&waiting, &turns))
+    }
+
+    /// The live routes that serve requests which are an Ingress's, and which only the routes at `unready` would
+    /// serve in their place.
+    pub fn still_needed(&self, unready: &BTreeSet<Source>) -> Result<BTreeSet<Source>, TooComplex> {
+        let wanted =
+            self.changes.iter().filter_map(|change| change.wanted).chain(self.staying.iter().copied());
+        let ready: Vec<_> = wanted.filter(|object| !unready.contains(&object.source())).collect();
+        let live =
+            || self.staying.iter().copied().chain(self.changes.iter().filter_map(|change| change.live));
+        let mut needed = BTreeSet::new();
+        for host in self.hosts.iter().filter(|host| host.counts == Counts::All) {
+            let now = self.gateway.tables(live(), &[&host.tables[0].host]).swap_remove(0);
+            for Finding { difference, has_a_plain_host, .. } in self.gateway.findings(&ready, host)? {
+                let answer = now.answer(&difference.request);
+                let is_served =
+                    has_a_plain_host && !difference.old.is_unrouted && difference.request.has_a_plain_path();
+                if is_served && answer.outcome != difference.new.outcome && !answer.is_refused() {
+                    needed.extend(answer.source.as_deref().cloned());
+                }
+            }
+        }
+        Ok(needed)
+    }
+
+    /// New guarded routes are first written closed, as each may lie over another's paths.
+    fn by_rote(&self, waiting: &[usize], turns: &[Turn]) -> Vec<Step> {
+        let step = |change: &usize, is_closed| {
+            let Change { live, wanted, is_guard } = self.changes[*change];
+            Step {
+                change: *change,
+                is_closed,
+                is_urgent: is_guard && wanted.is_some() && (live.is_some() || is_closed),
+            }
+        };
+        let is_new_guard =
+            |place: &&usize| turns[**place] == Turn::Guarded && self.changes[**place].live.is_none();
+        let (refusals, rest): (Vec<_>, Vec<_>) =
+            waiting.iter().partition(|place| turns[**place] == Turn::Refusing);
+        let mut steps: Vec<_> =
+            refusals.iter().map(|place| Step { is_urgent: true, ..step(place, false) }).collect();
+        steps.extend(rest.iter().filter(is_new_guard).map(|place| step(place, true)));
+        steps.extend(rest.iter().map(|place| step(place, false)));
+        steps
+    }
+
+    /// Takes the first step that opens nothing, for as long as there is one.
+    fn search(
+        &self,
+        mut waiting: Vec<usize>,
+        turns: &[Turn],
+        budget: &mut usize,
+    ) -> Result<Vec<Step>, TooComplex> {
+        let each = self.changes.iter().enumerate();
+        let mut state: State =
+            each.filter_map(|(place, change)| Some((place, change.live?.clone()))).collect();
+        let (mut open, mut steps) = (self.openings(&state, budget)?, Vec::<Step>::new());
+        if open.iter().any(|(.., was_guarded)| *was_guarded) {
+            // A Gateway may apply only the first write at once, so that has to be the one that closes the path.
+            waiting.sort_by_key(|place| turns[*place] != Turn::Guarded);
+        }
+        while !waiting.is_empty() {
+            let may_close = |place: &&usize| {
+                self.changes[**place].wanted.is_some() && steps.iter().all(|step| step.change != **place)
+            };
+            let whole = waiting.iter().map(|place| (*place, false));
+            let mut chosen = None;
+            for (change, is_closed) in
+                whole.chain(waiting.iter().filter(may_close).map(|place| (*place, true)))
+            {
+                let next = self.after(&state, change, is_closed);
+                let openings = self.openings(&next, budget)?;
+                let is_safe = openings.is_subset(&open) || waiting.len() == 1;
+                if is_safe || chosen.is_none() {
+                    chosen = Some((change, is_closed, next, openings));
+                }
+                if is_safe {
+                    break;
+                }
+            }
+            let Some((change, is_closed, next, openings)) = chosen else { break };
+            steps.push(Step { change, is_closed, is_urgent: false });
+            if open.difference(&openings).any(|(.., was_guarded)| *was_guarded) {
+                for step in &mut steps {
+                    step.is_urgent = true;
+                }
+            }
+            waiting.retain(|place| *place != change || is_closed);
+            (state, open) = (next, openings);
+        }
+        Ok(steps)
+    }
+
+    fn after(&self, state: &State, change: usize, is_closed: bool) -> State {
+        let mut next = state.clone();
+        next.remove(&change);
+        if let Some(wanted) = self.changes[change].wanted {
+            next.insert(change, if is_closed { closed(wanted) } else { wanted.clone() });
+        }
+        next
+    }
+
+    fn openings(&self, state: &State, budget: &mut usize) -> Result<BTreeSet<Opening>, TooComplex> {
+        *budget = budget.checked_sub(1).ok_or(TooComplex)?;
+        let objects: Vec<_> = self.staying.iter().copied().chain(state.values()).collect();
+        let mut openings = BTreeSet::new();
+        for host in self.hosts {
+            for finding in self.gateway.findings(&objects, host)? {
+                if finding.weight == Weight::Opens {
+                    let was_guarded = finding.is_plainly_guarded();
+                    let difference = finding.difference;
+                    openings.insert((
+                        difference.request.host,
+                        difference.old.entry,
+                        difference.request.scheme,
+                        was_guarded,
+                    ));
+                }
+            }
+        }
+        Ok(openings)
+    }
+}
+
+/// The route with no backends.
+pub fn closed(route: &Stored) -> Stored {
+    let mut closed = route.clone();
+    close_rules(&mut closed, |_| true);
+    closed
+}

@@ -1,0 +1,338 @@
+//! One Ingress's route: its entries in each host's table as rules, and its annotations as features.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::networking::v1::Ingress;
+use portico_api::{self as api, Defaults, PortRef, StringMap};
+
+use super::{
+    Cause, Hold,
+    rules::{Manner, plainest},
+};
+use crate::{
+    annotations::FILTERS_ANNOTATION,
+    feature::{Feature, Protocol},
+    fit::Abilities,
+    from_exposure::with_defaults,
+    guards,
+    host::{self, Addresses, Entry, Guard, Services, Source},
+    nginx::{self, PREFIX, conduct::Conduct},
+    route::{Action, Field, PathType, PlainHttp, Route, Rule, Site, Sourced, Tls},
+    to_exposure,
+};
+
+pub struct Followed<'a> {
+    /// Without what is waived.
+    pub ingress: &'a Ingress,
+    pub source: &'a Source,
+    /// The twin's.
+    pub name: &'a str,
+    /// The class's own.
+    pub defaults: &'a Defaults,
+    /// The same, with what the controller does by itself.
+    pub all_defaults: &'a Defaults,
+    /// The controller's, without what is waived.
+    pub settings: &'a StringMap,
+    pub services: Services<'a>,
+    pub abilities: Abilities,
+    /// Whether the new side has a table, by which fitting puts the rules in order.
+    pub is_ranked: bool,
+}
+
+/// What an Ingress has on one host.
+pub struct OnHost<'a> {
+    pub name: &'a str,
+    /// Its own, in the table's order.
+    pub entries: &'a [&'a Entry],
+    /// The host's, whichever Ingress has it.
+    pub server_snippet: Option<&'a str>,
+    /// Absent if the Gateway cannot serve the host over HTTPS.
+    pub tls: Option<Tls>,
+    /// Whether any Ingress passes the host's TLS through.
+    pub is_passed_through: bool,
+    /// Whether an Exposure has a route on it at the Gateway.
+    pub has_strangers: bool,
+}
+
+/// A twin before it is fitted.
+#[derive(Default)]
+pub struct Built {
+    pub route: Route,
+    /// Each with its host.
+    pub holds: Vec<(String, Hold)>,
+    /// The keys that change nothing that matters, each with what then differs.
+    pub tuning: BTreeSet<(String, &'static str)>,
+    /// The powers that the Ingress asks for, as an Exposure would.
+    pub asked: api::Route,
+}
+
+impl Followed<'_> {
+    pub fn build(&self, hosts: &[OnHost<'_>]) -> Built {
+        let route = Route {
+            field: Field("spec".into()),
+            namespace: self.source.namespace.clone(),
+            name: self.name.to_owned(),
+            ..Route::default()
+        };
+        let mut built = Built { route, ..Built::default() };
+        for host in hosts {
+            for site in self.sites(host, &mut built) {
+                add_site(&mut built.route, site);
+            }
+        }
+        let features = built.route.sites.iter().flat_map(|site| &site.features);
+        for sourced in features.filter(|sourced| !sourced.is_default) {
+            let is_repeated =
+                matches!(sourced.feature, Feature::Filter(_)) && !built.asked.filters.is_empty();
+            if !is_repeated || built.route.sites[0].features.contains(sourced) {
+                to_exposure::write_feature(&sourced.feature, &mut built.asked);
+            }
+        }
+        built
+    }
+
+    pub(super) fn annotations(&self) -> &StringMap {
+        static NONE: StringMap = StringMap::new();
+        self.ingress.metadata.annotations.as_ref().unwrap_or(&NONE)
+    }
+
+    /// Whether it has a path that only a pattern can say.
+    pub fn needs_patterns(&self, hosts: &[OnHost<'_>]) -> bool {
+        let serving = |host: &OnHost<'_>, patterns| {
+            let rules = self.rules(host, Abilities { patterns, host_header: None });
+            rules.iter().filter(|(_, rule)| rule.action != Action::Refuse).count()
+        };
+        self.annotations().contains_key(&[PREFIX, "canary-by-header-pattern"].concat())
+            || hosts.iter().any(|host| serving(host, false) < serving(host, true))
+    }
+
+    fn sites(&self, host: &OnHost<'_>, built: &mut Built) -> Vec<Site> {
+        let rules = self.rules(host, self.abilities);
+        let bare = Site { field: Field("spec".into()), hosts: vec![host.name.to_owned()], ..Site::default() };
+        let whole = Site { rules: rules.iter().map(|(_, rule)| rule.clone()).collect(), ..bare.clone() };
+        let mut conduct = Conduct::read(whole, self.annotations(), host.server_snippet, self.settings);
+        let is_ranked =
+            self.is_ranked && !conduct.has(|feature| *feature == Feature::Protocol(Protocol::Grpc));
+        let mut causes = self.uncarried(host, &rules, &conduct);
+        // The backend may have asked each client for a certificate.
+        conduct.is_unsafe |=
+            !host.is_passed_through && host.entries.iter().any(|entry| passed_to(entry).is_some());
+
+        let (mut manners, mut sites) = (Vec::new(), Vec::new());
+        for (manner, mut rule) in rules {
+            let place = manners.iter().position(|known| *known == manner).unwrap_or_else(|| {
+                sites.push(self.site(&bare, host, manner, &conduct.features));
+                manners.push(manner);
+                manners.len() - 1
+            });
+            let lost = manner.guards.iter().find(|guard| !is_carried(guard, &sites[place]));
+            if lost.is_some() || (conduct.is_unsafe && !rule.backends().is_empty()) {
+                rule.action = Action::Refuse;
+                rule.features.retain(|sourced| matches!(sourced.feature, Feature::When(_)));
+            }
+            if let Some(guard) = lost.filter(|_| causes.is_empty()) {
+                causes.push(Cause::Guard(guard.clone()));
+            }
+            sites[place].rules.push(Rule { above: is_ranked.then_some(0), ..rule });
+        }
+        // The first site has the twin's own name.
+        sites.sort_by_key(|site| site.rules.iter().all(|rule| rule.backends().is_empty()));
+        if host.is_passed_through {
+            sites = self.with_passthrough(&bare, host, sites, manners.iter().any(|manner| manner.redirects));
+        } else if sites.is_empty() {
+            // It may still have to fence the host off from a wildcard.
+            sites.push(self.site(&bare, host, Manner { guards: &[], redirects: false }, &[]));
+        }
+
+        causes.extend(self.missing_services(host.name));
+        let request = causes.first().and_then(|_| plainest(host.entries));
+        for cause in causes {
+            let object = (!matches!(cause, Cause::Setting(_))).then(|| Box::new(self.source.clone()));
+            built.holds.push((host.name.to_owned(), Hold { object, cause, request: request.clone() }));
+        }
+        built.tuning.extend(conduct.tuning);
+        built.route.annotations.all.append(&mut conduct.for_others);
+        sites
+    }
+
+    fn uncarried(&self, host: &OnHost<'_>, rules: &[(Manner<'_>, Rule)], conduct: &Conduct) -> Vec<Cause> {
+        let mut left = conduct.left.clone();
+        let is_split = rules.iter().any(|(_, rule)| matches!(rule.action, Action::Split(_)));
+        // Its cookie keeps each client on one side of a canary, and a Gateway's does not.
+        if is_split && conduct.has(|feature| matches!(feature, Feature::Sticky(_))) {
+            left.insert([PREFIX, "affinity"].concat(), "cookie".into());
+        }
+        let annotation = |key: &str| self.annotations().get(key).map(String::as_str);
+        let of_controller = guards::of_settings(self.settings, annotation).into_iter();
+        let settings = of_controller.filter(|key| !nginx::controller::is_carried(self.settings, key));
+        let settings =
+            settings.filter(|_| !host.entries.is_empty()).map(|key| Cause::Setting(key.to_owned()));
+        left.into_iter().map(|(key, value)| Cause::Uncarried { key, value }).chain(settings).collect()
+    }
+
+    fn missing_services(&self, host: &str) -> Vec<Cause> {
+        let rules = self.ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
+        let on_the_host = rules.filter(|rule| rule.host.as_deref().unwrap_or(api::ANY_HOST) == host);
+        let paths = on_the_host.flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
+        let mut causes = Vec::new();
+        for path in paths {
+            let Some(service) = &path.backend.service else {
+                let why = "routes lead only to Services; name one".to_owned();
+                causes.push(Cause::Unsupported { key: "backend.resource".into(), value: None, why });
+                continue;
+            };
+            let port = service.port.clone().unwrap_or_default();
+            let port =
+                port.number.map_or_else(|| PortRef::Name(port.name.unwrap_or_default()), PortRef::Number);
+            if host::Backend::find(&self.source.namespace, &service.name, &port, self.services).is_none() {
+                causes.push(Cause::MissingService { name: service.name.clone(), port });
+            }
+        }
+        causes.dedup();
+        causes
+    }
+
+    /// The table says which guards apply here, and the annotations how each is set.
+    fn site(&self, bare: &Site, host: &OnHost<'_>, manner: Manner<'_>, features: &[Sourced]) -> Site {
+        let has_a_login = has(manner.guards, |guard| matches!(guard, Guard::Login { .. }));
+        let applies = |sourced: &&Sourced| match sourced.feature {
+            Feature::BasicAuth(_) => has(manner.guards, |guard| matches!(guard, Guard::Password { .. })),
+            Feature::ExternalAuth(_) => has_a_login,
+            Feature::Filter(_) => true,
+            _ => !(sourced.feature.is_guard() && manner.guards.is_empty()),
+        };
+        let mut own: Vec<_> = features.iter().filter(applies).cloned().collect();
+        for guard in manner.guards {
+            match guard {
+                Guard::Addresses(admitted) => own.push(self.address_list(admitted)),
+                Guard::BodySize(bytes)
+                    if !own.iter().any(|it| matches!(it.feature, Feature::MaxBodySize(_))) =>
+                {
+                    own.push(of_the_controller("proxy-body-size", Feature::MaxBodySize(*bytes)));
+                }
+                _ => {}
+            }
+        }
+        let mut defaults = self.all_defaults.clone();
+        defaults.access.allow_from.clone_from(&self.defaults.access.allow_from);
+        defaults.access.deny_from.clone_from(&self.defaults.access.deny_from);
+        if !has_a_login {
+            defaults.access.external.clone_from(&self.defaults.access.external);
+        }
+        let http = Some(if manner.redirects { PlainHttp::Redirect } else { PlainHttp::Allow });
+        // TLS may end at a load balancer.
+        let tls = host.tls.clone().or(manner.redirects.then(Tls::default)).map(|tls| Tls { http, ..tls });
+        Site { features: with_defaults(own, &defaults), tls, ..bare.clone() }
+    }
+
+    /// An Ingress's own list takes the place of the class's of that kind, as it does of the controller's. Neither the
+    /// controller's nor a snippet's does.
+    fn address_list(&self, admitted: &Addresses) -> Sourced {
+        let access = &self.defaults.access;
+        let (names, of_class) = if admitted.is_most() {
+            (&["denylist-source-range"][..], &access.deny_from)
+        } else {
+            (&["allowlist-source-range", "whitelist-source-range"][..], &access.allow_from)
+        };
+        let is_given =
+            |key: &String| self.annotations().get(key).is_some_and(|value| !value.trim().is_empty());
+        let key = names.iter().map(|name| [PREFIX, name].concat()).find(is_given);
+        let of_class = Addresses::parse(of_class.iter().map(String::as_str))
+            .filter(|listed| key.is_none() && !listed.is_empty());
+        let ranges = |addresses: Addresses| addresses.ranges().map(|range| range.to_string()).collect();
+        let feature = if admitted.is_most() {
+            Feature::DenyFrom(ranges(admitted.others().union(&of_class.unwrap_or_default())))
+        } else {
+            // An empty list would admit everyone.
+            match of_class.map_or_else(|| admitted.clone(), |listed| admitted.intersection(&listed)) {
+                none if none.is_empty() => Feature::DenyFrom(ranges(Addresses::everyone())),
+                some => Feature::AllowFrom(ranges(some)),
+            }
+        };
+        match key {
+            Some(key) => Field(format!("metadata.annotations.{key}")).gives(feature),
+            None => Sourced { field: Field("an address list".into()), feature, is_default: true },
+        }
+    }
+
+    /// All of the host's TLS goes to one backend, so `sites` are for plain HTTP alone.
+    fn with_passthrough(
+        &self,
+        bare: &Site,
+        host: &OnHost<'_>,
+        mut sites: Vec<Site>,
+        redirects: bool,
+    ) -> Vec<Site> {
+        sites.retain(|site| !site.redirects());
+        for site in &mut sites {
+            site.tls = None;
+        }
+        let backend = host.entries.iter().find_map(|entry| self.backend(passed_to(entry)?));
+        if let Some(backend) = backend {
+            let field = Field(format!("metadata.annotations.{PREFIX}ssl-passthrough"));
+            let rule = Rule::new(field.clone(), "/", PathType::Prefix, Action::Forward(backend));
+            // No guard of the class's can see such requests, so the emitter refuses one, and the site closes.
+            let mut features = with_defaults(vec![field.gives(Feature::Passthrough)], self.defaults);
+            features.retain(|sourced| !sourced.is_default || sourced.feature.is_guard());
+            let http = Some(if redirects { PlainHttp::Redirect } else { PlainHttp::Allow });
+            let tls = Some(Tls { http, ..Tls::default() });
+            sites.insert(0, Site { tls, features, rules: vec![rule], ..bare.clone() });
+        }
+        sites
+    }
+
+    /// The annotation that a field stands for, if it does.
+    pub(super) fn annotation_at(field: &Field) -> Option<&str> {
+        field
+            .0
+            .strip_prefix("metadata.annotations.")
+            .filter(|key| key.starts_with(PREFIX) || *key == FILTERS_ANNOTATION)
+    }
+}
+
+/// The backend at which the entry's TLS ends, if it does at one.
+fn passed_to(entry: &Entry) -> Option<&host::Backend> {
+    match &entry.action {
+        host::Action::Forward(to) if to.is_passed_through => Some(&to.backends.first()?.0),
+        _ => None,
+    }
+}
+
+fn of_the_controller(what: &str, feature: Feature) -> Sourced {
+    Sourced { field: Field(format!("the controller's {what}")), feature, is_default: true }
+}
+
+/// Whether one of the guards, or one of those of which any will do, is `wanted`.
+fn has(guards: &[Guard], wanted: fn(&Guard) -> bool) -> bool {
+    guards.iter().any(|guard| match guard {
+        Guard::AnyOf(choices) => has(choices, wanted),
+        guard => wanted(guard),
+    })
+}
+
+/// Whether the site has a feature of the guard's kind. The comparison shows whether that is as strict.
+fn is_carried(guard: &Guard, site: &Site) -> bool {
+    let has = |wanted: fn(&Feature) -> bool| site.features.iter().any(|sourced| wanted(&sourced.feature));
+    match guard {
+        Guard::Addresses(_) | Guard::BodySize(_) => true,
+        Guard::Password { .. } => has(|feature| matches!(feature, Feature::BasicAuth(_))),
+        Guard::Login { .. } => has(|feature| matches!(feature, Feature::ExternalAuth(_))),
+        Guard::Rate { .. } | Guard::Connections(_) => has(|feature| matches!(feature, Feature::RateLimit(_))),
+        Guard::AnyOf(choices) => {
+            choices.iter().any(|choice| !matches!(choice, Guard::Addresses(_)) && is_carried(choice, site))
+        }
+        Guard::ClientCertificate { .. } | Guard::Opaque { .. } => false,
+    }
+}
+
+/// Hosts that behave alike share a site, and so their objects.
+fn add_site(route: &mut Route, site: Site) {
+    let is_alike = |other: &&mut Site| {
+        (&other.tls, &other.rules, &other.features) == (&site.tls, &site.rules, &site.features)
+            && other.hosts.iter().chain(&site.hosts).all(|host| host != api::ANY_HOST)
+    };
+    match route.sites.iter_mut().find(is_alike) {
+        Some(other) => other.hosts.extend(site.hosts),
+        None => route.sites.push(site),
+    }
+}

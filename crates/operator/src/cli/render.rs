@@ -59,7 +59,8 @@ fn parse_via(text: &str) -> Result<Via, &'static str> {
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let (documents, mut notes) = (manifest::read(&args.filenames)?, Vec::new());
-    let Planned { exposures: all, twins } = plan_all(&documents, &args.namespace, args.via, args.gate.gate(), &mut notes)?;
+    let Planned { exposures: all, twins } =
+        plan_all(&documents, &args.namespace, args.via, args.gate.gate(), &mut notes)?;
     for note in notes {
         eprintln!("note: {note}");
     }
@@ -103,7 +104,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     for assumption in twins.iter().flat_map(|twins| &twins.plan.classes).flat_map(|class| &class.assumptions)
     {
         eprintln!("note: {assumption}");
-}
+    }
     let of_twins = twins.iter().flat_map(Twins::each).flat_map(|(_, twin, _)| twin.children());
     for grant in args.gate.grants(all.iter().flat_map(|rendered| rendered.plan.children()).chain(of_twins)) {
         manifests.push(manifest::to_yaml(&grant)?);

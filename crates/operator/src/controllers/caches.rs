@@ -269,7 +269,7 @@ impl Caches {
             .chain([self.gateway_classes(), self.moves()])
             .chain(self.settings_copies())
             .collect();
-let mut gate = self.gate.subscribe();
+        let mut gate = self.gate.subscribe();
         async move {
             // The sender lives as long as `self`, so the wait cannot fail.
             let _ = gate.wait_for(|gate| !matches!(gate, Lookup::Unknown)).await;

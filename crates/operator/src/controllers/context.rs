@@ -80,7 +80,7 @@ impl Context {
         }
         let caches = Caches::new(&cluster, settings.namespaces.clone())
             .with_system_namespace(&settings.system_namespace);
-caches.expect_gate(settings.gate_url.is_some() && settings.runs(Controller::Exposure));
+        caches.expect_gate(settings.gate_url.is_some() && settings.runs(Controller::Exposure));
         Self {
             settings,
             cluster,

@@ -89,7 +89,7 @@ fn grant(class: &mut api::ExposureClassSpec, route: &api::Route) {
             list.get_or_insert_default().push(item);
         }
     };
-for filter in &route.filters {
+    for filter in &route.filters {
         add(&mut allow.filters, Some(format!("{}/{}", filter.group, filter.kind)));
     }
     // Everyone may read a class, and a query may hold a token.

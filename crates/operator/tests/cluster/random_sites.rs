@@ -71,7 +71,7 @@ async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Re
     let [moving, held] =
         ["may move", "held"].map(|verdict| tally["hosts"].get(verdict).copied().unwrap_or_default());
     ensure!(moving >= 9 * held.max(1), "{held} hosts are held, and only {moving} may move");
-    
+
     let compared = tally.get("logins").map_or(0, |logins| logins["compared"]);
     ensure!(compared * 100 >= requests, "only {compared} questions to the auth service were compared");
     for proxy in PROXIES {
@@ -138,7 +138,7 @@ impl<'a> Round<'a> {
             wait_a_tick(client).await?;
         }
         let operator = Operator::start(&cluster.plane, &["--gate-url", &cluster.gate.url()]).await?;
-cluster.follow(&tenant, "").await?;
+        cluster.follow(&tenant, "").await?;
         client.wait_for("ExposureClass", client.namespace(), |class| class["status"].is_object()).await?;
         until("a twin", || client.list("HTTPRoute"), |routes| !routes.is_empty()).await?;
         cluster.old().settle().await?;

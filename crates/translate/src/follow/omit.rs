@@ -39,7 +39,8 @@ impl Followed<'_> {
     }
 
     fn unsupported(&self, field: &Field, problem: &Problem) -> Hold {
-        let annotation = Self::annotation_at(field);
+        let at_fault = problem.keys.iter().find(|key| self.annotations().contains_key(*key));
+        let annotation = at_fault.map(String::as_str).or(Self::annotation_at(field));
         let value = annotation.and_then(|key| self.annotations().get(key)).cloned();
         let key = annotation.unwrap_or(&field.0).to_owned();
         Hold::new(Some(self.source), Cause::Unsupported { key, value, why: problem.message.clone() })

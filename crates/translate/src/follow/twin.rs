@@ -16,10 +16,12 @@ use crate::{
     from_exposure::with_defaults,
     guards,
     host::{self, Addresses, Entry, Guard, Services, Source},
-    nginx::{self, PREFIX, conduct::Conduct},
+    nginx::{self, PREFIX, conduct::Conduct, login},
     route::{Action, Field, PathType, PlainHttp, Route, Rule, Site, Sourced, Tls},
     to_exposure,
 };
+
+const ALLOW_LISTS: [&str; 2] = ["allowlist-source-range", "whitelist-source-range"];
 
 pub struct Followed<'a> {
     /// Without what is waived.
@@ -110,7 +112,13 @@ impl Followed<'_> {
         let rules = self.rules(host, self.abilities);
         let bare = Site { field: Field("spec".into()), hosts: vec![host.name.to_owned()], ..Site::default() };
         let whole = Site { rules: rules.iter().map(|(_, rule)| rule.clone()).collect(), ..bare.clone() };
-        let mut conduct = Conduct::read(whole, self.annotations(), host.server_snippet, self.settings);
+        let has_a_login =
+            rules.iter().any(|(manner, _)| has(manner.guards, |guard| matches!(guard, Guard::Login { .. })));
+        let global_login = with_defaults(Vec::new(), self.all_defaults)
+            .into_iter()
+            .find(|sourced| has_a_login && matches!(sourced.feature, Feature::ExternalAuth(_)));
+        let mut conduct =
+            Conduct::read(whole, self.annotations(), host.server_snippet, self.settings, global_login);
         let is_ranked =
             self.is_ranked && !conduct.has(|feature| *feature == Feature::Protocol(Protocol::Grpc));
         let mut causes = self.uncarried(host, &rules, &conduct);
@@ -205,6 +213,7 @@ impl Followed<'_> {
         for guard in manner.guards {
             match guard {
                 Guard::Addresses(admitted) => own.push(self.address_list(admitted)),
+                Guard::AnyOf(choices) => own.extend(self.exempt_from_login(choices)),
                 Guard::BodySize(bytes)
                     if !own.iter().any(|it| matches!(it.feature, Feature::MaxBodySize(_))) =>
                 {
@@ -222,7 +231,20 @@ impl Followed<'_> {
         let http = Some(if manner.redirects { PlainHttp::Redirect } else { PlainHttp::Allow });
         // TLS may end at a load balancer.
         let tls = host.tls.clone().or(manner.redirects.then(Tls::default)).map(|tls| Tls { http, ..tls });
-        Site { features: with_defaults(own, &defaults), tls, ..bare.clone() }
+        let mut features = with_defaults(own, &defaults);
+        login::Sources { annotations: self.annotations(), settings: self.settings }.complete(&mut features);
+        Site { features, tls, ..bare.clone() }
+    }
+
+    /// The clients that need not log in, as a list of the Ingress's own. That would replace the class's, so the
+    /// controller's list does not stand beside one of those.
+    fn exempt_from_login(&self, choices: &[Guard]) -> Option<Sourced> {
+        let [Guard::Addresses(exempt), Guard::Login { .. }] = choices else { return None };
+        let is_its_own =
+            ALLOW_LISTS.iter().any(|name| self.annotations().contains_key(&[PREFIX, name].concat()));
+        let ranges = Feature::AllowFrom(exempt.ranges().map(|range| range.to_string()).collect());
+        (is_its_own || self.defaults.access.allow_from.is_empty())
+            .then(|| Field(format!("metadata.annotations.{PREFIX}satisfy")).gives(ranges))
     }
 
     /// An Ingress's own list takes the place of the class's of that kind, as it does of the controller's. Neither the
@@ -232,7 +254,7 @@ impl Followed<'_> {
         let (names, of_class) = if admitted.is_most() {
             (&["denylist-source-range"][..], &access.deny_from)
         } else {
-            (&["allowlist-source-range", "whitelist-source-range"][..], &access.allow_from)
+            (&ALLOW_LISTS[..], &access.allow_from)
         };
         let is_given =
             |key: &String| self.annotations().get(key).is_some_and(|value| !value.trim().is_empty());
@@ -316,7 +338,9 @@ fn is_carried(guard: &Guard, site: &Site) -> bool {
     match guard {
         Guard::Addresses(_) | Guard::BodySize(_) => true,
         Guard::Password { .. } => has(|feature| matches!(feature, Feature::BasicAuth(_))),
-        Guard::Login { .. } => has(|feature| matches!(feature, Feature::ExternalAuth(_))),
+        Guard::Login { .. } | Guard::SealedLogin { .. } => {
+            has(|feature| matches!(feature, Feature::ExternalAuth(_)))
+        }
         Guard::Rate { .. } | Guard::Connections(_) => has(|feature| matches!(feature, Feature::RateLimit(_))),
         Guard::AnyOf(choices) => {
             choices.iter().any(|choice| !matches!(choice, Guard::Addresses(_)) && is_carried(choice, site))

@@ -3,7 +3,7 @@
 use portico_api::StringMap;
 
 use super::{
-    PREFIX, basic_auth, body_size, cors, external_auth, kept, list, protocol, rate_limit,
+    PREFIX, basic_auth, body_size, cors, external_auth, kept, list, login, protocol, rate_limit,
     sorts::{Context, Sort, sort},
     sticky, timeout,
 };
@@ -43,11 +43,13 @@ pub(crate) struct Conduct {
 
 impl Conduct {
     /// `site` has the Ingress's rules on one host. `server_snippet` is that host's, whichever Ingress has it.
+    /// `global_login` is the controller's, if that applies.
     pub(crate) fn read(
         site: Site,
         given: &StringMap,
         server_snippet: Option<&str>,
         settings: &StringMap,
+        global_login: Option<Sourced>,
     ) -> Self {
         let snippet_key = [PREFIX, "server-snippet"].concat();
         let mut annotations = given.clone();
@@ -70,14 +72,21 @@ impl Conduct {
         body_size::read(&mut route);
         cors::read(&mut route);
         sticky::read(&mut route);
-        kept::read_headers(&mut route);
+        let mut asking = route.clone();
+        for site in asking.sites.iter_mut().filter(|site| login::of_site(site).is_none()) {
+            site.features.extend(global_login.clone());
+        }
+        let of_login = login::carried(&asking);
+        if !of_login.lacks_its_login {
+            kept::read_headers(&mut route);
+        }
 
         let mut conduct =
             Self { features: route.sites.pop().unwrap_or_default().features, ..Self::default() };
         let context = Context { route: &whole, settings, has_certificate: true };
         for (key, value) in route.annotations.ingress.unwrap_or_default() {
             let name = key.strip_prefix(PREFIX).unwrap_or_default();
-            if IN_THE_TABLE.contains(&name) || name.starts_with("canary") {
+            if IN_THE_TABLE.contains(&name) || name.starts_with("canary") || of_login.keys.contains(&key) {
                 continue;
             }
             match sort(&key, &value, &context) {

@@ -163,21 +163,6 @@ fn write_feature(site: &Site, sourced: &Sourced, annotations: &mut StringMap) ->
     Ok(())
 }
 
-/// Whether the Ingress, or else the controller, lets a request take longer or be larger than nginx does by default.
-pub fn allows_slow_requests<'a>(
-    annotation: impl Fn(&str) -> Option<&'a str>,
-    settings: &'a StringMap,
-) -> bool {
-    let value = |name: &str| annotation(&[PREFIX, name].concat()).or(settings.get(name).map(String::as_str));
-    let seconds = |name| value(name).and_then(|text| text.trim().trim_end_matches('s').parse::<u64>().ok());
-    let size = value("proxy-body-size").and_then(parse_size);
-    size.is_some_and(|bytes| bytes == 0 || bytes > crate::guards::DEFAULT_BODY_SIZE)
-        || ["proxy-read-timeout", "proxy-send-timeout"]
-            .into_iter()
-            .filter_map(seconds)
-            .any(|seconds| seconds > 60)
-}
-
 /// The items of a list with commas.
 fn list(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()

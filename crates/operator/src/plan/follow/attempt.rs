@@ -8,7 +8,7 @@ use portico_translate::{
     ChildKind, Route,
     emit::{
         Manifest, Target,
-        gateway::{Implementation, Stored},
+        gateway::{Implementation, Stored, awaited_gate},
     },
     fit::{self, Abilities, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
@@ -206,6 +206,16 @@ impl<'a> Planner<'a> {
         if let Some(gateway) = &self.class.gateway {
             serving::check_parents_exist(member, &manifests, &gateway.name, self.snapshot)
                 .map_err(setback)?;
+        }
+        if let Target::Gateway(gateway) = &target
+            && let Some(problem) = awaited_gate(&built.route, gateway)
+        {
+            let hold = Hold::told(
+                Some(&member.source),
+                HoldReason::Uncarried,
+                format!("for Ingress {}, {}", member.source.name, problem.message),
+            );
+            built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
         }
         for (host, hold) in built.holds.drain(..) {
             found.hold(&host, hold);

@@ -36,7 +36,7 @@ pub(super) fn of(plan: &ClassPlan, host: &str, snapshot: &dyn Snapshot) -> Vec<H
         }
         let annotation = |key: &str| ingress.annotations().get(key);
         if trust.cuts_slow_requests
-            && nginx::allows_slow_requests(annotation, plan.class.controller_settings())
+            && nginx::settings::raises_limits(annotation, plan.class.controller_settings())
         {
             texts.push(format!(
                 "Ingress {name} raises a time-out or the body size, and the Gateway may cut slow requests"
@@ -44,7 +44,7 @@ pub(super) fn of(plan: &ClassPlan, host: &str, snapshot: &dyn Snapshot) -> Vec<H
         }
         for guard in guards(entry) {
             match guard {
-                Guard::Login { url } if url.starts_with("https:") => {
+                Guard::Login { url, .. } if url.starts_with("https:") => {
                     texts.push(format!(
                         "Ingress {name} asks a service over HTTPS, whose certificate must now be trusted"
                     ));

@@ -6,7 +6,7 @@ use portico_translate::{
     nginx::{self, Neighbours, settings},
 };
 
-use super::{ExposureRoute, Host, new_side::NewSide, old_side, speaks_nginx};
+use super::{Host, new_side::NewSide, old_side, speaks_nginx};
 use crate::{
     plan::{
         LiveObject,
@@ -43,10 +43,10 @@ impl Host<'_> {
         let implementation = implementation(gateway, namespace, self.gateway_routes(), self.snapshot);
         let routes = self.gateway_routes_around().chain(self.refusals());
         let mut side = NewSide::new((gateway, namespace), implementation, routes, &[], self.snapshot);
-side.add_policies(&[], self.snapshot, |_| true);
-        let new = old
-            .as_ref()
-            .and_then(|old| side.ask(self.snapshot, |gateway| gateway.tables(std::iter::empty(), &[&old.host]).pop()));
+        side.add_policies(&[], self.snapshot, |_| true);
+        let new = old.as_ref().and_then(|old| {
+            side.ask(self.snapshot, |gateway| gateway.tables(std::iter::empty(), &[&old.host]).pop())
+        });
 
         let rests_on_balancer = |mut route: Route| {
             settings::impose(&mut route, &class);
@@ -56,7 +56,7 @@ side.add_policies(&[], self.snapshot, |_| true);
         let raises_limits = |live: &&LiveObject| {
             settings::raises_limits(|key| live.object.annotations().get(key), class.controller_settings())
         };
-let is_followed = |live: &&LiveObject| !twin_objects(live.object.key(), self.snapshot).is_empty();
+        let is_followed = |live: &&LiveObject| !twin_objects(live.object.key(), self.snapshot).is_empty();
         let classless = own.iter().filter(|live| ingress_class(&live.object).is_none());
         verify::Plan {
             tables: old.zip(new).map(Into::into),

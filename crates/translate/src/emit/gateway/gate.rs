@@ -8,7 +8,7 @@ use portico_gate::{
 };
 use serde_json::Value;
 
-use super::{Implementation, Target, envoy, traefik};
+use super::{Target, envoy, traefik};
 use crate::{
     ChildKind, Problem,
     annotations::AUTH_COOKIES_ANNOTATION,
@@ -84,11 +84,7 @@ pub fn awaited_gate(route: &Route, target: &Target<'_>) -> Option<Problem> {
 
 /// The route with a ticket for each login that is to be asked as ingress-nginx asks, and without what that takes over.
 pub(super) fn with_tickets<'r>(route: &'r Route, target: &Target<'_>) -> Result<Cow<'r, Route>, Problem> {
-    let kind = match target.implementation {
-        Implementation::Traefik => GatewayKind::Traefik,
-        Implementation::EnvoyGateway => GatewayKind::Envoy,
-        Implementation::Standard => return Ok(Cow::Borrowed(route)),
-    };
+    let Some(kind) = target.implementation.facts().gate else { return Ok(Cow::Borrowed(route)) };
     if route.sites.iter().all(|site| login::of_site(site).is_none()) {
         return Ok(Cow::Borrowed(route));
     }

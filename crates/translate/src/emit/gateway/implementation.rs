@@ -3,6 +3,7 @@
 use std::{cmp::Ordering, time::Duration};
 
 use portico_api::{self as api, GatewaySettings};
+use portico_gate::GatewayKind;
 
 use super::{
     Address, Capability, Emitter, Target, envoy, standard, traefik,
@@ -102,6 +103,8 @@ pub struct Facts {
     /// ListenerSets.
     pub shared_class: Option<&'static str>,
     pub guards: Guarding,
+    /// How it puts a login to the gate, if it can.
+    pub gate: Option<GatewayKind>,
     /// Whether a time-out can be the longest silence, as it was in nginx.
     pub times_gaps: bool,
     /// Whether a TLSRoute for a wildcard would take the connections of other routes' hosts.

@@ -54,7 +54,7 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
     let route = &*passthrough::with_sites_for_plain_http(route);
     let route = &*habits::spelt_out(route, target);
     let route = &*redirects::with_sites_for_redirect_from(route, target);
-let route = &*gate::with_tickets(route, target)?;
+    let route = &*gate::with_tickets(route, target)?;
     let mut emitter = Emitter::new(route, target);
     emitter.add_backend_tls()?;
     let own_listeners = emitter.add_listeners()?;

@@ -151,7 +151,7 @@ impl<'a> Target<'a> {
                 .facts()
                 .shared_class
                 .map_or(OwnListeners::ListenerSet, |class| OwnListeners::Gateway(class.into())),
-gate: None,
+            gate: None,
             service_ca: Lookup::Unknown,
             cluster_domain: "cluster.local",
             shared_listeners: BTreeMap::new(),

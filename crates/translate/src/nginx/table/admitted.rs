@@ -6,7 +6,8 @@ use k8s_openapi::api::networking::v1::{HTTPIngressPath, Ingress, IngressBackend,
 use portico_api::{ANY_HOST, PortRef};
 
 use super::{
-    Settings, access::{self, AccessRules},
+    Settings,
+    access::{self, AccessRules},
     validation::{self, FATAL, Risk},
 };
 use crate::{
@@ -61,8 +62,8 @@ pub(super) struct Admitted<'a> {
     ingress: &'a Ingress,
     pub(super) source: Arc<Source>,
     allows_snippets: bool,
- /// Whether it is denied, and its address rules. A long list is on each of its paths.
- access: OnceCell<(bool, AccessRules)>,
+    /// Whether it is denied, and its address rules. A long list is on each of its paths.
+    access: OnceCell<(bool, AccessRules)>,
 }
 
 /// A Service's port, as an Ingress names it. Named in another way, the same port is another upstream.
@@ -87,7 +88,12 @@ impl<'a> Admitted<'a> {
             namespace: ingress.metadata.namespace.clone().unwrap_or_default(),
             name: ingress.metadata.name.clone().unwrap_or_default(),
         });
-        Self { ingress, source, access: OnceCell::new(), allows_snippets: settings.flag("allow-snippet-annotations", false) }
+        Self {
+            ingress,
+            source,
+            access: OnceCell::new(),
+            allows_snippets: settings.flag("allow-snippet-annotations", false),
+        }
     }
 
     pub(super) fn access(&self, settings: Settings<'_>) -> &(bool, AccessRules) {

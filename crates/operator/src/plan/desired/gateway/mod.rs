@@ -58,7 +58,7 @@ impl Attaching<'_> {
                 .map(|kind| self.other_upstreams(kind, snapshot))
                 .unwrap_or_default(),
             listener_port: gateway.and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
-gate: snapshot.gate(),
+            gate: snapshot.gate(),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
             ..Target::new(class, settings)

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use portico_gate::GatewayKind;
+
 use crate::{
     ChildKind, Problem,
     emit::gateway::{
@@ -25,6 +27,7 @@ impl Proxy for EnvoyGateway {
             upstream_kind: None,
             shared_class: None,
             guards: Guarding::ByPolicy,
+            gate: Some(GatewayKind::Envoy),
             times_gaps: true,
             wildcards_take_all: false,
             abilities: Abilities { patterns: true, host_header: None },

@@ -2,6 +2,8 @@
 
 use std::{cmp::Ordering, time::Duration};
 
+use portico_gate::GatewayKind;
+
 use crate::{
     ChildKind, Problem,
     emit::gateway::{
@@ -25,6 +27,7 @@ impl Proxy for Traefik {
             upstream_kind: Some(ChildKind::TraefikService),
             shared_class: Some("traefik"),
             guards: Guarding::ByFilter,
+            gate: Some(GatewayKind::Traefik),
             times_gaps: false,
             wildcards_take_all: true,
             abilities: Abilities { patterns: true, host_header: Some(super::HOST_HEADER) },

@@ -15,7 +15,7 @@ use crate::{
     ChildKind,
     emit::gateway::{
         address::{Address, weighted},
-gate,
+        gate,
         stored::{BackendRef, Filter, Match, NewPath, PathMatch, Reference, Rule, Stored},
     },
     host::{

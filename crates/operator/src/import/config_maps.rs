@@ -16,6 +16,7 @@ use portico_translate::{
 };
 
 use super::key::Key;
+use crate::plan::follow::controller_of;
 
 const DEFAULT_INGRESS_CLASS: &str = "ingressclass.kubernetes.io/is-default-class";
 /// Together they select ingress-nginx's ConfigMaps, as its chart, its manifests, RKE2 and AKS label them.
@@ -110,7 +111,7 @@ fn read(config_map: &ConfigMap, all: &[ConfigMap], earlier: &StringMap) -> Strin
     settings
 }
 
-/// What is now known of the controller that a class follows. `config_maps` has those that may be its own,
+/// What is now known of the controller that a class stands for. `config_maps` has those that may be its own,
 /// and those that they name.
 ///
 /// A ConfigMap that was read once stays the controller's, and is remembered when it goes: another ingress-nginx's
@@ -121,11 +122,12 @@ pub(crate) fn follow_status(
     ingress_classes: &[IngressClass],
     config_maps: &[ConfigMap],
 ) -> Option<FollowStatus> {
-    let Some(follow) = &class.follow else { return earlier };
+    let Some(follow) = &controller_of(class) else { return earlier };
     let names = &follow.ingress_class_names;
     let is_the_same = |own: &FollowStatus| {
         (follow.config_map.is_none() || follow.config_map == own.config_map)
-            && names.iter().any(|name| own.ingress_class_names.contains(name))
+            && (*names == own.ingress_class_names
+                || names.iter().any(|name| own.ingress_class_names.contains(name)))
     };
     let mut status = earlier.filter(is_the_same).unwrap_or_default();
     let is_followed =
@@ -138,7 +140,6 @@ pub(crate) fn follow_status(
     let source = follow.config_map.clone().or(status.config_map.clone());
     let is_named = |own: &&ConfigMap| Some(Key::of(&own.metadata).to_string()) == source;
     let found = match (&source, config_maps.iter().find(is_named)) {
-        _ if class.ingress.as_ref().is_some_and(|own| own.settings.is_some()) => Ok(None),
         (Some(name), Some(found)) => Ok(Some((name.clone(), found))),
         (Some(_), None) if status.config_map.is_some() => Ok(None),
         (Some(name), None) => Err(format!("there is no ConfigMap {name} that Portico can see")),
@@ -151,9 +152,9 @@ pub(crate) fn follow_status(
             (status.config_map, status.is_gone) = (Some(name), false);
         }
         Ok(None) => {
-            status.is_gone = status.config_map.is_some()
-                && class.ingress.as_ref().is_none_or(|own| own.settings.is_none());
+            status.is_gone = true;
         }
+        Err(_) if class.ingress.as_ref().is_some_and(|ingress| ingress.settings.is_some()) => {}
         Err(cause) => {
             let remedy = "name it in follow.configMap, or copy it to ingress.settings";
             status.message = Some(format!("{cause}, and a guard for every host may be in it; {remedy}"));

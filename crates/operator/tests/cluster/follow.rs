@@ -329,7 +329,7 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     shop.add("api", "/api=next", "").await?;
     shop.wait_verdict(&shop.host, Some("portico verify")).await?;
     assert_eq!(address(&shop.client.get("Ingress", "shop").await?), "198.51.100.61", "it is unverified");
-    shop.mark_verified().await?;
+    shop.mark_verified(&shop.host).await?;
     for name in ["shop", "api"] {
         shop.client.wait_for("Ingress", name, |own| address(own) == "127.0.0.1").await?;
     }

@@ -169,7 +169,7 @@ async fn the_nginx_dialect_and_gateway_api_give_the_same_answers() -> Result<()>
     traefik.create_gateway(&client, "edge", Some("edge")).await?;
     let (nginx, _operator) = (Nginx::start(&plane).await?, Operator::start(&plane, &[]).await?);
     let class = "{sharedCertificate: true, gateway: {name: edge, httpListener: web, httpsListener: websecure, annotations: {}}, \
-        ingress: {className: nginx, dialect: Nginx}}";
+        ingress: {className: nginx, dialect: Nginx, settings: {}}}";
     apply_class(&client, "NS", class).await?;
     expose(&client, "other", "service: {ports: [{port: 8080}]}", "True").await?;
     let paths = "[{path: /}, {path: /img, service: other}, {path: /one, type: Exact, service: other}, {path: /v1, rewrite: /}, \

@@ -113,6 +113,9 @@ impl Move {
         for object in &mut objects {
             let place = if object["kind"] == "Exposure" { "/spec/className" } else { "/metadata/name" };
             *object.pointer_mut(place).unwrap() = class.into();
+            if object["kind"] == "ExposureClass" && object["spec"]["ingress"]["settings"].is_null() {
+                object["spec"]["ingress"]["settings"] = SETTINGS.documents()?.remove(0)["data"].take();
+            }
         }
         client.apply(objects).await?;
         run(client, "status --wait --timeout 1m", "").await?.success()?;
@@ -226,10 +229,6 @@ impl Tenant {
             .take())
     }
 
-    pub(crate) async fn wait_phase(&self, phase: &str) -> Result<Value> {
-        self.wait_move(&self.host, |status| status["phase"] == phase).await
-    }
-
     /// Waits until its host is held for `cause`, and gives that hold.
     pub(crate) async fn wait_hold(&self, cause: &str) -> Result<Value> {
         let find = |status: &Value| {
@@ -238,11 +237,14 @@ impl Tenant {
         Ok(find(&self.wait_move(&self.host, |status| find(status).is_some()).await?).unwrap())
     }
 
-    /// Waits until its host is Unverified, and then leaves the mark that `verify` would.
-    pub(crate) async fn mark_verified(&self) -> Result<()> {
-        let digest = self.wait_phase("Unverified").await?["digest"].take();
+    /// Waits until nothing but `verify` is in the host's way, and leaves the mark that this would.
+    pub(crate) async fn mark_verified(&self, host: &str) -> Result<()> {
+        let is_right_on_paper =
+            |status: &Value| status["phase"] == "Unverified" || status["phase"] == "Ready";
+        let digest = self.wait_move(host, is_right_on_paper).await?["digest"].take();
         let mark = json!({"metadata": {"annotations": {"portico.dev/verified": digest}}});
-        self.client.patch("Move", &self.host, mark).await.map(drop)
+        self.client.patch("Move", &move_name(host), mark).await?;
+        self.wait_verdict(host, None).await
     }
 
     pub(crate) async fn wait_twin(&self, ingress: &str) -> Result<Value> {

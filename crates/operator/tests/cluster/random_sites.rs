@@ -30,7 +30,6 @@ use crate::{
 };
 
 const SITES: usize = 24;
-const REQUESTS_FOR_A_SITE: usize = 80;
 const KINDS: [(ChildKind, &str); 3] = [
     (ChildKind::Gateway, GATEWAY),
     (ChildKind::HttpRoute, "HTTPRoute"),
@@ -45,6 +44,10 @@ type Tally = BTreeMap<&'static str, BTreeMap<&'static str, usize>>;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+fn requests_for_a_site() -> usize {
+    setting("PORTICO_SITES_REQUESTS", 80).try_into().unwrap()
 }
 
 #[tokio::test]
@@ -64,7 +67,7 @@ async fn each_table_foretells_its_proxy_and_the_twins_keep_their_promise() -> Re
         }
         misses += found.len();
     }
-    let requests = usize::try_from(rounds)? * SITES * REQUESTS_FOR_A_SITE;
+    let requests = usize::try_from(rounds)? * SITES * requests_for_a_site();
     eprintln!("seeds {seed} to {}: {requests} requests to each proxy, {misses} misses", seed + rounds - 1);
     eprintln!("{tally:#?}");
     ensure!(misses == 0, "{misses} misses");
@@ -168,7 +171,7 @@ impl<'a> Round<'a> {
         let may_move = self.hosts_that_may_move(tally).await?;
         let (mut misses, mut tables, mut doubts) = (Vec::new(), BTreeMap::new(), 0);
         for site in &self.sites {
-            let requests: Vec<_> = (0..REQUESTS_FOR_A_SITE)
+            let requests: Vec<_> = (0..requests_for_a_site())
                 .map(|number| site.request(&mut self.random, number % 2 == 1))
                 .collect();
             let sent =

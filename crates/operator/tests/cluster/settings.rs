@@ -36,7 +36,7 @@ async fn headers_the_redirect_and_the_limit_are_carried_and_the_rest_holds() -> 
     });
     let system = follow_under(&site, &shop, data, "").await?;
     shop.wait_verdict(&shop.host, Some("may cut slow requests")).await?;
-    shop.mark_verified().await?;
+    shop.mark_verified(&shop.host).await?;
     shop.wait_verdict(&shop.host, None).await?;
     site.old().settle().await?;
 
@@ -129,4 +129,24 @@ async fn tls_is_passed_through_with_or_without_a_tls_entry() -> Result<()> {
     }
     assert!(site.verify(&shop.client, "listed").await?.success()?.contains("1 of 1 hosts answer the same"));
     Ok(())
+}
+
+#[tokio::test]
+async fn an_adopted_route_is_held_while_the_config_map_is_unread_and_closed_by_its_later_guard() -> Result<()>
+{
+    let site = Move::with_short_throttle().await?;
+    let shop = site.tenant().await?;
+    shop.add("shop", "/=app", "").await?;
+    site.adopt(&shop).await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    let (class, request) = (shop.client.namespace(), site.new.http(&shop.host, "/"));
+    shop.client.patch("ExposureClass", class, "spec: {ingress: {settings: null}}").await?;
+    shop.wait_verdict(&shop.host, Some("ConfigMap was not found")).await?;
+    request.wait_backend("app").await?;
+
+    shop.client.patch("ExposureClass", class, "spec: {ingress: {settings: {}}}").await?;
+    let guarded = "{metadata: {labels: {app.kubernetes.io/name: ingress-nginx}}, data: {whitelist-source-range: 192.0.2.0/24}}";
+    site.infra.in_namespace("ingress-nginx").patch("ConfigMap", CONFIG_MAP, guarded).await?;
+    request.wait_for(|answer| answer.status >= 400).await?;
+    shop.wait_verdict(&shop.host, Some("whitelist-source-range")).await
 }

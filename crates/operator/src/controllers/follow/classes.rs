@@ -11,7 +11,7 @@ use portico_translate::nginx::settings::headers;
 use crate::{
     controllers::{Context, Live, read_class, settings},
     import,
-    plan::Snapshot,
+    plan::{Snapshot, follow::controller_of},
 };
 
 /// What a class may need to have watched.
@@ -49,13 +49,12 @@ pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
 impl Classes<'_> {
     /// `known` has what was last read, which may name further ConfigMaps.
     fn sources(&self, class: &ExposureClassSpec, known: Option<FollowStatus>) -> Vec<Source> {
-        let Some(follow) = &class.follow else { return Vec::new() };
+        let Some(follow) = controller_of(class) else { return Vec::new() };
         let mut sources = vec![Source::IngressClasses];
 
         let settings = known.map(|known| known.settings).unwrap_or_default();
         let mut named: Vec<_> = headers::config_maps(&settings).collect();
         match follow.config_map.as_ref().and_then(|name| name.split_once('/')) {
-            _ if class.ingress.as_ref().is_some_and(|ingress| ingress.settings.is_some()) => {}
             Some(given) => named.push(given),
             None => {
                 sources.extend(import::SELECTORS.map(Source::Labelled));
@@ -133,6 +132,10 @@ impl Classes<'_> {
         let Some(mut follow) = import::follow_status(&class, known, &ingress_classes, &config_maps) else {
             return Ok(Next::Idle);
         };
+        // An Exposure's class needs no status until there is something to remember.
+        if class.follow.is_none() && follow.config_map.is_none() {
+            return Ok(Next::Idle);
+        }
         let copy = caches.settings_copies().zip(settings::copy_key(key.name(), caches));
         if settings::lacks_values(&follow) {
             let name = follow.copy.as_deref().unwrap_or_default();

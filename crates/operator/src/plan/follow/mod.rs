@@ -45,7 +45,7 @@ use serde_json::Value;
 use tenure::Tenures;
 pub(crate) use write::{Written, write};
 
-pub(crate) use super::policy::follow::{Following, obstacle};
+pub(crate) use super::policy::follow::{Following, controller_of, obstacle};
 use super::{Child, LiveObject, Snapshot, host::new_side::NewSide};
 
 /// What a group's twins should be.

@@ -297,6 +297,15 @@ impl<'a> Routes<'a> {
         if self.ours.is_empty() && self.others.iter().all(|other| other.kind != ChildKind::Ingress) {
             return;
         }
+        let is_unread = |own: &Ours| {
+            speaks_nginx(&own.class)
+                && own.class.ingress.as_ref().is_some_and(|ingress| ingress.settings.is_none())
+                && own.status.objects.iter().any(|object| object.kind == ChildKind::Ingress.name())
+        };
+        if target != RouteApi::Ingress && self.ours.iter().any(is_unread) {
+            let text = "ingress-nginx's ConfigMap was not found, and may guard every host; copy it to the class's ingress.settings";
+            verdict.block(HoldReason::Missing, text.to_owned());
+        }
         if target != RouteApi::Ingress && verdict.blockers.is_empty() {
             verdict.block_all(HoldReason::Dropped, self.host.dropped(&self.class()));
         }

@@ -8,6 +8,7 @@ use portico_kit::Object;
 use portico_translate::{
     annotations::{FOLLOW_ANNOTATION, INGRESS_CLASS},
     follow::Built,
+    guards,
     names::twin_name,
     nginx::{self, controller},
 };
@@ -21,16 +22,40 @@ pub(crate) fn is_current(status: &FollowStatus, follow: &Follow) -> bool {
         && (follow.config_map.is_none() || follow.config_map == status.config_map)
 }
 
-/// Gives a class that follows, and has no `ingress.settings`, those that were read from the ConfigMap.
+/// The ingress-nginx that a class stands for, whether it follows that one's Ingresses or writes them.
+pub(crate) fn controller_of(class: &ExposureClassSpec) -> Option<Follow> {
+    class.follow.clone().or_else(|| {
+        class.ingress.as_ref().filter(|ingress| ingress.dialect == Some(Dialect::Nginx))?;
+        let mut follow = Follow::default();
+        follow.ingress_class_names = ingress_classes(class).cloned().collect();
+        Some(follow)
+    })
+}
+
+/// Gives a class the settings that were read from its controller's ConfigMap. Beside its own, only the guards count.
 pub(super) fn add_settings(name: &str, class: &mut ExposureClassSpec, snapshot: &dyn Snapshot) {
-    let status = class.follow.as_ref().and_then(|follow| {
-        snapshot
-            .follow_status(name)
-            .filter(|status| is_current(status, follow) && status.config_map.is_some())
-    });
-    if let Some(status) = status {
-        class.ingress.get_or_insert_default().settings.get_or_insert(status.settings);
+    let Some(follow) = controller_of(class) else { return };
+    let status = snapshot
+        .follow_status(name)
+        .filter(|status| is_current(status, &follow) && status.config_map.is_some());
+    let Some(FollowStatus { settings: read, .. }) = status else { return };
+    match &mut class.ingress.get_or_insert_default().settings {
+        Some(given) => {
+            let is_of_a_guard = |(key, value): &(String, String)| {
+                guards::is_setting(key, value) || key.starts_with("global-auth-")
+            };
+            given.extend(read.into_iter().filter(is_of_a_guard));
+        }
+        none => *none = Some(read),
     }
+}
+
+/// The IngressClasses that a class writes or follows.
+fn ingress_classes(class: &ExposureClassSpec) -> impl Iterator<Item = &String> {
+    let written = class.ingress.iter().flat_map(|ingress| {
+        ingress.class_name.iter().chain(ingress.annotations.as_ref().and_then(|all| all.get(INGRESS_CLASS)))
+    });
+    written.chain(class.follow.iter().flat_map(|follow| &follow.ingress_class_names))
 }
 
 /// The class as twins have it: with ingress-nginx's dialect, and what that does by itself among its defaults.
@@ -56,10 +81,7 @@ pub(crate) fn obstacle(class: &ExposureClassSpec) -> Option<&'static str> {
 
 /// Whether an Ingress of the class called `ingress_class` may be served by the controller that `class` stands for.
 pub(in crate::plan) fn may_share_controller(class: &ExposureClassSpec, ingress_class: Option<&str>) -> bool {
-    let own = class.ingress.iter().flat_map(|ingress| {
-        ingress.class_name.iter().chain(ingress.annotations.as_ref().and_then(|all| all.get(INGRESS_CLASS)))
-    });
-    let mut names = own.chain(class.follow.iter().flat_map(|follow| &follow.ingress_class_names)).peekable();
+    let mut names = ingress_classes(class).peekable();
     ingress_class.is_none_or(|wanted| names.peek().is_none() || names.any(|name| name == wanted))
 }
 

@@ -181,16 +181,16 @@ impl<'a> Round<'a> {
             for (id, (request, responses)) in requests.iter().zip(answered).enumerate() {
                 let is_promised = may_move.contains(&request.host) && is_ordinary(request);
                 misses.extend(broken_promise(request, &responses, is_promised));
-                let [of_nginx, of_the_gate] = asked_about(id, &questions);
-                // nginx asks even about a path that no Ingress has, before it answers 404.
-                if is_promised && !of_nginx.is_empty() && responses[1].status != 404 {
-                    *tally.entry("logins").or_default().entry("compared").or_default() += 1;
-                    misses.extend(other_login(request, [&of_nginx, &of_the_gate], &responses));
-                }
                 let both = tables
                     .entry(request.host.clone())
                     .or_insert_with_key(|host| [old.table(host), new.table(host)]);
                 let answers = both.each_ref().map(|table| table.answer(request));
+                let [of_nginx, of_the_gate] = asked_about(id, &questions);
+                // nginx asks even about a path that no Ingress has, before it answers 404.
+                if is_promised && !of_nginx.is_empty() && answers[0].is_forwarded() {
+                    *tally.entry("logins").or_default().entry("compared").or_default() += 1;
+                    misses.extend(other_login(request, [&of_nginx, &of_the_gate], &responses));
+                }
                 doubts += answers.iter().filter(|answer| answer.doubt.is_some()).count();
                 for ((proxy, answer), response) in PROXIES.into_iter().zip(answers).zip(responses) {
                     let (outcome, foretold) = foretell(request, &answer);

@@ -185,6 +185,11 @@ impl ChildKind {
         self.row().tie == Tie::NamedByRoute
     }
 
+    /// Whether it is a policy, without which the route that it names is open.
+    pub fn guards_routes(self) -> bool {
+        self.row().tie == Tie::GuardsRoute
+    }
+
     /// Whether we see everyone's objects of this kind, and so can adopt one, and not only our own.
     pub fn is_watched_whoever_owns_it(self) -> bool {
         self.carries_traffic() || self == Self::Service

@@ -18,8 +18,9 @@ use portico_translate::nginx::settings::headers;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope};
 use crate::{
-    import::{self, Imported, Input, Live},
+    import::{self, Gateway, Imported, Input, Live},
     manifest,
+    plan::{self, ChildKind},
 };
 
 #[derive(clap::Args)]
@@ -112,7 +113,14 @@ async fn live(reader: &Reader, scope: &Scope) -> Result<Live> {
         ingress_classes,
         exposures: exposures.into_iter().flatten().map(|exposure| exposure.metadata).collect(),
         classes: reader.list(None).await?,
+        gateways: gateways(reader).await,
     })
+}
+
+/// None, unless the user may see them all.
+async fn gateways(reader: &Reader) -> Vec<Gateway> {
+    let all = reader.objects(&plan::kit_kind(ChildKind::Gateway), None).await;
+    all.into_iter().flatten().flatten().filter_map(|object| Gateway::read(&object)).collect()
 }
 
 /// ingress-nginx's ConfigMaps in every namespace or, without that right, in those where it is likely to be. The

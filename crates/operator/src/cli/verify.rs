@@ -1,7 +1,7 @@
 //! `portico verify`.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
@@ -14,11 +14,14 @@ use clap::ValueEnum;
 use futures::StreamExt;
 use http::{HeaderName, HeaderValue};
 use indicatif::ProgressBar;
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use portico_api::{Phase, VERIFIED_ANNOTATION};
+use serde_json::json;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope, survey::Survey};
 use crate::{
-    plan::Host,
-    verify::{Address, Client, Pace, Scheme, Session, Subject, Target, UserPaths},
+    plan::{self, Host, Move, Snapshot},
+    verify::{Address, Client, Pace, Report, Scheme, Session, Subject, Target, UserPaths},
 };
 
 const HOSTS_AT_ONCE: usize = 32;
@@ -80,7 +83,8 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
     let paths = args.paths.as_deref().map(read_paths).transpose()?.unwrap_or_default();
     let mut client = Client::new(args.ca_file.as_deref(), args.headers.clone())?;
     client.is_reckless = args.header_anywhere;
-    let mut subjects = subjects(args, &Reader(connection.client().await?)).await?;
+    let reader = Reader(connection.client().await?);
+    let (mut subjects, moves) = subjects(args, &reader).await?;
     let is_one_host = matches!(&subjects[..], [only] if !only.target.name.starts_with('*'));
     ensure!(
         args.headers.is_empty() || args.header_anywhere || is_one_host,
@@ -100,6 +104,7 @@ pub(super) async fn run(args: &Args, connection: &Connection) -> Result<ExitCode
         Format::Json => serde_json::to_string_pretty(&report)? + "\n",
         Format::Text => report.lines().iter().map(|line| output::printable(line) + "\n").collect(),
     })?;
+    record(&report, &moves, &reader).await;
     Ok(if report.is_clean() { ExitCode::SUCCESS } else { FINDING.into() })
 }
 
@@ -161,7 +166,34 @@ async fn visit_all(session: &Session, subjects: &[Subject]) -> Result<()> {
     Ok(())
 }
 
-async fn subjects(args: &Args, reader: &Reader) -> Result<Vec<Subject>> {
+/// Leaves each pass on its host's Moves. They were read before any request, so a later change is not taken as verified.
+async fn record(report: &Report, moves: &[Move], reader: &Reader) {
+    let kind = plan::move_kind();
+    let names = GroupVersionKind::gvk(kind.group(), "v1alpha1", kind.name());
+    let resource = ApiResource::from_gvk_with_plural(&names, kind.plural());
+    let mut unrecorded = BTreeMap::new();
+    for Move { key, status, verified } in moves {
+        let digest = report.passes(&status.host).then_some(&status.digest);
+        if digest == verified.as_ref() || (digest.is_none() && !report.disproves(&status.host)) {
+            continue;
+        }
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {VERIFIED_ANNOTATION: digest}}}));
+        let api = Api::<DynamicObject>::namespaced_with(reader.0.clone(), key.namespace(), &resource);
+        if let Err(error) = api.patch(key.name(), &PatchParams::default(), &patch).await
+            && (status.phase == Phase::Unverified || digest.is_none())
+        {
+            unrecorded.insert(key, error);
+        }
+    }
+    if let Some((key, error)) = unrecorded.first_key_value() {
+        output::inform(&format!(
+            "note: the outcome is not recorded on {} Moves, such as {key}; someone who may patch them must run verify: {error}",
+            unrecorded.len()
+        ));
+    }
+}
+
+async fn subjects(args: &Args, reader: &Reader) -> Result<(Vec<Subject>, Vec<Move>)> {
     let namespace = args.scope.resolve(&reader.0);
     let mut survey = Survey::read(reader, namespace, args.name.as_deref()).await?;
     survey.hosts.retain(|host| args.host.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(host)));
@@ -173,16 +205,16 @@ async fn subjects(args: &Args, reader: &Reader) -> Result<Vec<Subject>> {
     }
     let cluster = survey.cluster();
     let each = Host::verdicts(&survey.hosts, &cluster).into_iter().map(|verdict| {
-        let address = |given: &Option<Address>, known: &BTreeSet<String>| {
-            given.clone().or_else(|| known.iter().find_map(|own| own.parse().ok()))
+        let (host, moves) = (Host::new(&verdict.host, &cluster), cluster.moves(&verdict.host));
+        // The operator sees more than this user may.
+        let (old, new) = match moves.into_iter().next() {
+            Some(found) => (found.status.old_addresses, found.status.new_addresses),
+            None => (Vec::from_iter(verdict.old_addresses), Vec::from_iter(verdict.new_addresses)),
         };
-        let host = Host::new(&verdict.host, &cluster);
-        Subject {
-            target: Target::new(&verdict.host, &host.behaviour(), host.plan_to_verify()),
-            old: address(&args.old, &verdict.old_addresses),
-            new: address(&args.new, &verdict.new_addresses),
-            is_old_gone: false,
-        }
+        let first = |known: &[String]| known.iter().find_map(|address| address.parse().ok());
+        let target = Target::new(&verdict.host, &host.behaviour(), host.expected());
+        let old = args.old.clone().or_else(|| first(&old).filter(|_| !target.plan.is_old_gone));
+        Subject { target, old, new: args.new.clone().or_else(|| first(&new)) }
     });
-    Ok(each.collect())
+    Ok((each.collect(), survey.hosts.iter().flat_map(|host| cluster.moves(host)).collect()))
 }

@@ -223,7 +223,7 @@ impl Caches {
             .get_or_init(|| self.cluster.watch(plan::gateway_class_kind()).while_served().start())
     }
 
-    /// Everyone's Services, routes and Gateways, but only our own objects of the other kinds.
+    /// Everyone's Services, routes, Gateways and policies, but only our own objects of the other kinds.
     pub(crate) fn of(&self, kind: ChildKind) -> &Cache {
         self.children[kind as usize].get_or_init(|| {
             let whole = self.whole || kind == ChildKind::Gateway;
@@ -235,7 +235,7 @@ impl Caches {
             if kind.carries_traffic() {
                 watch = watch.index(BY_HOST, move |route| plan::hosts_of(kind, route));
             }
-            if !kind.is_watched_whoever_owns_it() && kind != ChildKind::Gateway {
+            if !kind.is_watched_whoever_owns_it() && kind != ChildKind::Gateway && !kind.guards_routes() {
                 watch = watch.labels(EXPOSURE_LABEL);
             }
             match kind {

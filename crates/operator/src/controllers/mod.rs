@@ -11,6 +11,7 @@ pub(crate) mod gate;
 mod grace;
 mod interests;
 mod metrics;
+mod policies;
 mod probes;
 mod scrape;
 pub(crate) mod settings;
@@ -88,6 +89,7 @@ fn controllers<'a>(
         running.push(follow::start(context, secrets, groups).boxed_local());
         running.push(challenges::start(context).boxed_local());
         running.push(grace::start(context).boxed_local());
+        running.push(policies::start(context).boxed_local());
         running.extend(gate::start(context));
     }
     running

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     controllers::{Caches, Context},
     pki::Content,
-    plan::{Child, ChildKind, Lookup, Sink},
+    plan::{Child, ChildKind, Lookup, Sink, policies},
 };
 
 pub(super) struct ClusterSink<'a> {
@@ -70,7 +70,12 @@ impl Sink for ClusterSink<'_> {
     }
 
     async fn delete(&self, kind: ChildKind, object: &Object) -> Result<(), Error> {
-        let written = self.context.writer.delete(self.context.caches.of(kind), object).await;
+        let (writer, cache) = (&self.context.writer, self.context.caches.of(kind));
+        let released = match policies::letting_go(object, jiff::Timestamp::now()) {
+            Some(patch) => Some(writer.patch(cache, object, &patch).await?),
+            None => None,
+        };
+        let written = writer.delete(cache, released.as_ref().unwrap_or(object)).await;
         written.map(|outcome| self.log(outcome, kind, object.name()))
     }
 }

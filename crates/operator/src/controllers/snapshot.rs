@@ -124,6 +124,10 @@ impl Snapshot for Live<'_> {
         self.caches.moves().lookup(BY_HOST, host).iter().map(|found| Move::read(found)).collect()
     }
 
+    fn has_controllers(&self) -> bool {
+        true
+    }
+
     fn sees_every_namespace(&self) -> bool {
         self.caches.sees_every_namespace()
     }

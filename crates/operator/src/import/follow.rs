@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use k8s_openapi::api::networking::v1::IngressClass;
 use portico_api::{
     DEFAULT_CLASS, ExposureClass, ExposureClassSpec, Follow, FollowStatus, HoldReason, Implementation,
 };
@@ -14,6 +15,7 @@ use portico_translate::{
 use super::{
     Imported, classes,
     config_maps::{self, Settings},
+    gateway,
     input::Input,
     key::Key,
     leftovers::{self, Waived},
@@ -81,8 +83,28 @@ pub(crate) fn follow(input: &Input<'_>) -> Imported {
     }
     report.add_ingresses(entries.into_values().collect(), []);
     report.note_classes(classes.len());
+    add_gateway(&mut classes, input, &mut report);
     classes.retain(|class| !input.classes.contains_key(class.metadata.name.as_deref().unwrap_or_default()));
     Imported { classes, exposures: Vec::new(), report }
+}
+
+fn add_gateway(classes: &mut [ExposureClass], input: &Input<'_>, report: &mut Report) {
+    // Only some of a controller's Ingresses may have been read.
+    let is_nginx = |class: &&IngressClass| {
+        class.spec.as_ref().and_then(|spec| spec.controller.as_deref()) == Some(classes::NGINX_CONTROLLER)
+    };
+    let count = classes.len().max(input.ingress_classes.iter().filter(is_nginx).count());
+    let is_new = |class: &&mut ExposureClass| !input.classes.contains_key(&Key::of(&class.metadata).name);
+    let Some(class) = classes.iter_mut().find(is_new).filter(|_| input.complete) else { return };
+    match gateway::section(&input.gateways, count) {
+        Ok((settings, notes)) => {
+            class.spec.gateway = Some(settings);
+            for note in notes {
+                report.note(note);
+            }
+        }
+        Err(cause) => report.note(format!("Write each class's gateway section yourself: {cause}.")),
+    }
 }
 
 /// A class for each of ingress-nginx's classes, unless one follows that already. Each is put in `cluster` too.

@@ -14,7 +14,7 @@ use portico_api::{Exposure, ExposureClass, ExposureClassSpec};
 use portico_translate::{Problem, challenge::is_solver, from_ingress::ClassChoice};
 
 use super::{
-    config_maps,
+    Gateway, config_maps,
     key::Key,
     streams::{self, Stream},
     v1beta1,
@@ -66,6 +66,7 @@ pub(crate) struct Input<'a> {
     /// What exists already, and so must not be replaced.
     pub(super) exposures: BTreeSet<Key>,
     pub(super) classes: BTreeMap<String, ExposureClassSpec>,
+    pub(super) gateways: Vec<Gateway>,
     /// Whether a Service that is not here does not exist.
     pub(super) complete: bool,
 }
@@ -81,6 +82,7 @@ pub(crate) struct Live {
     pub(crate) config_maps: Vec<ConfigMap>,
     pub(crate) exposures: Vec<ObjectMeta>,
     pub(crate) classes: Vec<ExposureClass>,
+    pub(crate) gateways: Vec<Gateway>,
 }
 
 impl<'a> Input<'a> {
@@ -158,6 +160,7 @@ impl<'a> Input<'a> {
                 .into_iter()
                 .map(|class| (Key::of(&class.metadata).name, class.spec))
                 .collect(),
+            gateways: live.gateways,
             complete: true,
             ..Self::default()
         };

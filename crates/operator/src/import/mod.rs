@@ -12,6 +12,7 @@ mod canaries;
 mod classes;
 mod config_maps;
 mod follow;
+mod gateway;
 mod input;
 mod key;
 mod leftovers;
@@ -52,6 +53,7 @@ pub(crate) use self::{
         trusted_namespaces,
     },
     follow::{USUAL_CLASS, follow},
+    gateway::Gateway,
     input::{Input, Live, read_ingress},
     report::Report,
     streams::USUAL_NAMES as STREAM_CONFIG_MAPS,

@@ -16,6 +16,7 @@ pub(crate) mod grace;
 mod host;
 mod observe;
 mod pacing;
+pub(crate) mod policies;
 mod policy;
 mod review;
 mod succession;
@@ -28,7 +29,7 @@ pub(crate) use desired::{
 pub(crate) use gather::{
     Certificate, Certificates, NamespaceLabels, NoCluster, Overlay, Snapshot, Support, exposure_key, owner,
 };
-pub(crate) use host::{Host, hosts_above, new_side::stored};
+pub(crate) use host::{Expected, Host, hosts_above, new_side::stored};
 pub(crate) use observe::{
     LiveObject, Move, challenges, gateway_addresses, hosts_of, ingress_addresses, is_canary, listeners,
     move_kind, named_hosts, service_view, services_of, twin_of,

@@ -54,7 +54,7 @@ impl Fault {
             ),
             Self::CutsSlowRequests(scheme) => format!(
                 "Traefik cuts a request that is still being sent after about a minute or less, and ingress-nginx does \
-                 not; set ports.{}.transport.respondingTimeouts.readTimeout to 0 in its chart",
+                 not; raise ports.{}.transport.respondingTimeouts.readTimeout in its chart",
                 if scheme == Scheme::Http { "web" } else { "websecure" }
             ),
             Self::DistrustsBalancer => format!(

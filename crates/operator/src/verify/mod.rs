@@ -25,4 +25,4 @@ pub(crate) use pace::Pace;
 pub(crate) use paths::UserPaths;
 pub(crate) use report::Report;
 pub(crate) use session::{Session, Subject};
-pub(crate) use target::{Plan, Target};
+pub(crate) use target::Target;

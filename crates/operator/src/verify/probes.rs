@@ -300,7 +300,7 @@ mod tests {
         let rules = vec![Rule::new(Field::default(), path, path_type, Action::Forward(Backend::default()))];
         let site = Site { hosts: vec!["*.a.test".into()], rules, ..Site::default() };
         let routes = [Route { sites: vec![site], ..Route::default() }];
-        let (probes, _) = Target::new("*.a.test", &routes, crate::verify::Plan::default())
+        let (probes, _) = Target::new("*.a.test", &routes, crate::plan::Expected::default())
             .probes(&UserPaths::default(), &[]);
         assert!(probes.iter().all(|probe| probe.host == "portico-verify.a.test" && probe.method.is_safe()));
         let plain = probes.into_iter().filter(|probe| probe.scheme == Scheme::Http);

@@ -140,6 +140,15 @@ impl Report {
         self.findings.is_empty()
     }
 
+    pub(crate) fn passes(&self, host: &str) -> bool {
+        self.findings.iter().all(|finding| finding.host != host)
+    }
+
+    /// Whether it shows that an earlier pass no longer holds. Other findings may only mean a wrong address.
+    pub(crate) fn disproves(&self, host: &str) -> bool {
+        self.findings.iter().any(|finding| finding.host == host && finding.severity <= Severity::Setting)
+    }
+
     /// A note is said once, with the first host that it is about.
     pub(crate) fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();

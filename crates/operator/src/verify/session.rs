@@ -24,8 +24,6 @@ pub(crate) struct Subject {
     pub(crate) target: Target,
     pub(crate) old: Option<Address>,
     pub(crate) new: Option<Address>,
-    /// Whether ingress-nginx is gone, so that its table stands in for an old address.
-    pub(crate) is_old_gone: bool,
 }
 
 pub(crate) struct Session {
@@ -68,8 +66,8 @@ impl Session {
         report.finish(subjects.len())
     }
 
-    pub(crate) async fn visit(&self, Subject { target, old, new, is_old_gone }: &Subject) {
-        let has_an_old_side = old.is_some() || (*is_old_gone && target.plan.tables.is_some());
+    pub(crate) async fn visit(&self, Subject { target, old, new }: &Subject) {
+        let has_an_old_side = old.is_some() || (target.plan.is_old_gone && target.plan.tables.is_some());
         let Some(new) = new.as_ref().filter(|_| has_an_old_side) else {
             let (side, why) =
                 if has_an_old_side { ("new", "; status --hosts says why") } else { ("old", "") };

@@ -6,11 +6,12 @@ use portico_translate::{
     Route,
     emit::gateway::Implementation,
     guards,
-    host::{self, Answer, Harmless, Kind, Source, Table},
+    host::{self, Answer, Harmless, Kind},
     route::{Action, Feature, PathType, Protocol, Rule, Site},
 };
 
 use super::probes::Probe;
+use crate::plan::Expected;
 
 #[derive(Default)]
 pub(crate) struct Target {
@@ -23,22 +24,7 @@ pub(crate) struct Target {
     pub(crate) skips_https: bool,
     /// The strictest rate limit: whose it is, and the time between requests that uses half of it.
     pub(super) limit: Option<(String, Duration)>,
-    pub(super) plan: Plan,
-}
-
-/// What planning knows of the host's move to a Gateway.
-#[derive(Default)]
-pub(crate) struct Plan {
-    /// The old side's and the new side's.
-    pub(crate) tables: Option<[Table; 2]>,
-    pub(crate) implementation: Implementation,
-    /// Whether its twins promise to do all that their Ingresses do.
-    pub(crate) is_followed: bool,
-    /// Its Ingresses that name no class, which any controller may take for its own.
-    pub(crate) classless: BTreeSet<Source>,
-    /// Whether ingress-nginx takes longer or larger requests here than by default.
-    pub(crate) has_raised_limits: bool,
-    pub(crate) rests_on_balancer: bool,
+    pub(crate) plan: Expected,
 }
 
 /// What the tables say of one request.
@@ -49,7 +35,7 @@ pub(super) struct Foretold {
 }
 
 impl Target {
-    pub(crate) fn new(name: &str, routes: &[Route], plan: Plan) -> Self {
+    pub(crate) fn new(name: &str, routes: &[Route], plan: Expected) -> Self {
         let mut target = Self { name: name.to_owned(), plan, ..Self::default() };
         for route in routes {
             let mut annotations = route.annotations.ingress.iter().flatten();

@@ -92,7 +92,12 @@ async fn an_exposure_at_the_limits_is_admitted() -> Result<()> {
 async fn the_examples_work_and_kubectl_shows_them() -> Result<()> {
     let (_, client) = shared().await?;
     for file in std::fs::read_dir(format!("{ROOT}/examples"))? {
-        let text = std::fs::read_to_string(file?.path())?;
+        let path = file?.path();
+        // The folders are for setting a Gateway up, and have their own tests.
+        if path.is_dir() {
+            continue;
+        }
+        let text = std::fs::read_to_string(path)?;
         client.apply(&text).await?;
         for exposure in text.documents()?.iter().filter(|document| document["kind"] == "Exposure") {
             client

@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 use portico_testbed::{Client, Crds, until};
+use portico_translate::names::twin_name;
 use serde_json::{Value, json};
 
+use crate::moving::{ELSEWHERE, ingress};
 use crate::support::{
-    Operator, apply_class, assert_no_writes, expose, judge_route, names, own_plane, ready_message, writes,
+    Operator, apply_class, assert_no_writes, expose, judge_route, names, own_plane, programmed_gateway,
+    ready_message, writes,
 };
 
 const CLASS: &str = "{via: Gateway, gateway: {name: edge, httpListener: web, httpsListener: secure, \
@@ -37,14 +40,22 @@ fn spec(routes: &str) -> String {
     format!("{{className: NS, service: {{ports: [{{name: web, port: 80}}]}}, routes: [{routes}]}}")
 }
 
-async fn judge_policy(client: &Client, accepted: &str, message: &str) -> Result<()> {
-    let generation = client.get("SecurityPolicy", "a").await?["metadata"]["generation"].take();
+async fn judge_policy(client: &Client, name: &str, accepted: &str, message: &str) -> Result<()> {
+    let generation = client.get("SecurityPolicy", name).await?["metadata"]["generation"].take();
     let condition = json!({
         "type": "Accepted", "status": accepted, "reason": "Because", "message": message,
         "observedGeneration": generation, "lastTransitionTime": "2020-01-01T00:00:00Z",
     });
     let ancestor = json!({"ancestorRef": {"name": "edge"}, "controllerName": "example.com/test", "conditions": [condition]});
-    client.patch_status("SecurityPolicy", "a", json!({"ancestors": [ancestor]})).await.map(drop)
+    client.patch_status("SecurityPolicy", name, json!({"ancestors": [ancestor]})).await.map(drop)
+}
+
+fn forwards(route: &Value) -> bool {
+    route["spec"]["rules"][0]["backendRefs"].as_array().is_some_and(|backends| !backends.is_empty())
+}
+
+fn is_held(policy: &Value) -> bool {
+    policy["metadata"]["finalizers"] == json!(["portico.dev/guards-route"])
 }
 
 async fn wait_all_gone(client: &Client) -> Result<()> {
@@ -72,29 +83,43 @@ async fn every_feature_is_taken_and_a_guard_outlasts_its_route() -> Result<()> {
     let mark = plane.audit().mark()?;
     Crds::EnvoyGateway.install(&client).await?;
     client.wait_condition("Exposure", "a", "Ready", "True").await?;
-    assert_eq!(route_writes(mark).await?, ["securitypolicies", "httproutes"]);
+    assert_eq!(route_writes(mark).await?[0], "securitypolicies");
+    assert!(!forwards(&client.get("HTTPRoute", "a").await?), "a route is closed until its guard is accepted");
+    judge_policy(&client, "a", "True", "").await?;
+    client.wait_for("HTTPRoute", "a", forwards).await?;
 
     judge_route(&client, "a", "True").await?;
-    judge_policy(&client, "False", "please use {SHA}").await?;
+    judge_policy(&client, "a", "False", "please use {SHA}").await?;
     let refused = client.wait_condition("Exposure", "a", "Accepted", "False").await?;
     let objects = refused["status"]["routes"][0]["objects"].as_array().unwrap();
     let policy = objects.iter().find(|object| object["kind"] == "SecurityPolicy").unwrap();
     assert!(policy["message"].as_str().unwrap().contains("please use {SHA}"), "{policy}");
-    let forwards = |route: &Value| route["spec"]["rules"][0]["backendRefs"].is_array();
     assert!(!forwards(&client.get("HTTPRoute", "a").await?), "a route whose guard is refused is closed");
-    judge_policy(&client, "True", "").await?;
+    judge_policy(&client, "a", "True", "").await?;
     client.wait_for("HTTPRoute", "a", forwards).await?;
     judge_route(&client, "a", "True").await?;
     client.wait_condition("Exposure", "a", "Accepted", "True").await?;
 
-    let uid = client.get("SecurityPolicy", "a").await?["metadata"]["uid"].take();
+    let uid = client.wait_for("SecurityPolicy", "a", is_held).await?["metadata"]["uid"].take();
     client.delete("SecurityPolicy", "a").await?;
-    client.wait_for("SecurityPolicy", "a", |policy| policy["metadata"]["uid"] != uid).await?;
+    client.wait_for("HTTPRoute", "a", |route| !forwards(route)).await?;
+    assert_eq!(
+        client.get("SecurityPolicy", "a").await?["metadata"]["uid"],
+        uid,
+        "the gateway has yet to see that"
+    );
+    judge_route(&client, "a", "True").await?;
+    client
+        .wait_for("SecurityPolicy", "a", |policy| policy["metadata"]["uid"] != uid && is_held(policy))
+        .await?;
+    assert!(!forwards(&client.get("HTTPRoute", "a").await?));
+    judge_policy(&client, "a", "True", "").await?;
+    client.wait_for("HTTPRoute", "a", forwards).await?;
 
     let mark = plane.audit().mark()?;
     expose(&client, "a", &spec(""), "True").await?;
     wait_all_gone(&client).await?;
-    assert_eq!(route_writes(mark).await?, ["httproutes", "securitypolicies"]);
+    assert_eq!(route_writes(mark).await?, ["httproutes", "securitypolicies", "securitypolicies"]);
 
     let list = |item: &dyn Fn(u32) -> String| (0..17).map(item).collect::<Vec<_>>().join(",");
     let (hosts, paths) = (list(&|i| format!("h{i}.test")), list(&|i| format!("{{path: /p{i}}}")));
@@ -119,4 +144,86 @@ async fn every_feature_is_taken_and_a_guard_outlasts_its_route() -> Result<()> {
 
     expose(&client, "a", &spec("{hosts: [plain.test]}"), "True").await?;
     wait_all_gone(&client).await
+}
+
+#[tokio::test]
+async fn no_guard_is_skipped_for_one_parent_or_lifted_from_the_gateway() -> Result<()> {
+    let plane = own_plane(&[Crds::GatewayApi1_5, Crds::EnvoyGateway]).await?;
+    let client = plane.admin()?.fresh_namespace().await?;
+    let _operator = Operator::start(&plane, &[]).await?;
+    apply_class(&client, "NS", CLASS).await?;
+    let secure =
+        "{hosts: [guarded.test], tls: {secretName: own, http: Allow}, access: {denyFrom: [10.0.0.7]}}";
+    expose(&client, "a", &spec(secure), "True").await?;
+
+    // As before 1.9, the policy is accepted for the Gateway, and nothing is said of the ListenerSet.
+    judge_policy(&client, "a", "True", "").await?;
+    judge_route(&client, "a", "True").await?;
+    let is_told =
+        |exposure: &Value| exposure["status"].to_string().contains("for each of the route's parents");
+    client.wait_for("Exposure", "a", is_told).await?;
+    let route = client.get("HTTPRoute", "a").await?;
+    assert!(!forwards(&route) && route["spec"]["parentRefs"].to_string().contains("ListenerSet"), "{route}");
+    let mut first = client.get("SecurityPolicy", "a").await?["status"]["ancestors"][0].take();
+    let for_parent = |parent: &Value| {
+        first["ancestorRef"] = parent.clone();
+        first.clone()
+    };
+    let ancestors: Value = route["spec"]["parentRefs"].as_array().unwrap().iter().map(for_parent).collect();
+    client.patch_status("SecurityPolicy", "a", json!({"ancestors": ancestors})).await?;
+    client.wait_for("HTTPRoute", "a", forwards).await?;
+
+    client
+        .apply(
+            "{kind: SecurityPolicy, metadata: {name: office}, spec: {
+               targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}],
+               authorization: {defaultAction: Deny, rules: [{action: Allow, principal: {clientCIDRs: [10.0.0.0/8]}}]}}}",
+        )
+        .await?;
+    let refused = client.wait_condition("Exposure", "a", "Ready", "False").await?;
+    assert!(ready_message(&refused).contains("would replace the authorization of"), "{refused}");
+
+    // A guard that its owner takes off goes without closing anything, and another's policy is left alone.
+    client.wait_for("SecurityPolicy", "a", is_held).await?;
+    expose(&client, "a", &spec(&secure.replace(", access: {denyFrom: [10.0.0.7]}", "")), "True").await?;
+    client.wait_gone("SecurityPolicy", "a").await?;
+    assert!(forwards(&client.get("HTTPRoute", "a").await?));
+    assert!(client.get("SecurityPolicy", "office").await?["metadata"]["finalizers"].is_null());
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_twin_is_closed_while_its_policy_is_not_there() -> Result<()> {
+    let plane = own_plane(&[Crds::GatewayApi1_5, Crds::EnvoyGateway]).await?;
+    let client = plane.admin()?.fresh_namespace().await?;
+    let _operator = Operator::start(&plane, &[]).await?;
+    programmed_gateway(&client, &["*.test"]).await?;
+    client.apply("{kind: Service, metadata: {name: app}, spec: {ports: [{port: 8080}]}}").await?;
+    client.apply(ingress("admin", "admin.test", "/=app", ELSEWHERE)).await?;
+    client.apply(ingress("rpc", "rpc.test", "/=app", "backend-protocol: GRPC")).await?;
+    let gateway = "{name: edge, namespace: NS, httpListener: web, httpsListener: tls, implementation: EnvoyGateway, clientAddress: Preserved}";
+    let class = format!(
+        "{{follow: {{ingressClassNames: [nginx]}}, ingress: {{settings: {{}}}}, gateway: {gateway}}}"
+    );
+    apply_class(&client, "NS", &class).await?;
+
+    let twin = &twin_name("admin");
+    let mut gone = Value::Null;
+    for _ in 0..2 {
+        let is_new = |policy: &Value| policy["metadata"]["uid"] != gone && is_held(policy);
+        gone = client.wait_for("SecurityPolicy", twin, is_new).await?["metadata"]["uid"].take();
+        assert!(!forwards(&client.wait_exists("HTTPRoute", twin).await?));
+        judge_policy(&client, twin, "True", "").await?;
+        client.wait_for("HTTPRoute", twin, forwards).await?;
+        judge_route(&client, twin, "True").await?;
+
+        client.delete("SecurityPolicy", twin).await?;
+        client.wait_for("HTTPRoute", twin, |route| !forwards(route)).await?;
+        assert_eq!(client.get("SecurityPolicy", twin).await?["metadata"]["uid"], gone);
+        judge_route(&client, twin, "True").await?;
+    }
+    client
+        .wait_for("Move", "rpc.test", |found| found["status"]["unverified"].to_string().contains("HTTP/2"))
+        .await?;
+    Ok(())
 }

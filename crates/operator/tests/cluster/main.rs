@@ -53,6 +53,7 @@ mod restores;
 mod route_apis;
 mod service;
 mod settings;
+mod setup;
 mod spellings;
 mod status_command;
 mod support;

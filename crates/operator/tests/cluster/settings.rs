@@ -127,7 +127,7 @@ async fn tls_is_passed_through_with_or_without_a_tls_entry() -> Result<()> {
     for request in site.http(hosts[1], "/") {
         request.wait_backend("broker").await?;
     }
-    assert!(site.verify(&shop.client, "listed").await?.success()?.contains("1 of 1 hosts answer the same"));
+    assert!(site.verify(&shop.client, "").await?.success()?.contains("2 of 2 hosts answer the same"));
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 use portico_testbed::{Nginx, Port, Process, Provider, Scratch, Traefik, until};
+use portico_translate::names::twin_name;
 use serde_json::{Value, json};
 
 use crate::{
@@ -274,6 +275,14 @@ async fn a_way_round_a_guard_is_found() -> Result<()> {
     site.new.http(&shop.host, "/app%2Fadmin").wait_for(|answer| answer.status >= 400).await?;
     let (found, report) = findings(&site, &shop, "").await?;
     assert!(found.is_empty(), "{report:#}");
+    let mark = async || -> Result<Value> {
+        Ok(shop.client.get("Move", &shop.host).await?["metadata"]["annotations"]["portico.dev/verified"]
+            .take())
+    };
+    assert_eq!(
+        mark().await?,
+        shop.wait_move(&shop.host, |status| status["phase"] == "Ready").await?["digest"]
+    );
 
     // Without the rules that refuse other spellings, the twins are as another tool would write them.
     site.operator.process.terminate().await?;
@@ -286,5 +295,33 @@ async fn a_way_round_a_guard_is_found() -> Result<()> {
     let (_, report) = findings(&site, &shop, "").await?;
     let first = &report["findings"][0];
     assert!(first["severity"] == "opened" && first.to_string().contains("/app%2Fadmin"), "{report:#}");
+    assert_eq!(mark().await?, Value::Null);
+    Ok(())
+}
+
+#[tokio::test]
+async fn once_ingress_nginx_is_gone_its_table_stands_in() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    let shop = site.tenant().await?;
+    shop.add("shop", "/=app /docs/=next", "").await?;
+    shop.add("admin", "/admin=next", ELSEWHERE).await?;
+    let system = follow_under(&site, &shop, json!({}), "").await?;
+    shop.wait_move(&shop.host, |status| status["phase"] == "Ready").await?;
+    site.old = None;
+    system.delete("ConfigMap", "ingress-nginx-controller").await?;
+    let is_gone = |class: &Value| class["status"]["follow"]["isGone"] == true;
+    shop.client.wait_for("ExposureClass", shop.client.namespace(), is_gone).await?;
+    site.new.http(&shop.host, "/admin").wait_status(403).await?;
+
+    let command =
+        format!("verify --rate 500 --new {}:{}", site.new.http_address(), site.new.https_address().port());
+    let text = run(&shop.client, &command, "").await?.success()?;
+    assert!(text.contains("ingress-nginx is gone") && text.contains("1 of 1 hosts"), "{text}");
+
+    site.operator.process.terminate().await?;
+    shop.client.delete("HTTPRoute", &twin_name("shop")).await?;
+    site.new.http(&shop.host, "/").wait_status(404).await?;
+    let text = finding(run(&shop.client, &command, "").await?);
+    assert!(text.contains("FAILING") && text.contains("where ingress-nginx served"), "{text}");
     Ok(())
 }

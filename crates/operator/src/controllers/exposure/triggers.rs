@@ -8,7 +8,7 @@ use portico_translate::annotations::SHARED_ANNOTATION;
 
 use super::echoes::{Echo, Echoes};
 use crate::{
-    controllers::{Caches, interests::Interest, read_exposure},
+    controllers::{Caches, interests::Interest, policies, read_exposure},
     plan::{self, ChildKind, gateway_addresses, listeners},
 };
 
@@ -34,6 +34,12 @@ pub(super) fn connect(caches: &Caches, queue: &Queue, echoes: &Echoes) {
         let wake = waker();
         copies.on_change(move |_| wake.all_in(""));
     }
+    let wake = waker();
+    caches.of(ChildKind::SecurityPolicy).on_change(move |change| {
+        if policies::may_guard_a_gateway(change) {
+            wake.all_in("");
+        }
+    });
     let wake = waker();
     caches.classes().on_change(move |_| wake.all_in(""));
     let wake = waker();

@@ -79,6 +79,11 @@ pub(super) fn connect(caches: &Caches, queue: &Queue) -> Arc<Signals> {
     on(caches.exposures(), Waker::for_exposure);
     on(caches.moves(), Waker::for_move);
     on(caches.gateway_classes(), |waker, _| waker.all_in(""));
+    on(caches.of(ChildKind::SecurityPolicy), |waker, change| {
+        if crate::controllers::policies::may_guard_a_gateway(change) {
+            waker.all_in("");
+        }
+    });
     if let Some(copies) = caches.settings_copies() {
         on(copies, |waker, _| waker.all_in(""));
     }

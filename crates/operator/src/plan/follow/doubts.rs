@@ -42,6 +42,10 @@ pub(super) fn of(plan: &ClassPlan, host: &str, snapshot: &dyn Snapshot) -> Vec<H
                 "Ingress {name} raises a time-out or the body size, and the Gateway may cut slow requests"
             ));
         }
+        let protocol = annotation(&[nginx::PREFIX, "backend-protocol"].concat()).unwrap_or_default();
+        if trust.may_lack_http2 && protocol.trim().to_ascii_uppercase().starts_with("GRPC") {
+            texts.push(format!("Ingress {name} speaks gRPC, and the Gateway may not offer HTTP/2"));
+        }
         for guard in guards(entry) {
             match guard {
                 Guard::Login { url, .. } if url.starts_with("https:") => {

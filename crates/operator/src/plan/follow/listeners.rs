@@ -16,7 +16,13 @@ use portico_translate::{
 };
 
 use super::{Member, target};
-use crate::plan::{LiveObject, Snapshot, desired::Attaching, listeners, policy::claims};
+use crate::plan::{
+    LiveObject, Snapshot,
+    desired::Attaching,
+    listeners,
+    observe::{gateway_parts::GatewaySpec, spec},
+    policy::claims,
+};
 
 /// Where a host's TLS ends, if not at the class's own listener.
 #[derive(Clone)]
@@ -129,12 +135,26 @@ impl<'a> Listeners<'a> {
             let route = Route { namespace: key.namespace().to_owned(), ..Route::default() };
             let target = gateway::Target {
                 own_listeners: home.own_listeners.clone(),
+                listener_port: self.port(key, home.kind),
                 ..target::on_gateway(self.class, self.settings, &route, &[], self.snapshot)
             };
             let manifest = gateway::listeners(&target, (key.namespace(), key.name()), &hosts).ok()?;
             (manifest.kind == home.kind).then_some((home.keeper, manifest))
         };
         self.homes.iter().filter_map(manifest).collect()
+    }
+
+    /// That of the Gateway's HTTPS listener. While that is away, the object at `home` keeps its own.
+    fn port(&self, home: &Key, kind: ChildKind) -> Option<i32> {
+        let key =
+            Key::new(self.settings.namespace.as_deref().unwrap_or(home.namespace()), &self.settings.name);
+        let gateway = match self.snapshot.gateway(&key) {
+            Lookup::Found(gateway) => Some(gateway),
+            Lookup::Absent | Lookup::Unknown => None,
+        };
+        let mut objects = gateway.into_iter().chain(self.snapshot.object(kind, home));
+        objects
+            .find_map(|object| spec::<GatewaySpec>(&object).https_port(self.settings.https_listener.as_ref()))
     }
 
     /// The object of a twin's that listens for the host, and the place of that twin's member.

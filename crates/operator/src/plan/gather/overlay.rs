@@ -242,6 +242,10 @@ impl Snapshot for Overlay<'_> {
         self.moves.get(host).cloned().unwrap_or_else(|| self.base.moves(host))
     }
 
+    fn has_controllers(&self) -> bool {
+        false
+    }
+
     fn sees_every_namespace(&self) -> bool {
         self.base.sees_every_namespace()
     }

@@ -102,6 +102,11 @@ pub(crate) trait Snapshot {
         Vec::new()
     }
 
+    /// Whether controllers answer what is written. In a forecast they do not, so nothing waits for them.
+    fn has_controllers(&self) -> bool {
+        false
+    }
+
     fn sees_every_namespace(&self) -> bool {
         true
     }

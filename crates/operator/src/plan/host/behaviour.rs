@@ -1,20 +1,40 @@
 //! What a host's routes do, whoever's they are.
 
+use std::collections::BTreeSet;
+
 use portico_api::ExposureClassSpec;
 use portico_translate::{
-    ChildKind, Route, from_ingress,
+    ChildKind, Route,
+    emit::gateway::Implementation,
+    from_ingress,
+    host::{Source, Table},
     nginx::{self, Neighbours, settings},
 };
 
 use super::{Host, new_side::NewSide, old_side, speaks_nginx};
-use crate::{
-    plan::{
-        LiveObject,
-        observe::{gateway_parts::implementation, ingress_class, twin_objects},
-        policy::{follow::may_share_controller, stored_class},
-    },
-    verify,
+use crate::plan::{
+    LiveObject,
+    observe::{gateway_parts::implementation, ingress_class, twin_objects},
+    policy::{follow::may_share_controller, stored_class},
 };
+
+/// What planning knows of the host's move to a Gateway.
+#[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub(crate) struct Expected {
+    /// The old side's and the new side's.
+    pub(crate) tables: Option<[Table; 2]>,
+    pub(crate) implementation: Implementation,
+    /// Whether its twins promise to do all that their Ingresses do.
+    pub(crate) is_followed: bool,
+    /// Its Ingresses that name no class, which any controller may take for its own.
+    pub(crate) classless: BTreeSet<Source>,
+    /// Whether ingress-nginx takes longer or larger requests here than by default.
+    pub(crate) has_raised_limits: bool,
+    pub(crate) rests_on_balancer: bool,
+    /// Whether ingress-nginx is gone, so that its table stands in for an old address.
+    pub(crate) is_old_gone: bool,
+}
 
 impl Host<'_> {
     /// Each Exposure's route on the host, and each Ingress. One that is both comes twice, as each may say more.
@@ -24,11 +44,11 @@ impl Host<'_> {
     }
 
     /// What `verify` is to expect, if the host is moving from ingress-nginx to a Gateway.
-    pub(crate) fn plan_to_verify(&self) -> verify::Plan {
+    pub(crate) fn expected(&self) -> Expected {
         let (Some(class), Some(first)) = (self.class_to_verify(), self.gateway_routes().next()) else {
-            return verify::Plan::default();
+            return Expected::default();
         };
-        let Some(gateway) = &class.gateway else { return verify::Plan::default() };
+        let Some(gateway) = &class.gateway else { return Expected::default() };
         let is_served =
             |live: &&LiveObject| may_share_controller(&class, ingress_class(&live.object).as_deref());
         let own: Vec<_> = self.of_kind(ChildKind::Ingress).filter(is_served).collect();
@@ -58,14 +78,23 @@ impl Host<'_> {
         };
         let is_followed = |live: &&LiveObject| !twin_objects(live.object.key(), self.snapshot).is_empty();
         let classless = own.iter().filter(|live| ingress_class(&live.object).is_none());
-        verify::Plan {
+        Expected {
             tables: old.zip(new).map(Into::into),
             implementation,
             is_followed: own.iter().all(is_followed),
             classless: classless.map(|live| old_side::source(live)).collect(),
             has_raised_limits: own.iter().any(raises_limits),
             rests_on_balancer: own.iter().copied().filter_map(read).any(rests_on_balancer),
+            is_old_gone: self.is_controller_gone(),
         }
+    }
+
+    fn is_controller_gone(&self) -> bool {
+        let moves = self.snapshot.moves(&self.name);
+        let mut classes = moves.iter().flat_map(|found| &found.status.classes).peekable();
+        classes.peek().is_some()
+            && classes
+                .all(|class| self.snapshot.follow_status(&class.name).is_some_and(|status| status.is_gone))
     }
 
     /// The class for ingress-nginx that one of its Ingresses is kept or followed under.

@@ -14,6 +14,7 @@ mod verdict;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub(crate) use behaviour::Expected;
 use portico_api::{ANY_HOST, Dialect, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Route};
 use portico_kit::Object;
 use portico_translate::{

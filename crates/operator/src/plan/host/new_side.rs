@@ -93,7 +93,9 @@ impl NewSide {
         all.extend(namespaces.iter().map(ToString::to_string));
         for kind in ChildKind::ALL.into_iter().filter(|kind| kind.row().tie == Tie::GuardsRoute) {
             let policies = all.iter().flat_map(|namespace| snapshot.objects(kind, namespace));
-            let counting = policies.map(|object| LiveObject { kind, object }).filter(&counts);
+            let counting = policies
+                .map(|object| LiveObject { kind, object })
+                .filter(|policy| policy.is_ours() && counts(policy));
             self.objects.extend(counting.map(|policy| stored(kind, &policy.object)));
         }
     }

@@ -88,6 +88,13 @@ pub(in crate::plan) fn was_accepted(route: &Object) -> bool {
     verdicts.peek().is_some() && verdicts.all(|own| own.status == ConditionStatus::True)
 }
 
+/// Whether no controller's report on the route is about an earlier version.
+pub(in crate::plan) fn is_observed(route: &Object) -> bool {
+    let entries = status::<Status>(route).parents;
+    let mut seen = entries.iter().flat_map(|entry| &entry.conditions).filter_map(|it| it.observed_generation);
+    seen.all(|generation| generation == route.generation())
+}
+
 pub(super) fn policy_acceptance(policy: &Object) -> Acceptance {
     let ancestors = status::<Status>(policy).ancestors;
     Acceptance::all(ancestors.iter().map(|ancestor| judge(policy, ancestor.conditions.iter(), "Accepted")))

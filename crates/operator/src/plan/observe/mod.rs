@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(super) use acceptance::Acceptance;
 pub(crate) use challenge::challenges;
 pub(super) use challenge::is_solver_ingress;
-pub(super) use gateway::{parents, rules, was_accepted};
+pub(super) use gateway::{is_observed, parents, rules, was_accepted};
 pub(super) use ingress::{IngressView, aliased_hosts, ingress_class};
 pub(crate) use ingress::{addresses as ingress_addresses, is_canary, services_of};
 pub(super) use listeners::{Listener, missing as missing_parent, parent_key, parent_object};
@@ -106,7 +106,7 @@ impl LiveObject {
 
     /// Whether some version of this policy has been accepted for each of the route's parents.
     pub(super) fn guards_every_parent(&self, route: &portico_translate::emit::gateway::Stored) -> bool {
-        gateway::is_accepted_for(&self.object, &route.parents())
+        self.object.deleted().is_none() && gateway::is_accepted_for(&self.object, &route.parents())
     }
 
     pub(super) fn is_refusal(&self) -> bool {

@@ -211,7 +211,7 @@ async fn break_deadlock(
 async fn write(child: &Child, snapshot: &dyn Snapshot, sink: &impl Sink) -> Result<(), Error> {
     sink.converge(child).await?;
     match snapshot.object(child.kind, child.intent.key()) {
-        Some(live) if child.kind.is_named_by_routes() && grace::unused_since(&live).is_some() => {
+        Some(live) if grace::unused_since(&live).is_some() => {
             sink.patch(child.kind, &live, &grace::cancel()).await
         }
         _ => Ok(()),

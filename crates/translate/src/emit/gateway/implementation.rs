@@ -135,6 +135,7 @@ pub struct Pace {
 
 /// What a Gateway's own settings may do, which Portico cannot read. The default is one of which nothing is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Trust {
     /// Whether our tests have seen it enforce guards.
     pub is_tested: bool,
@@ -142,6 +143,8 @@ pub struct Trust {
     pub may_serve_ingresses: bool,
     /// Whether it ends a request that takes long to read, whatever its route says.
     pub cuts_slow_requests: bool,
+    /// Whether it turns HTTP/2 off, and so gRPC, where two certificates overlap.
+    pub may_lack_http2: bool,
     /// The key of a Secret from which it reads passwords. Without one, that is the only key.
     pub password_key: Option<&'static str>,
 }

@@ -28,6 +28,8 @@ pub struct Target<'a> {
     pub habits: Option<Habits>,
     /// The port of the Gateway's HTTPS listener, if that is known.
     pub listener_port: Option<i32>,
+    /// Others' SecurityPolicies in the Gateway's namespace.
+    pub gateway_policies: Vec<super::Stored>,
     pub own_listeners: OwnListeners,
     /// Without one, a login that is to be asked as ingress-nginx asks is refused.
     pub gate: Option<Gate>,
@@ -147,6 +149,7 @@ impl<'a> Target<'a> {
             client_address,
             habits: Habits::of(class),
             listener_port: None,
+            gateway_policies: Vec::new(),
             own_listeners: implementation
                 .facts()
                 .shared_class

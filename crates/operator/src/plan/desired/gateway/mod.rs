@@ -6,7 +6,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use portico_api::{ExposureClassSpec, GatewaySettings};
+use portico_api::{EXPOSURE_LABEL, ExposureClassSpec, GatewaySettings};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup, Route,
@@ -25,6 +25,7 @@ use crate::plan::{
         gateway_parts::{GatewaySpec, implementation, in_use, offer},
         parents, rules, spec,
     },
+    stored,
 };
 
 /// A route on its way to a Gateway, an Exposure's or a twin's.
@@ -42,7 +43,9 @@ impl Attaching<'_> {
         settings: &'s GatewaySettings,
         snapshot: &'s dyn Snapshot,
     ) -> Target<'s> {
-        let gateway = self.gateway(settings, snapshot).1;
+        let (key, gateway) = self.gateway(settings, snapshot);
+        let policies = snapshot.objects(ChildKind::SecurityPolicy, key.namespace());
+        let foreign = policies.iter().filter(|policy| policy.labels().get(EXPOSURE_LABEL).is_none());
         let offered =
             gateway.as_ref().and_then(|gateway| snapshot.gateway_class(&gateway.gateway_class_name));
         let implementation = implementation(settings, &self.route.namespace, self.at_the_gateway(), snapshot);
@@ -59,6 +62,7 @@ impl Attaching<'_> {
                 .unwrap_or_default(),
             listener_port: gateway.and_then(|gateway| gateway.https_port(settings.https_listener.as_ref())),
             gate: snapshot.gate(),
+            gateway_policies: foreign.map(|policy| stored(ChildKind::SecurityPolicy, policy)).collect(),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
             ..Target::new(class, settings)

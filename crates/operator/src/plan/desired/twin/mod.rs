@@ -20,7 +20,7 @@ use portico_translate::{
 };
 
 use super::{ApiObjects, route::RouteInput};
-use crate::plan::host::Host;
+use crate::plan::{host::Host, policies::close_unguarded};
 
 impl<'a> RouteInput<'a> {
     /// The route's objects in `api`, but for their owner's marks, and what was done for the neighbours' sake.
@@ -68,6 +68,9 @@ impl<'a> RouteInput<'a> {
             objects.hand_made = self.hand_made_twins(&hosts, &manifests, old_guards.is_empty())?;
             manifests.retain(|_| objects.hand_made.is_empty());
             self.check_parents_exist(&manifests)?;
+            if self.input.snapshot.has_controllers() {
+                objects.closed.extend(close_unguarded(&mut manifests, &route.namespace, self.input.snapshot));
+            }
         } else {
             self.check_none_is_hand_made(&manifests)?;
         }

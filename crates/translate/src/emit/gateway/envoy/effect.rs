@@ -33,7 +33,7 @@ struct Security {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Authorization {
+pub(super) struct Authorization {
     default_action: Option<String>,
     rules: Vec<Value>,
 }
@@ -208,7 +208,7 @@ fn lay_over(below: &mut Value, top: &Value) {
 }
 
 /// Nothing if a rule goes by more than the address.
-fn admitted(authorization: &Authorization) -> Option<Addresses> {
+pub(super) fn admitted(authorization: &Authorization) -> Option<Addresses> {
     let allows_the_rest = authorization.default_action.as_deref() == Some("Allow");
     let mut admitted = if allows_the_rest { Addresses::everyone() } else { Addresses::default() };
     // The first rule that matches decides, so each overrules those after it.

@@ -5,6 +5,7 @@ mod backends;
 mod effect;
 pub(super) mod gate;
 mod headers;
+mod inherited;
 mod paths;
 mod policies;
 mod proxy;
@@ -153,6 +154,7 @@ fn guarded_identity(emitter: &Emitter<'_>, index: usize) -> Option<String> {
 /// there, and two of ours never compete for one route, where only the older would count.
 fn add_policies(emitter: &mut Emitter<'_>, site: &Site, kind: ChildKind, name: &str) -> Result<(), Problem> {
     if let Some((field, security)) = security::settings(emitter, site)? {
+        inherited::check(emitter.target, field, &serde_json::json!(security))?;
         emitter.add_policy(field, ChildKind::SecurityPolicy, Reference::new(kind, name), &security)?;
     }
     if let Some((field, traffic)) = traffic::settings(emitter.target, site)? {

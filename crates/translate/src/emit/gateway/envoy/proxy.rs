@@ -33,7 +33,7 @@ impl Proxy for EnvoyGateway {
             abilities: Abilities { patterns: true, host_header: None },
             // It serves a route that has no policy yet.
             pace: Pace::default(),
-            trust: Trust { password_key: Some(".htpasswd"), ..Trust::default() },
+            trust: Trust { may_lack_http2: true, password_key: Some(".htpasswd"), ..Trust::default() },
         }
     }
 

@@ -38,7 +38,7 @@ impl Proxy for Traefik {
                 is_tested: true,
                 may_serve_ingresses: true,
                 cuts_slow_requests: true,
-                password_key: None,
+                ..Trust::default()
             },
         }
     }

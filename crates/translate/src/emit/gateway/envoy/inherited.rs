@@ -1,0 +1,101 @@
+//! The guards of a SecurityPolicy on the Gateway. A route's policy is merged with it field by field, so a guard of the
+//! same kind would take its place.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::effect::{Authorization, admitted};
+use crate::{
+    ChildKind, Problem,
+    emit::gateway::{Stored, Target},
+    route::Field,
+};
+
+const GUARDS: [&str; 3] = ["authorization", "basicAuth", "extAuth"];
+
+/// Refuses a route's policy with `spec` that would let in a request which the Gateway's refuses.
+pub(super) fn check(target: &Target<'_>, field: &Field, spec: &Value) -> Result<(), Problem> {
+    let is_on_it = |policy: &&Stored| {
+        policy.gateway_targets().any(|name| name.is_none_or(|name| name == target.settings.name))
+    };
+    for policy in target.gateway_policies.iter().filter(is_on_it) {
+        let is_lifted = |guard: &&str| {
+            let (ours, theirs) = (&spec[guard], &policy.spec[guard]);
+            !ours.is_null() && !theirs.is_null() && !admits_no_more(ours, theirs, guard)
+        };
+        if let Some(guard) = GUARDS.into_iter().find(is_lifted) {
+            let message = format_args!(
+                "on Envoy Gateway it would replace the {guard} of {}, which guards the whole Gateway; \
+                 make the two agree, or use another Gateway",
+                policy.source()
+            );
+            return Err(field.unsupported(message));
+        }
+    }
+    Ok(())
+}
+
+impl Stored {
+    /// Whether it is a policy that names a Gateway, or picks some by their labels.
+    pub fn may_target_a_gateway(&self) -> bool {
+        self.gateway_targets().next().is_some()
+    }
+
+    /// Each one's name. A selector has none, and may pick any.
+    fn gateway_targets(&self) -> impl Iterator<Item = Option<&str>> {
+        let list = |name: &str| self.spec[name].as_array().into_iter().flatten();
+        let all = list("targetRefs").chain([&self.spec["targetRef"]]).chain(list("targetSelectors"));
+        all.filter(|target| target["kind"] == ChildKind::Gateway.name()).map(|target| target["name"].as_str())
+    }
+}
+
+fn admits_no_more(ours: &Value, theirs: &Value, guard: &str) -> bool {
+    let read = |authorization| admitted(&Authorization::deserialize(authorization).ok()?);
+    guard == "authorization"
+        && read(ours).zip(read(theirs)).is_some_and(|(ours, theirs)| ours.without(&theirs).is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use portico_api::{ExposureClassSpec, GatewaySettings};
+    use serde_json::json;
+
+    use super::*;
+
+    fn list(action: &str, range: &str) -> Value {
+        let otherwise = if action == "Allow" { "Deny" } else { "Allow" };
+        let rule = json!({"action": action, "principal": {"clientCIDRs": [range]}});
+        json!({"authorization": {"defaultAction": otherwise, "rules": [rule]}})
+    }
+
+    #[test]
+    fn a_route_may_only_narrow_what_the_gateway_admits() {
+        let (office, password) =
+            (list("Allow", "10.0.0.0/8"), json!({"basicAuth": {"users": {"name": "a"}}}));
+        let by_claim = json!({"authorization": {"rules": [{"action": "Allow", "principal": {"jwt": {}}}]}});
+        let on = |name: &str| json!({"targetRefs": [{"kind": "Gateway", "name": name}]});
+        for (theirs, place, ours, is_refused) in [
+            (&office, on("edge"), list("Deny", "10.0.0.7/32"), true),
+            (&office, on("edge"), list("Allow", "192.0.2.0/24"), true),
+            (&office, on("edge"), list("Allow", "10.1.0.0/16"), false),
+            (&office, on("edge"), password.clone(), false),
+            (&office, on("other"), list("Deny", "10.0.0.7/32"), false),
+            (&office, json!({"targetSelectors": [{"kind": "Gateway"}]}), list("Deny", "10.0.0.7/32"), true),
+            (&by_claim, on("edge"), list("Allow", "10.1.0.0/16"), true),
+            (&password, json!({"targetRef": {"kind": "Gateway", "name": "edge"}}), password.clone(), true),
+        ] {
+            let mut spec = theirs.clone();
+            spec.as_object_mut().unwrap().extend(place.as_object().unwrap().clone());
+            let mut settings = GatewaySettings::default();
+            settings.name = "edge".into();
+            let (kind, namespace, name) = (ChildKind::SecurityPolicy, "infra".into(), "all".into());
+            let gateway_policies = vec![Stored { kind, namespace, name, created: None, spec }];
+            let target = Target { gateway_policies, ..Target::new(&ExposureClassSpec::default(), &settings) };
+            assert_eq!(
+                check(&target, &Field::default(), &ours).is_err(),
+                is_refused,
+                "{theirs} {place} {ours}"
+            );
+        }
+    }
+}

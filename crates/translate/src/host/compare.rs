@@ -105,6 +105,8 @@ enum Treatment {
 enum Sort {
     LosesGuard,
     Unserved,
+    /// Over HTTPS alone, that may only be for want of a listener.
+    LosesRule(Scheme),
     Changes(Change),
     Harmless(Harmless),
 }
@@ -221,6 +223,7 @@ impl<'a> Comparison<'a> {
         let sort = match &kind {
             Kind::Opens(Opening::Guard(_)) => Sort::LosesGuard,
             Kind::Opens(Opening::Unserved) => Sort::Unserved,
+            Kind::Changes(_) if new.entry.is_none() && !old.is_unrouted => Sort::LosesRule(request.scheme),
             Kind::Changes(change) => Sort::Changes(*change),
             Kind::Harmless(harmless) => Sort::Harmless(*harmless),
         };

@@ -247,7 +247,7 @@ async fn the_controllers_login_moves_with_its_exemptions_and_shows_no_tenant_its
     }
     let signed = |request: Request| request.header("cookie", AuthService::SESSION);
     assert!(logins.agree(site.http(&shop.host, "/a"), signed).await?.contains("Some(\"ann\")"));
-    for kind in ["Middleware", "HTTPRoute", "Exposure", "Event"] {
+    for kind in ["Middleware", "HTTPRoute", "Move", "Event"] {
         let all = json!(shop.client.list(kind).await?).to_string();
         assert!(!all.contains("hunter2"), "{all}");
     }

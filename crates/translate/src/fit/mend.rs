@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Counts, Finding, Ground, Neighbour, Weight,
+    Finding, Ground, Neighbour, Weight,
     draft::{Draft, Form},
     focus, odd, rules, typed,
 };
@@ -92,7 +92,7 @@ impl<'a> Mender<'a> {
     pub(super) fn mend(
         &mut self,
         [old, new]: [&Table; 2],
-        counts: Counts,
+        may_restore: bool,
         finding: &Finding,
         is_last: bool,
     ) -> Step {
@@ -113,7 +113,7 @@ impl<'a> Mender<'a> {
             Weight::Opens if is_last => self.close_whole(case),
             Weight::Changes if is_last => Step::Left,
             _ if self.is_as_asked(case) => Step::Mended,
-            _ if counts != Counts::Guards && self.restore(case) == Some(true) => Step::Mended,
+            _ if may_restore && self.restore(case) == Some(true) => Step::Mended,
             Weight::Opens => self.refuse(case).map_or(Step::Left, Step::Closed),
             Weight::Changes => Step::Left,
         }

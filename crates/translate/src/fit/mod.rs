@@ -164,6 +164,8 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
         planned.push(draft.plan(place, ground).map_err(|problem| Unfit::Twin(place, problem))?);
     }
     let mut closed = Vec::new();
+    let with_further_guards: BTreeSet<_> =
+        hosts.iter().filter(|host| host.counts == Counts::Guards).map(|host| &host.name).collect();
     for round in 0..=MAX_ROUNDS {
         let names: Vec<_> = hosts.iter().flat_map(|host| &host.tables).map(|table| &*table.host).collect();
         let tables = ground.tables(&planned, &names);
@@ -179,7 +181,11 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
                     Err(TooComplex) => return Err(Unfit::TooComplex(host.name.clone())),
                 };
                 for finding in found {
-                    match mender.mend([old, new], host.counts, &finding, round + 1 >= MAX_ROUNDS) {
+                    // A refusal may be there for the sake of the host's other tables.
+                    let is_contested =
+                        finding.difference.new.is_refused() && with_further_guards.contains(&host.name);
+                    let may_restore = host.counts != Counts::Guards && !is_contested;
+                    match mender.mend([old, new], may_restore, &finding, round + 1 >= MAX_ROUNDS) {
                         mend::Step::Closed(twin) => closed.push((twin, finding)),
                         mend::Step::Mended => {}
                         mend::Step::Left => left.push(finding),

@@ -117,8 +117,13 @@ impl Followed<'_> {
         let global_login = with_defaults(Vec::new(), self.all_defaults)
             .into_iter()
             .find(|sourced| has_a_login && matches!(sourced.feature, Feature::ExternalAuth(_)));
-        let mut conduct =
-            Conduct::read(whole, self.annotations(), host.server_snippet, self.settings, global_login);
+        let mut conduct = Conduct::read(
+            whole,
+            self.annotations(),
+            host.server_snippet,
+            self.settings,
+            global_login.as_ref(),
+        );
         let is_ranked =
             self.is_ranked && !conduct.has(|feature| *feature == Feature::Protocol(Protocol::Grpc));
         let mut causes = self.uncarried(host, &rules, &conduct);
@@ -233,7 +238,7 @@ impl Followed<'_> {
         let tls = host.tls.clone().or(manner.redirects.then(Tls::default)).map(|tls| Tls { http, ..tls });
         let mut features = with_defaults(own, &defaults);
         login::Sources { annotations: self.annotations(), settings: self.settings }.complete(&mut features);
-        Site { features, tls, ..bare.clone() }
+        Site { tls, features, ..bare.clone() }
     }
 
     /// The clients that need not log in, as a list of the Ingress's own. That would replace the class's, so the

@@ -49,7 +49,7 @@ impl Conduct {
         given: &StringMap,
         server_snippet: Option<&str>,
         settings: &StringMap,
-        global_login: Option<Sourced>,
+        global_login: Option<&Sourced>,
     ) -> Self {
         let snippet_key = [PREFIX, "server-snippet"].concat();
         let mut annotations = given.clone();
@@ -74,7 +74,8 @@ impl Conduct {
         sticky::read(&mut route);
         let mut asking = route.clone();
         for site in asking.sites.iter_mut().filter(|site| login::of_site(site).is_none()) {
-            site.features.extend(global_login.clone());
+            site.features.extend(global_login.cloned());
+            login::Sources { annotations: given, settings }.complete(&mut site.features);
         }
         let of_login = login::carried(&asking);
         if !of_login.lacks_its_login {

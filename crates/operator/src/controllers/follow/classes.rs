@@ -51,15 +51,13 @@ impl Classes<'_> {
     fn sources(&self, class: &ExposureClassSpec, known: Option<FollowStatus>) -> Vec<Source> {
         let Some(follow) = controller_of(class) else { return Vec::new() };
         let mut sources = vec![Source::IngressClasses];
-
         let settings = known.map(|known| known.settings).unwrap_or_default();
         let mut named: Vec<_> = headers::config_maps(&settings).collect();
-        match follow.config_map.as_ref().and_then(|name| name.split_once('/')) {
-            Some(given) => named.push(given),
-            None => {
-                sources.extend(import::SELECTORS.map(Source::Labelled));
-                named.push(import::UNLABELLED);
-            }
+        if let Some(given) = follow.config_map.as_ref().and_then(|name| name.split_once('/')) {
+            named.push(given);
+        } else {
+            sources.extend(import::SELECTORS.map(Source::Labelled));
+            named.push(import::UNLABELLED);
         }
         named.retain(|(namespace, name)| {
             portico_api::is_host(&format!("{name}.{namespace}")) && self.context.caches.sees(namespace)

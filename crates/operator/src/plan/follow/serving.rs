@@ -126,17 +126,21 @@ pub(super) fn foreign_guard(
     class: &ExposureClassSpec,
     snapshot: &dyn Snapshot,
 ) -> Option<LiveObject> {
-    let ingresses = snapshot.routes_serving(host).into_iter().filter(|live| live.kind == ChildKind::Ingress);
-    let (ours, others): (Vec<_>, Vec<_>) =
-        ingresses.partition(|live| may_share_controller(class, ingress_class(&live.object).as_deref()));
-    let is_guarded = |live: &LiveObject| {
+    let mut ingresses = snapshot.routes_serving(host);
+    ingresses.retain(|live| live.kind == ChildKind::Ingress);
+    let is_ours = |live: &&LiveObject| may_share_controller(class, ingress_class(&live.object).as_deref());
+    let is_guarded = |live: &&LiveObject| {
         on_ingress(&live.object, class).iter().any(|guard| !is_waived_on(&live.object, class, &guard.key))
     };
-    others.into_iter().filter(is_guarded).find(|live| {
-        let ours: Vec<_> = ours.iter().flat_map(|live| ingress_addresses(&live.object)).collect();
+    let mut others =
+        ingresses.iter().filter(|_| ingresses.len() > 1).filter(is_guarded).filter(|live| !is_ours(live));
+    let found = others.find(|live| {
+        let ours: Vec<_> =
+            ingresses.iter().filter(is_ours).flat_map(|live| ingress_addresses(&live.object)).collect();
         let theirs: Vec<_> = ingress_addresses(&live.object).collect();
         theirs.is_empty() || ours.is_empty() || theirs.iter().any(|address| ours.contains(address))
-    })
+    });
+    found.cloned()
 }
 
 pub(super) fn has_strangers(host: &str, snapshot: &dyn Snapshot) -> bool {

@@ -2177,6 +2177,9 @@ spec:
                 items:
                   description: An ExposureClass, as it was when the host was judged.
                   properties:
+                    guarded:
+                      description: Whether its controller guarded every host. While its settings are unknown, a closed twin then stays so.
+                      type: boolean
                     name:
                       description: Its name.
                       type: string

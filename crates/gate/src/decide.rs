@@ -78,7 +78,7 @@ impl Gate {
         }
         let question = question(&login, visit)?;
         *server = server_of(question.uri());
-        let answer = self.services.ask(question).await?;
+        let answer = self.services.ask(question, &login.url).await?;
         Verdict::of_answer(&login, answer.status, Values { visit, answer: &answer.headers })
     }
 

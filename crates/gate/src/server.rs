@@ -106,15 +106,13 @@ pub async fn serve(listener: TcpListener, keys: Keyring, options: Options, stop:
 /// A connection that fails has cost only its own requests, which the Gateway then refuses.
 async fn connection(server: &Arc<Server>, stream: TcpStream, watcher: Watcher) {
     let _ = stream.set_nodelay(true);
-    let mut start = [0; 3];
-    let Ok(Ok(seen @ 1..)) = timeout(QUIET, stream.peek(&mut start)).await else { return };
+    let Ok(Some(is_http2)) = timeout(QUIET, speaks_http2(&stream)).await else { return };
     let shared = server.clone();
     let service = service_fn(move |request| {
         let server = shared.clone();
         async move { Ok::<_, Infallible>(server.answer(request).await) }
     });
-    // HTTP/2's preface starts so.
-    if b"PRI".starts_with(&start[..seen]) {
+    if is_http2 {
         let connection = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .keep_alive_interval(QUIET)
@@ -130,6 +128,21 @@ async fn connection(server: &Arc<Server>, stream: TcpStream, watcher: Watcher) {
             .max_headers(MAX_HEADERS)
             .serve_connection(TokioIo::new(stream), service);
         let _ = watcher.watch(connection).await;
+    }
+}
+
+/// Waits for all of HTTP/2's preface, since nothing times that protocol's handshake. Nothing if the peer has gone.
+async fn speaks_http2(stream: &TcpStream) -> Option<bool> {
+    const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    let mut start = [0; PREFACE.len()];
+    loop {
+        let seen = stream.peek(&mut start).await.ok().filter(|seen| *seen > 0)?;
+        let may_be = PREFACE.starts_with(&start[..seen]);
+        if !may_be || seen == PREFACE.len() {
+            return Some(may_be);
+        }
+        // A peek does not wait while any byte is there.
+        sleep(Duration::from_millis(50)).await;
     }
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct Services {
     client: Client<HttpsConnector<Connector>, Empty<Bytes>>,
     timeout: Duration,
     max_waiting: usize,
-    /// The requests under way, by host and port.
+    /// The requests under way, by host and port, and by the URL as it was given.
     waiting: Counts,
 }
 
@@ -72,8 +72,9 @@ impl Services {
     }
 
     /// The status and headers of the answer. A redirect is not followed.
-    pub(crate) async fn ask(&self, question: Request<Empty<Bytes>>) -> Result<Parts, Fault> {
-        let turn = self.turn(server_of(question.uri()))?;
+    pub(crate) async fn ask(&self, question: Request<Empty<Bytes>>, url: &str) -> Result<Parts, Fault> {
+        // One service may answer under each of many hosts' names, by one `url` with a variable.
+        let turn = (self.turn(server_of(question.uri()))?, self.turn(url.to_owned())?);
         let answer = timeout(self.timeout, self.send(question)).await.map_err(|_| Fault::Timeout)??;
         let (head, body) = answer.into_parts();
         if !body.is_end_stream() {

@@ -176,6 +176,10 @@ pub struct LoginOptions {
     pub copies_by_snippet: bool,
     /// A snippet that it rests on, and that the controller does not run.
     pub ignored_snippet: Option<&'static str>,
+    /// A snippet that edits the request before the auth service sees it.
+    pub early_edit: Option<&'static str>,
+    /// Whether its hosts have aliases, for which nginx's `$server_name` is not the request's host.
+    pub has_aliases: bool,
 }
 
 /// What a Gateway needs to put a login to the gate.

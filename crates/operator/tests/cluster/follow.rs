@@ -413,3 +413,28 @@ async fn the_controllers_config_map_is_read_and_outlasts_it() -> Result<()> {
     site.new.http(&again, "/").wait_status(403).await?;
     Ok(())
 }
+
+#[tokio::test]
+async fn a_filter_or_a_hand_made_refusal_stands_in_for_a_waived_guard() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    let waived = format!("{FIREWALL}, portico.dev/waive: {NGINX}enable-modsecurity");
+    shop.add("shop", "/=app", &waived).await?;
+    site.follow(&shop, "").await?;
+    let parents = json!([{"name": "edge", "namespace": "infra"}]);
+    let spec = json!({"parentRefs": parents, "hostnames": [shop.host], "rules": [{"matches": [{"path": {"value": "/secret"}}]}]});
+    shop.client.apply(json!({"kind": "HTTPRoute", "metadata": {"name": "refusal"}, "spec": spec})).await?;
+    site.new.http(&shop.host, "/").wait_backend("app").await?;
+    site.new.http(&shop.host, "/secret").wait_for(|answer| answer.status >= 500).await?;
+    crate::support::wait_quiet(&site.plane, &shop.client).await?;
+    shop.wait_verdict(&shop.host, None).await?;
+
+    let filter =
+        "{kind: Middleware, metadata: {name: office}, spec: {ipAllowList: {sourceRange: [192.0.2.0/24]}}}";
+    shop.client.apply(filter).await?;
+    shop.add("shop", "/=app", &format!("{waived}, portico.dev/filters: traefik.io/Middleware/office"))
+        .await?;
+    site.new.http(&shop.host, "/").wait_status(403).await?;
+    shop.wait_verdict(&shop.host, None).await
+}

@@ -8,6 +8,7 @@ mod crd_growth;
 mod examples;
 mod explain;
 mod import;
+mod logins;
 mod neighbours;
 mod random_sites;
 mod release;

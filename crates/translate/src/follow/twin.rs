@@ -237,8 +237,25 @@ impl Followed<'_> {
         // TLS may end at a load balancer.
         let tls = host.tls.clone().or(manner.redirects.then(Tls::default)).map(|tls| Tls { http, ..tls });
         let mut features = with_defaults(own, &defaults);
-        login::Sources { annotations: self.annotations(), settings: self.settings }.complete(&mut features);
+        let annotations = self.with_those_of(host);
+        let sources = login::Sources { annotations: &annotations, settings: self.settings };
+        sources.complete(&mut features);
+        if !features.iter().any(|sourced| matches!(sourced.feature, Feature::ExternalAuth(_))) {
+            features.extend(sources.without_copies());
+        }
         Site { tls, features, ..bare.clone() }
+    }
+
+    /// Its annotations, and those that hold for the host whichever Ingress has them.
+    fn with_those_of(&self, host: &OnHost<'_>) -> StringMap {
+        let mut annotations = self.annotations().clone();
+        annotations
+            .extend(host.server_snippet.map(|text| ([PREFIX, "server-snippet"].concat(), text.to_owned())));
+        let mut rules = self.ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
+        if rules.all(|rule| rule.host.as_deref().unwrap_or(api::ANY_HOST) != host.name) {
+            annotations.insert([PREFIX, "server-alias"].concat(), host.name.to_owned());
+        }
+        annotations
     }
 
     /// The clients that need not log in, as a list of the Ingress's own. That would replace the class's, so the

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// The `server-snippet` that another Ingress gives this one's hosts. No controller reads this copy.
-const HOST_SNIPPET: &str = "portico.dev/server-snippet";
+pub(super) const HOST_SNIPPET: &str = "portico.dev/server-snippet";
 const FORWARDED_PREFIX: &str = "x-forwarded-prefix";
 const NAMES: [&str; 4] = [snippet::SERVER, snippet::LOCATION, VHOST, FORWARDED_PREFIX];
 

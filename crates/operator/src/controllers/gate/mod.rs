@@ -20,6 +20,8 @@ use super::Context;
 
 /// Until the gate has been seen with the newest key.
 const POLL: Duration = Duration::from_millis(500);
+/// Each is on a new connection, so that every replica is all but sure to answer one.
+const ASKS_FOR_A_NEW_KEY: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) fn start(context: &Context) -> Vec<LocalBoxFuture<'_, ()>> {
@@ -50,7 +52,7 @@ async fn track(context: &Context, url: &str, secret: Cache) {
         }
         if let Some(key) = &newest
             && newest != in_use
-            && ready_keys(url).await.is_some_and(|ids| ids.split_whitespace().any(|id| id == key.id()))
+            && has_the_key(url, key.id(), if in_use.is_some() { ASKS_FOR_A_NEW_KEY } else { 1 }).await
         {
             tracing::info!("the gate at {url} is ready, and has the key {}", key.id());
             in_use = Some(key.clone());
@@ -78,6 +80,15 @@ async fn create_keys(context: &Context, secret: &Cache) {
         Ok(_) => tracing::info!("created Secret {key}, with the gate's first key"),
         Err(error) => tracing::warn!("cannot create Secret {key}, so no login can use the gate: {error}"),
     }
+}
+
+async fn has_the_key(url: &str, id: &str, asks: usize) -> bool {
+    for _ in 0..asks {
+        if !ready_keys(url).await.is_some_and(|ids| ids.split_whitespace().any(|known| known == id)) {
+            return false;
+        }
+    }
+    true
 }
 
 /// What the gate's `/readyz` says, if it is ready. That names its keys.

@@ -76,7 +76,8 @@ async fn run_one(seed: u64, implementation: &str) -> (usize, usize) {
     let mut cluster = Overlay::new(&NoCluster);
     let mut class = printed_classes(&sources).remove(0)["spec"].take();
     class["gateway"] = json!({"name": "edge", "httpListener": "web", "implementation": implementation, "clientAddress": "Preserved"});
-    class["ingress"]["settings"] = json!({"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"});
+    class["ingress"]["settings"] =
+        json!({"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"});
     class["retire"] = json!({"from": ["Ingress"], "after": "0s"});
     cluster.classes.insert("nginx".into(), serde_json::from_value(class).unwrap());
     let status = json!({"addresses": [{"value": "192.0.2.1"}], "conditions": [{"type": "Programmed", "status": "True"}]});

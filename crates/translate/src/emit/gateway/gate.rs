@@ -54,7 +54,8 @@ impl Gate {
 /// How a live object has its login asked.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LiveLogin {
-    Directly,
+    /// With its settings, as text.
+    Directly(String),
     Ticket(GatewayKind, String),
 }
 
@@ -78,7 +79,7 @@ pub(super) fn guard_of(ticket: &str) -> Option<Guard> {
 pub fn awaited_gate(route: &Route, target: &Target<'_>) -> Option<Problem> {
     let (sourced, _) = route.sites.iter().find_map(login::of_site)?;
     let has_gate = target.gate.as_ref().is_some_and(|gate| !matches!(gate.state, GateState::Unseen(_)));
-    let waits = !has_gate && target.in_use.logins.contains(&LiveLogin::Directly);
+    let waits = !has_gate && target.in_use.logins.iter().any(|live| matches!(live, LiveLogin::Directly(_)));
     waits.then(|| no_gate(&sourced.field, target))
 }
 
@@ -99,7 +100,11 @@ pub(super) fn with_tickets<'r>(route: &'r Route, target: &Target<'_>) -> Result<
 
 /// Takes the login off the paths that have none. Gives a site for those, if this one has others too.
 fn take_open_rules(site: &mut Site) -> Option<Site> {
-    let open_paths = login::of_site(site)?.1.options.as_ref()?.open_paths.clone();
+    let auth = login::of_site(site)?.1;
+    let options = auth.options.as_ref()?;
+    let open_paths = options.open_paths.clone();
+    let copied = options.settings.to_backend.iter().map(|(name, _)| name.clone());
+    let removal = login::removal(copied.filter(|name| !auth.copy_headers.contains(name)).collect());
     let is_open =
         |rule: &Rule| open_paths.iter().any(|start| rule.path.trim_start_matches("(?i)").starts_with(start));
     if !site.rules.iter().any(is_open) {
@@ -111,6 +116,7 @@ fn take_open_rules(site: &mut Site) -> Option<Site> {
         let is_own_password = matches!(sourced.feature, Feature::BasicAuth(_)) && !sourced.is_default;
         !(is_own_password || matches!(sourced.feature, Feature::ExternalAuth(_)))
     });
+    open.features.extend(removal);
     site.rules.retain(|rule| !is_open(rule));
     if site.rules.is_empty() {
         *site = open;
@@ -152,6 +158,23 @@ fn check(field: &Field, site: &Site, auth: &ExternalAuth, options: &LoginOptions
         return refuse(
             "auth-response-headers",
             &format!("no Gateway can copy {name} from an answer; drop it"),
+        );
+    }
+    if let Some(name) = options.early_edit {
+        return refuse(
+            name,
+            "it edits headers before the login, and a Gateway does so after; use auth-snippet and proxy_set_header",
+        );
+    }
+    let Login { url, request_redirect, to_service, to_backend, .. } = &options.settings;
+    let mut templates =
+        to_service.iter().chain(to_backend).map(|(_, value)| value).chain(request_redirect).chain([url]);
+    if (options.has_aliases || site.hosts.iter().any(|host| host.starts_with('*')))
+        && templates.any(|text| text.to_ascii_lowercase().contains("server_name"))
+    {
+        return refuse(
+            "auth-url",
+            "with an alias, a wildcard or no host, a client would choose its $server_name; write the name out",
         );
     }
     if let Some(name) = options.ignored_snippet {
@@ -196,7 +219,11 @@ impl Sealer<'_> {
         let Some((url, ticket)) = self.ticket(&claim, &settings) else {
             // It goes on as it is, until the gate can take over with no request lost.
             let is_plain = options.read.is_empty() && !options.copies_by_snippet && exempt.is_none();
-            let stays = is_plain && self.target.in_use.logins.contains(&LiveLogin::Directly);
+            // The controller's URL may hold a token, which must not come to be written where it is not yet.
+            let query =
+                auth.url.split_once('?').filter(|_| sourced.is_default).map_or("", |(_, query)| query);
+            let is_it = |live: &LiveLogin| matches!(live, LiveLogin::Directly(text) if text.contains(query));
+            let stays = is_plain && self.target.in_use.logins.iter().any(is_it);
             return if stays { Ok(()) } else { Err(no_gate(field, self.target)) };
         };
         if ticket.len() > MAX_TICKET {
@@ -235,7 +262,7 @@ impl Sealer<'_> {
         let gate = self.target.gate.as_ref()?;
         let mut live = self.target.in_use.logins.iter().filter_map(|login| match login {
             LiveLogin::Ticket(kind, ticket) if *kind == self.kind => Some(ticket),
-            LiveLogin::Ticket(..) | LiveLogin::Directly => None,
+            LiveLogin::Ticket(..) | LiveLogin::Directly(_) => None,
         });
         let is_in_use = live.clone().next().is_some();
         let current = live.find(|text| Ticket::parse(text).is_some_and(|ticket| ticket.claim == *claim));

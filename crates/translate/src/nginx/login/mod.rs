@@ -10,10 +10,10 @@ use portico_gate::Login;
 pub(super) use snippets::{question_headers, split};
 
 use self::snippets::{Copies, Variables};
-use super::{PREFIX, controller, is_made_of, is_off, is_on, list, snippet};
+use super::{PREFIX, controller, is_made_of, is_off, is_on, kept::HOST_SNIPPET, list, snippet};
 use crate::{
     annotations::AUTH_COOKIES_ANNOTATION,
-    feature::{AuthProtocol, ExternalAuth, Feature, LoginOptions},
+    feature::{AuthProtocol, ExternalAuth, Feature, HeaderEdits, LoginOptions},
     route::{Route, Site, Sourced},
 };
 
@@ -93,6 +93,8 @@ impl<'a> Sources<'a> {
 
         let mut options = LoginOptions {
             copies_by_snippet: copies != Copies::default(),
+            early_edit: self.early_edit(),
+            has_aliases: self.annotation("server-alias").is_some(),
             cookies: self
                 .annotations
                 .get(AUTH_COOKIES_ANNOTATION)
@@ -138,10 +140,30 @@ impl<'a> Sources<'a> {
         LoginOptions { read, ..options }
     }
 
+    fn early_edit(self) -> Option<&'static str> {
+        let borrowed = self.annotations.get(HOST_SNIPPET).map(String::as_str);
+        let snippets = [
+            (snippet::LOCATION, self.annotation(snippet::LOCATION)),
+            (snippet::SERVER, self.annotation(snippet::SERVER).or(borrowed)),
+        ];
+        snippets.into_iter().find_map(|(name, text)| text?.contains("_input_headers").then_some(name))
+    }
+
+    /// For a path without the login. The snippet runs there too, and its empty variables take the client's headers away.
+    pub(crate) fn without_copies(self) -> Option<Sourced> {
+        removal(self.copies().headers.into_iter().map(|(name, _)| name).collect())
+    }
+
     fn copies(self) -> Copies {
         let directives = self.annotation(snippet::LOCATION).and_then(snippet::syntax::parse);
         directives.map(|directives| split(directives).0).unwrap_or_default()
     }
+}
+
+/// Takes away the headers that a snippet would have copied from the auth service's answer.
+pub(crate) fn removal(remove: Vec<String>) -> Option<Sourced> {
+    let edits = HeaderEdits { remove, ..HeaderEdits::default() };
+    (!edits.remove.is_empty()).then(|| super::field(snippet::LOCATION).gives(Feature::RequestHeaders(edits)))
 }
 
 /// Completes the logins of a route that keeps its Ingress's annotations.

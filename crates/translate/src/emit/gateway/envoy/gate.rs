@@ -131,6 +131,6 @@ pub(in crate::emit::gateway) fn live(kind: ChildKind, spec: impl Fn() -> Value) 
     let spec = (kind == ChildKind::SecurityPolicy).then(spec).filter(|spec| spec["extAuth"].is_object())?;
     Some(match ticket(&spec) {
         Some(ticket) => LiveLogin::Ticket(GatewayKind::Envoy, ticket.to_owned()),
-        None => LiveLogin::Directly,
+        None => LiveLogin::Directly(spec["extAuth"].to_string()),
     })
 }

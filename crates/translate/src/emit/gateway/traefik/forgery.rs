@@ -31,9 +31,10 @@ pub(super) struct Forgeries<'a> {
 /// What to drop from a rule's requests, if it has a login or decides a header for its backend.
 pub(super) fn of<'a>(site: &'a Site, rule: &'a Rule) -> Result<Option<Forgeries<'a>>, Problem> {
     let (mut first, mut trusted, mut edited) = (None, Vec::new(), Vec::new());
-    let mut must_precede_auth = false;
+    let (mut must_precede_auth, mut asks_directly) = (false, false);
     for Sourced { field, feature, .. } in site.features_of(rule) {
-        if let Feature::ExternalAuth(_) = feature {
+        if let Feature::ExternalAuth(auth) = feature {
+            asks_directly |= auth.gate.is_none();
             trusted.extend(BELIEVED_BY_AUTH.map(|name| (field, name)));
             must_precede_auth = true;
         } else if let Feature::RequestHeaders(edits) = feature
@@ -51,9 +52,12 @@ pub(super) fn of<'a>(site: &'a Site, rule: &'a Rule) -> Result<Option<Forgeries<
     for (field, name) in trusted.into_iter().chain(BELIEVED_BY_BACKENDS.map(|name| (field, name))) {
         names.extend(spellings(field, name)?);
     }
-    // The route's own edit sees to those, but only after the login.
-    if !must_precede_auth {
-        names.retain(|name| !edited.contains(name));
+    // The route's own edit sees to those, but only after the login. nginx showed an auth service the client's.
+    if !asks_directly {
+        let is_believed = |name: &str| {
+            must_precede_auth && BELIEVED_BY_AUTH.iter().any(|known| known.eq_ignore_ascii_case(name))
+        };
+        names.retain(|name| !edited.contains(name) || is_believed(name));
     }
     Ok(Some(Forgeries { field, names, must_precede_auth }))
 }

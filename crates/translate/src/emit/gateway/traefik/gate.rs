@@ -65,6 +65,6 @@ pub(in crate::emit::gateway) fn live(kind: ChildKind, spec: impl Fn() -> Value) 
     let spec = (kind == ChildKind::Middleware).then(spec)?;
     Some(match ticket(spec["forwardAuth"]["address"].as_str()?) {
         Some(ticket) => LiveLogin::Ticket(GatewayKind::Traefik, ticket.to_owned()),
-        None => LiveLogin::Directly,
+        None => LiveLogin::Directly(spec["forwardAuth"].to_string()),
     })
 }

@@ -120,6 +120,8 @@ async fn a_backup_without_status_leaves_a_host_with_the_namespace_that_had_it() 
     let kept = &backup["metadata"];
     backup["metadata"] = json!({"name": "a", "labels": kept["labels"], "annotations": kept["annotations"]});
     holder.delete("Exposure", "a").await?;
+    // Until the operator has seen that, it would make the Ingress again.
+    wait_quiet(plane, &holder).await?;
     holder.delete("Ingress", "a").await?;
 
     expose(&rival, "a", &spec.replace("hosts: [", "hosts: [own.NS.test, "), "True").await?;

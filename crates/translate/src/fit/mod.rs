@@ -182,8 +182,9 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
                 };
                 for finding in found {
                     // A refusal may be there for the sake of the host's other tables.
-                    let is_contested =
-                        finding.difference.new.is_refused() && with_further_guards.contains(&host.name);
+                    let is_contested = finding.difference.new.is_refused()
+                        && finding.difference.old.guards.is_empty()
+                        && with_further_guards.contains(&host.name);
                     let may_restore = host.counts != Counts::Guards && !is_contested;
                     match mender.mend([old, new], may_restore, &finding, round + 1 >= MAX_ROUNDS) {
                         mend::Step::Closed(twin) => closed.push((twin, finding)),

@@ -31,9 +31,15 @@ pub(super) fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         anyhow::ensure!(stage.list(&workload::http_routes(NAMESPACE))?.len() >= count, "a twin is missing");
         report.add(&Figure::new("CPU", [all]).unit("s", 2).at_most(Some(seconds)));
 
-        let admin = stage.plane.admin()?.in_namespace(NAMESPACE);
         let edited = json!({"spec": on_the_host(count / 2, "b")["spec"]});
-        stage.runtime.block_on(admin.patch("Ingress", &workload::name(count / 2), edited))?;
+        stage.runtime.block_on(async {
+            stage
+                .plane
+                .admin()?
+                .in_namespace(NAMESPACE)
+                .patch("Ingress", &workload::name(count / 2), edited)
+                .await
+        })?;
         wait("its twin to change", POLL, || Ok(stage.writes()?.since(&before).total() > 1.0))?;
         running.rest(&stage)?;
         let edit = Figure::new("CPU for one edit", [running.cpu()? - all]);
@@ -48,16 +54,16 @@ pub(super) fn run_largest(bench: &Bench, report: &mut Report) -> Result<()> {
     let locations: Vec<_> = (0..7000).map(|number| format!("location /l{number} {{ deny all; }}")).collect();
     for (label, hosts, paths, annotations) in [
         ("512 hosts of 8 paths", 512, 8, json!({})),
-        ("4,096 paths on one host", 1, 4096, json!({})),
+        ("4 hosts of 1,024 paths", 4, 1024, json!({})),
         ("10,000 paths, past the limit", 100, 100, json!({})),
         (
-            "1,000 denied addresses on 20 hosts of 32 paths",
+            "1,000 denied, 20 × 32 paths",
             20,
             32,
             json!({format!("{NGINX}/denylist-source-range"): ranges.join(",")}),
         ),
         (
-            "7,000 locations on 100 hosts, past the limit",
+            "7,000 locations, 100 hosts",
             100,
             1,
             json!({format!("{NGINX}/server-snippet"): locations.join("\n")}),

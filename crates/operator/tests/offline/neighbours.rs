@@ -220,3 +220,11 @@ fn a_deny_list_that_traefik_cannot_hold_is_refused_by_its_limit() {
         render(&[ingress("shop/shop", "a.test", "/", &[("denylist-source-range", &ranges.join(","))])]);
     assert!(output.stdout.is_empty() && output.stderr.contains("16384 ranges"), "{}", output.stderr);
 }
+
+#[test]
+fn too_many_paths_on_a_host_are_refused_by_their_limit() {
+    let mut large = ingress("shop/shop", "a.test", "/", &[]);
+    let paths = &mut large["spec"]["rules"][0]["http"]["paths"];
+    *paths = json!(vec![paths[0].clone(); 1025]);
+    assert!(render(&[large]).stderr.contains("more than 1024 paths on one host"));
+}

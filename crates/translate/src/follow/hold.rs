@@ -63,6 +63,7 @@ pub enum Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Hosts,
+    PathsOnAHost,
     /// Counted once for each host that has them, as are the bytes.
     Paths,
     AnnotationBytes,
@@ -72,6 +73,7 @@ impl Limit {
     pub const fn most(self) -> usize {
         match self {
             Self::Hosts => 512,
+            Self::PathsOnAHost => 1024,
             Self::Paths => 4096,
             Self::AnnotationBytes => 1 << 20,
         }
@@ -200,6 +202,7 @@ impl Hold {
             Cause::TooLarge(limit) => {
                 let what = match limit {
                     Limit::Hosts => "hosts",
+                    Limit::PathsOnAHost => "paths on one host",
                     Limit::Paths => "paths and snippet locations, counted once for each host",
                     Limit::AnnotationBytes => "bytes of annotations, counted once for each host",
                 };

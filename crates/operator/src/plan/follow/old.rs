@@ -284,11 +284,16 @@ fn exceeded(ingress: &Ingress) -> Option<Limit> {
     let aliases: usize = aliases.map(|(_, list)| list.split(',').count()).sum();
     let hosts = hosts_in(ingress).collect::<BTreeSet<_>>().len().max(1) + aliases;
     let rules = ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
-    let paths: usize = rules.flat_map(|rule| &rule.http).map(|http| http.paths.len()).sum();
+    let mut by_host = BTreeMap::<_, usize>::new();
+    for rule in rules {
+        *by_host.entry(&rule.host).or_default() += rule.http.as_ref().map_or(0, |http| http.paths.len());
+    }
+    let paths: usize = by_host.values().sum();
     let locations: usize = annotations().map(|(_, value)| value.matches("location").count()).sum();
     let bytes: usize = annotations().map(|(_, value)| value.len()).sum();
     [
         (Limit::Hosts, hosts),
+        (Limit::PathsOnAHost, by_host.into_values().max().unwrap_or_default()),
         (Limit::Paths, paths * (1 + aliases) + locations * hosts),
         (Limit::AnnotationBytes, bytes * hosts),
     ]

@@ -105,9 +105,6 @@ impl<'a> Planner<'a> {
         listeners: Option<&mut Listeners<'_>>,
         found: &mut ClassPlan,
     ) -> OnHost<'h> {
-        let snippet = self.controller.server_snippet(host);
-        let server_snippet =
-            snippet.filter(|(source, _)| !self.old.unusable.contains_key(&super::members::key_of(source)));
         let table = self.tables.iter().find(|table| table.name == host);
         let passing =
             table.and_then(|table| table.tables[0].entries.first()).and_then(|entry| match &entry.action {
@@ -138,7 +135,7 @@ impl<'a> Planner<'a> {
         OnHost {
             name: host,
             entries: &[],
-            server_snippet: server_snippet.map(|(_, text)| text),
+            server_snippet: self.controller.server_snippet(host).map(|(_, text)| text),
             tls,
             is_passed_through,
             has_strangers: serving::has_strangers(host, self.snapshot),

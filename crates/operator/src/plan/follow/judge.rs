@@ -19,7 +19,7 @@ use portico_translate::{
 use super::{
     ClassPlan, Group, Plan, Tenures, Twin, Written, doubts,
     members::source_of,
-    moves::{seen, seen_class},
+    moves::{seen, seen_class_named},
     publish,
     tenure::Tenure,
 };
@@ -50,6 +50,12 @@ pub(super) struct Standing {
     pub(super) classes: Vec<MoveClass>,
     /// The Ingresses that have, or are to have, a twin here.
     pub(super) followed: BTreeSet<Key>,
+}
+
+impl Standing {
+    pub(super) fn is_too_large(&self) -> bool {
+        self.holds.iter().any(|hold| matches!(hold.cause, Cause::TooLarge(_)))
+    }
 }
 
 pub(super) struct Judge<'a> {
@@ -126,7 +132,7 @@ impl Judge<'_> {
             standing.classes.push(class.seen.clone());
         }
         // Anything else about a host that is this large would take long to find out.
-        if standing.holds.iter().any(|hold| matches!(hold.cause, Cause::TooLarge(_))) {
+        if standing.is_too_large() {
             let gateways = classes.iter().filter_map(|class| self.gateway(class));
             standing.new_addresses.extend(gateways.flat_map(|gateway| gateway_addresses(&gateway)));
         } else {
@@ -135,14 +141,7 @@ impl Judge<'_> {
         let is_outdated = |(class, twin): &(&ClassPlan, &Twin)| {
             self.snapshot.object(ChildKind::Ingress, &twin.ingress).as_deref().map(seen) != twin.seen
                 || (twin.ingress == twins[0].1.ingress
-                    && self
-                        .snapshot
-                        .class(&class.name)
-                        .and_then(Result::ok)
-                        .as_ref()
-                        .map(seen_class)
-                        .unwrap_or_default()
-                        != class.seen.seen)
+                    && seen_class_named(&class.name, self.snapshot) != class.seen.seen)
         };
         if twins.iter().any(is_outdated) {
             standing.holds.push(Hold::told(None, HoldReason::Pending, "it has changed since it was planned"));
@@ -286,7 +285,7 @@ impl Judge<'_> {
     /// Adds what only `verify` can show, unless that has passed since it last changed.
     fn add_doubts(&self, name: &str, tenure: &Tenure, classes: &[&ClassPlan], standing: &mut Standing) {
         let unread = |text: &str| Hold::told(None, HoldReason::Unread, format!("{text}; run portico verify"));
-        if standing.holds.iter().all(|hold| !matches!(hold.cause, Cause::TooLarge(_))) {
+        if !standing.is_too_large() {
             standing.holds.extend(classes.iter().flat_map(|class| doubts::of(class, name, self.snapshot)));
         }
         if !self.snapshot.sees_every_namespace() {

@@ -35,7 +35,6 @@ pub(super) struct Ending<'a> {
 
 /// An object with listeners.
 struct Home {
-    kind: ChildKind,
     /// The place of the member whose twin has it.
     keeper: usize,
     hosts: Vec<(String, Option<String>, Vec<String>)>,
@@ -105,7 +104,7 @@ impl<'a> Listeners<'a> {
         let keeper = live.map(|(place, _)| place).filter(|place| twins.contains(place)).unwrap_or(keeper);
         let also_for = self.other_namespaces(host, namespace, twins);
         self.by_host.insert(host.to_owned(), (kind, key.clone()));
-        let home = self.homes.entry(key).or_insert(Home { kind, keeper, hosts: Vec::new(), own_listeners });
+        let home = self.homes.entry(key).or_insert(Home { keeper, hosts: Vec::new(), own_listeners });
         home.hosts.push((host.to_owned(), secret, also_for));
         outcome
     }
@@ -135,11 +134,11 @@ impl<'a> Listeners<'a> {
             let route = Route { namespace: key.namespace().to_owned(), ..Route::default() };
             let target = gateway::Target {
                 own_listeners: home.own_listeners.clone(),
-                listener_port: self.port(key, home.kind),
+                listener_port: self.port(key, home.own_listeners.kind()),
                 ..target::on_gateway(self.class, self.settings, &route, &[], self.snapshot)
             };
             let manifest = gateway::listeners(&target, (key.namespace(), key.name()), &hosts).ok()?;
-            (manifest.kind == home.kind).then_some((home.keeper, manifest))
+            (manifest.kind == home.own_listeners.kind()).then_some((home.keeper, manifest))
         };
         self.homes.iter().filter_map(manifest).collect()
     }
@@ -219,7 +218,7 @@ impl<'a> Listeners<'a> {
 }
 
 fn as_it_is(live: &LiveObject) -> OwnListeners {
-    let spec: crate::plan::observe::gateway_parts::GatewaySpec = crate::plan::observe::spec(&live.object);
+    let spec: GatewaySpec = spec(&live.object);
     if live.kind == ChildKind::Gateway {
         OwnListeners::Gateway(spec.gateway_class_name)
     } else {

@@ -17,7 +17,7 @@ use super::{
     publish,
     tenure::Tenure,
 };
-use crate::plan::{Host, policy::claims};
+use crate::plan::{Host, Snapshot, policy::claims};
 
 /// More than this are counted, not listed.
 const MAX_LISTED: usize = 16;
@@ -32,6 +32,11 @@ pub(crate) fn seen(ingress: &Object) -> String {
 
 pub(crate) fn seen_class(class: &ExposureClassSpec) -> String {
     short_hash(&serde_json::to_string(class).unwrap_or_default())
+}
+
+/// Empty if there is no such class.
+pub(super) fn seen_class_named(name: &str, snapshot: &dyn Snapshot) -> String {
+    snapshot.class(name).and_then(Result::ok).as_ref().map(seen_class).unwrap_or_default()
 }
 
 impl Judge<'_> {
@@ -93,7 +98,7 @@ impl Judge<'_> {
                 .or_default()
                 .insert((route.kind.clone(), route.name.clone()), route);
         };
-        let is_large = standing.holds.iter().any(|hold| matches!(hold.cause, Cause::TooLarge(_)));
+        let is_large = standing.is_too_large();
         let routes =
             if is_large { self.snapshot.routes_serving(host) } else { Host::new(host, self.snapshot).routes };
         for live in routes.iter().filter(|live| live.kind == ChildKind::Ingress) {

@@ -22,10 +22,7 @@ pub(super) fn published(
     tenures: &Tenures,
     snapshot: &dyn Snapshot,
 ) -> Published {
-    let earlier = tenures.moves().flat_map(|found| {
-        found.status.routes.iter().filter(|route| route.published).map(|route| found.key.sibling(&route.name))
-    });
-    let earlier: BTreeSet<_> = earlier.collect();
+    let earlier = tenures.published();
     let mut all = Published::new();
     for class in
         plan.classes.iter().filter(|class| class.class.follow.as_ref().is_some_and(|it| it.publish_address))

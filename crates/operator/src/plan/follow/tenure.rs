@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use portico_api::{ANY_HOST, ExposureClassSpec};
+use portico_kit::Key;
 
 use super::Group;
 use crate::plan::{ChildKind, LiveObject, Move, Snapshot, ingress_addresses, policy::claims, twin_of};
@@ -35,6 +36,19 @@ impl Tenures {
 
     pub(super) fn moves(&self) -> impl Iterator<Item = &Move> {
         self.0.values().flat_map(|tenure| &tenure.moves)
+    }
+
+    /// The Ingresses that have been given the Gateway's address.
+    pub(super) fn published(&self) -> BTreeSet<Key> {
+        let each = self.moves().flat_map(|found| {
+            found
+                .status
+                .routes
+                .iter()
+                .filter(|route| route.published)
+                .map(|route| found.key.sibling(&route.name))
+        });
+        each.collect()
     }
 
     /// Whether a route in `namespace` may serve the host.

@@ -17,7 +17,7 @@ use super::{
     ClassPlan, HostPlan, Member, Part, Standing, State, Tenures, Twin, Wanted,
     attempt::{Draft, Setback},
     findings, frozen,
-    moves::{seen, seen_class},
+    moves::{seen, seen_class_named},
     old::{Old, Rivals, guard_digests},
     serving, target,
 };
@@ -54,8 +54,7 @@ fn plan_beside(
     let name = part.class.name.clone().unwrap_or_default();
     let mut plan = ClassPlan { name, class: part.class.spec.clone(), ..ClassPlan::default() };
     plan.seen.name.clone_from(&plan.name);
-    plan.seen.seen =
-        snapshot.class(&plan.name).and_then(Result::ok).as_ref().map(seen_class).unwrap_or_default();
+    plan.seen.seen = seen_class_named(&plan.name, snapshot);
     plan.seen.waive.clone_from(&plan.class.waive);
     plan.seen.guarded = part.has_lost_its_guards || !guards::of_controller(&plan.class, |_| None).is_empty();
     let hosts = hosts_to_read(part);
@@ -237,15 +236,7 @@ impl<'a> Planner<'a> {
 
     /// The hosts whose twins follow, whatever holds them.
     fn started(&self, tenures: &Tenures) -> BTreeSet<String> {
-        let published = tenures.moves().flat_map(|found| {
-            found
-                .status
-                .routes
-                .iter()
-                .filter(|route| route.published)
-                .map(|route| found.key.sibling(&route.name))
-        });
-        let published: BTreeSet<_> = published.collect();
+        let published = tenures.published();
         let of_published = self.members().iter().filter(|member| published.contains(&member.key()));
         let started = tenures.iter().filter(|(_, tenure)| tenure.is_started || self.part.is_controller_gone);
         started.map(|(host, _)| host).chain(of_published.flat_map(|member| &member.hosts)).cloned().collect()

@@ -5,6 +5,7 @@ use portico_translate::{Problem, emit::Manifest, route::Action};
 
 use crate::plan::{
     LiveObject,
+    closing::STAMP,
     desired::route::RouteInput,
     host::Host,
     observe::{Path, parent_key, parents},
@@ -66,7 +67,7 @@ impl RouteInput<'_> {
     pub(super) fn check_none_is_hand_made(&self, manifests: &[Manifest]) -> Result<(), Problem> {
         let is_hand_made = |manifest: &&Manifest| {
             let adoptable = self.input.adoptable(manifest.kind, &manifest.metadata.name);
-            adoptable.is_some_and(|object| object.annotations().get("portico.dev/intent").is_none())
+            adoptable.is_some_and(|object| object.annotations().get(STAMP).is_none())
         };
         let Some(taken) = manifests.iter().filter(|_| self.is_moving()).find(is_hand_made) else {
             return Ok(());

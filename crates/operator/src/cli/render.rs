@@ -166,10 +166,10 @@ pub(super) fn plan_all<'a>(
     let (ingress_classes, config_maps) =
         (of_kind(documents, "IngressClass"), of_kind(documents, "ConfigMap"));
     notes.extend(following::assume_statuses(&mut snapshot, &ingress_classes, &config_maps));
-    let (now, none) = (jiff::Timestamp::now(), &BTreeSet::new());
+    let now = jiff::Timestamp::now();
     let mut twins = Vec::new();
     for group in Group::all(ingresses.keys().cloned(), &snapshot) {
-        let plan = follow::plan(&group, none, &snapshot, now);
+        let plan = follow::plan(&group, &snapshot, now);
         if !exposures.is_empty() {
             // An Exposure learns from these which of its neighbours are followed.
             let judged = follow::judge(&group, &plan, &follow::Written::default(), &snapshot, now);
@@ -217,7 +217,7 @@ impl Planned<'_> {
                 && let Some(group) = Group::all(twins.documents.keys().next().cloned(), settled).pop()
             {
                 let before = manifests(&mut twins.children());
-                twins.plan = follow::plan(&group, &BTreeSet::new(), settled, now);
+                twins.plan = follow::plan(&group, settled, now);
                 has_changed |= before != manifests(&mut twins.children());
             }
         }

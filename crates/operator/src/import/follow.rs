@@ -287,9 +287,7 @@ fn plans(implementation: Implementation, input: &Input<'_>, cluster: &mut Overla
         class.gateway.insert(trial::gateway(implementation)).namespace = Some("gateway".into());
     }
     let groups = Group::all(input.ingresses.keys().map(Key::stored), cluster);
-    let plan = |group: &Group, cluster: &Overlay<'_>| {
-        follow::plan(group, &BTreeSet::new(), cluster, Timestamp::UNIX_EPOCH)
-    };
+    let plan = |group: &Group, cluster: &Overlay<'_>| follow::plan(group, cluster, Timestamp::UNIX_EPOCH);
     let mut plans: Vec<_> = groups.iter().map(|group| plan(group, cluster)).collect();
 
     // Of two twins that would reach one backend in different ways, the operator holds one once both are written.

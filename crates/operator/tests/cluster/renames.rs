@@ -4,7 +4,9 @@ use anyhow::Result;
 use portico_testbed::{Load, until};
 
 use crate::{
+    chaos_traffic::serves_and_guards,
     moving::{FIREWALL, Move, ingress},
+    states::History,
     support::{Operator, names, wait_quiet},
 };
 
@@ -136,4 +138,27 @@ async fn a_published_host_stays_its_namespaces_and_outlasts_porticos_crds() -> R
     assert_eq!(load.wait_past_throttle().await?.failures, [""; 0]);
     assert!(shop.wait_twin("again").await?["metadata"]["labels"].is_object());
     Ok(())
+}
+
+#[tokio::test]
+async fn a_changed_guard_does_not_hurry_an_open_twin_out() -> Result<()> {
+    let site = start().await?;
+    let shop = site.tenant().await?;
+    shop.add("site", "/=app", "").await?;
+    shop.add("admin", "/admin=app", GUARD).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    site.operator.process.terminate().await?;
+    let mut history = History::record(&site.infra).await?;
+
+    // The operator finds a chart half replaced: the guarded Ingress is back, and the open one is not yet.
+    shop.client.delete("Ingress", "site").await?;
+    shop.client.delete("Ingress", "admin").await?;
+    shop.add("admin-2", "/admin=app", FIREWALL).await?;
+    let _operator = Operator::start(&site.plane, &[]).await?;
+    shop.wait_twin("admin-2").await?;
+    shop.add("site-2", "/=app", "").await?;
+    shop.wait_no_twin("site").await?;
+    shop.wait_no_twin("admin").await?;
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
 }

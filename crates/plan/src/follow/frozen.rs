@@ -44,7 +44,6 @@ struct Others<'a> {
 pub(super) fn close(
     part: &Part,
     (old, tables, uncompared): (&Old, &Tables, &BTreeSet<String>),
-    has_refusals: bool,
     tenures: &Tenures,
     snapshot: &dyn Snapshot,
     plan: &mut ClassPlan,
@@ -63,12 +62,12 @@ pub(super) fn close(
     };
     let (usual, with_the_unusable) =
         (readable(&tables.all), readable(&tables.all[tables.with_the_unusable..]));
-    let states = [Some(Others::default()), Others::once_written(part, plan, has_refusals)];
+    let states = [Some(Others::default()), Others::once_written(part, plan)];
     let with_openings = |others| (opening_routes(part, &all, &others, &usual, snapshot), others);
     let states: Vec<_> = states.into_iter().flatten().map(with_openings).collect();
     let mut behind = BTreeSet::new();
     for twin in &all {
-        let mut routes = twin.starting_point(part.has_lost_its_guards || has_refusals);
+        let mut routes = twin.starting_point(part.has_lost_its_guards || plan.is_fallback);
         let hosts = if old.unusable.contains_key(&twin.member.key()) { &with_the_unusable } else { &usual };
         for (opening, others) in &states {
             if opening.iter().flatten().any(|source| routes.iter().any(|route| route.is(source))) {
@@ -106,12 +105,12 @@ pub(super) fn close(
 impl<'a> Others<'a> {
     /// Nothing if no route of theirs can go, and so leave its requests to one that stays. Once the server has refused
     /// a write, only deletions are counted on.
-    fn once_written(part: &'a Part, plan: &ClassPlan, has_refusals: bool) -> Option<Self> {
+    fn once_written(part: &'a Part, plan: &ClassPlan) -> Option<Self> {
         let mut others = Self::default();
         for (member, twin) in part.members.iter().zip(&plan.twins) {
             match &twin.state {
                 State::Leaving => {}
-                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !has_refusals => {
+                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !plan.is_fallback => {
                     others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
                 }
                 State::Wanted(_) | State::Frozen => continue,

@@ -47,7 +47,7 @@ use portico_translate::{
 pub use progress::progress;
 use serde_json::Value;
 use tenure::Tenures;
-pub use write::{OnRefusal, Written, write};
+pub use write::{Written, write};
 
 pub use super::policy::{
     controller::controller_of,
@@ -70,6 +70,8 @@ pub struct ClassPlan {
     /// What Moves remember of it.
     seen: api::MoveClass,
     api: Option<RouteApi>,
+    /// Whether it is made because the server refused a write of the plan before it.
+    is_fallback: bool,
     pub twins: Vec<Twin>,
     pub hosts: BTreeMap<String, HostPlan>,
     /// What had to be assumed, offline.
@@ -126,8 +128,12 @@ struct Wanted {
     stored: Stored,
 }
 
+pub fn plan(group: &Group, snapshot: &dyn Snapshot, now: Timestamp) -> Plan {
+    plan_without(group, &BTreeSet::new(), snapshot, now)
+}
+
 /// The twins of the Ingresses in `refused` could not be written, so their neighbours do not count on them.
-pub fn plan(group: &Group, refused: &BTreeSet<Key>, snapshot: &dyn Snapshot, now: Timestamp) -> Plan {
+pub fn plan_without(group: &Group, refused: &BTreeSet<Key>, snapshot: &dyn Snapshot, now: Timestamp) -> Plan {
     let tenures = Tenures::read(group, snapshot, now);
     let parts = members::by_class(group, &tenures, snapshot);
     Plan { classes: parts.iter().map(|part| twins::plan(part, refused, &tenures, snapshot)).collect() }

@@ -51,7 +51,12 @@ fn plan_beside(
     snapshot: &dyn Snapshot,
 ) -> ClassPlan {
     let name = part.class.name.clone().unwrap_or_default();
-    let mut plan = ClassPlan { name, class: part.class.spec.clone(), ..ClassPlan::default() };
+    let mut plan = ClassPlan {
+        name,
+        class: part.class.spec.clone(),
+        is_fallback: !refused.is_empty(),
+        ..ClassPlan::default()
+    };
     plan.seen.name.clone_from(&plan.name);
     plan.seen.seen = seen_class_named(&plan.name, snapshot);
     plan.seen.waive.clone_from(&plan.class.waive);
@@ -83,14 +88,7 @@ fn plan_beside(
     }
     plan.twins = planner.twins(drafts, &mut plan);
     planner.note_loans(tenures, &mut plan);
-    frozen::close(
-        part,
-        (&old, &tables, &planner.uncompared),
-        !refused.is_empty(),
-        tenures,
-        snapshot,
-        &mut plan,
-    );
+    frozen::close(part, (&old, &tables, &planner.uncompared), tenures, snapshot, &mut plan);
     plan.old = tables.all;
     plan
 }

@@ -45,20 +45,11 @@ pub struct Written {
     pub retry: Option<Duration>,
 }
 
-/// What becomes of a route that opens something and is to go, once a write before it has been refused.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OnRefusal {
-    /// It stays, and the caller plans again, to close only what it opens.
-    Spare,
-    /// It goes, though nothing serves its other paths.
-    Delete,
-}
-
-/// The twins of the Ingresses in `lingering` stay for now, unless they open something.
+/// The twins of the Ingresses in `lingering` stay for now, unless they open something. If the server refuses a write,
+/// the caller goes on with [`super::plan_without`].
 pub async fn write<S: Sink>(
     plan: &Plan,
     lingering: &BTreeSet<Key>,
-    on_refusal: OnRefusal,
     snapshot: &dyn Snapshot,
     sink: &S,
     now: Timestamp,
@@ -69,7 +60,7 @@ pub async fn write<S: Sink>(
             Some(new) if !S::IS_FORECAST => new.implementation().pace(),
             _ => Pace::default(),
         };
-        let mut writer = Writer { plan, lingering, on_refusal, snapshot, sink, now, pace, written };
+        let mut writer = Writer { plan, lingering, snapshot, sink, now, pace, written };
         writer.all().await?;
         written = writer.written;
     }
@@ -86,7 +77,6 @@ struct Edit<'a> {
 pub(super) struct Writer<'a, S> {
     pub(super) plan: &'a ClassPlan,
     lingering: &'a BTreeSet<Key>,
-    on_refusal: OnRefusal,
     pub(super) snapshot: &'a dyn Snapshot,
     pub(super) sink: &'a S,
     pub(super) now: Timestamp,
@@ -172,8 +162,9 @@ impl<'a, S: Sink> Writer<'a, S> {
         Ok(is_patched)
     }
 
+    /// Whether a route that opens something stays for the fallback, which closes only what it opens. In that, it goes.
     fn spares(&self) -> bool {
-        self.on_refusal == OnRefusal::Spare && !self.written.refused.is_empty()
+        !self.plan.is_fallback && !self.written.refused.is_empty()
     }
 
     pub(super) fn live(&self, child: &Child) -> Option<LiveObject> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
 use crate::{
     emit::gateway::Stored,
-    host::{Action, Scheme, Source, TooComplex},
+    host::{Action, Difference, Request, Scheme, Source, TooComplex},
 };
 
 /// Each step that is checked costs a comparison of all the rules. Past this many rules in all, the order is by rote.
@@ -49,8 +49,22 @@ enum Turn {
     GoingGuarded,
 }
 
-/// An opened request: its host, its old entry and its scheme, and whether a guard kept it.
-type Opening = (String, Option<usize>, Scheme, bool);
+/// Requests that the routes serve, and that the old address would not.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Opening {
+    host: String,
+    old_entry: Option<usize>,
+    scheme: Scheme,
+    was_guarded: bool,
+}
+
+#[derive(Default)]
+struct Openings {
+    all: BTreeSet<Opening>,
+    /// The routes that serve a guarded request.
+    at_fault: BTreeSet<Source>,
+}
+
 /// The routes that are there, by their place among the changes.
 type State = BTreeMap<usize, Stored>;
 
@@ -58,6 +72,13 @@ impl Change<'_> {
     /// Whether it may leave requests to another route.
     pub fn gives_up_requests(&self) -> bool {
         self.turn() >= Turn::Shrinking
+    }
+
+    /// Whether it can wait while the routes `at_fault` are dealt with. What comes before those cannot wait for a successor.
+    fn can_wait(&self, at_fault: &BTreeSet<Source>) -> bool {
+        let is_at_fault = self.live.is_some_and(|live| at_fault.iter().any(|source| live.is(source)));
+        let may_guard = self.is_guard && self.wanted.is_some();
+        self.gives_up_requests() && !is_at_fault && !may_guard
     }
 
     fn turn(&self) -> Turn {
@@ -157,11 +178,14 @@ impl Transition<'_> {
         let mut state: State =
             each.filter_map(|(place, change)| Some((place, change.live?.clone()))).collect();
         let (mut open, mut steps) = (self.openings(&state, budget)?, Vec::<Step>::new());
-        if open.iter().any(|(.., was_guarded)| *was_guarded) {
-            // A Gateway may apply only the first write at once, so that has to be the one that closes the path.
-            waiting.sort_by_key(|place| turns[*place] != Turn::Guarded);
-        }
         while !waiting.is_empty() {
+            waiting.sort_by_key(|place| (turns[*place], *place));
+            if !open.at_fault.is_empty() {
+                // A Gateway may apply only the first write at once, so that has to be the one that closes the path.
+                waiting.sort_by_cached_key(|place| {
+                    (turns[*place] != Turn::Guarded, self.changes[*place].can_wait(&open.at_fault))
+                });
+            }
             let may_close = |place: &&usize| {
                 self.changes[**place].wanted.is_some() && steps.iter().all(|step| step.change != **place)
             };
@@ -172,7 +196,7 @@ impl Transition<'_> {
             {
                 let next = self.after(&state, change, is_closed);
                 let openings = self.openings(&next, budget)?;
-                let is_safe = openings.is_subset(&open) || waiting.len() == 1;
+                let is_safe = openings.all.is_subset(&open.all) || waiting.len() == 1;
                 if is_safe || chosen.is_none() {
                     chosen = Some((change, is_closed, next, openings));
                 }
@@ -182,7 +206,7 @@ impl Transition<'_> {
             }
             let Some((change, is_closed, next, openings)) = chosen else { break };
             steps.push(Step { change, is_closed, is_urgent: false });
-            if open.difference(&openings).any(|(.., was_guarded)| *was_guarded) {
+            if open.all.difference(&openings.all).any(|opening| opening.was_guarded) {
                 for step in &mut steps {
                     step.is_urgent = true;
                 }
@@ -202,21 +226,18 @@ impl Transition<'_> {
         next
     }
 
-    fn openings(&self, state: &State, budget: &mut usize) -> Result<BTreeSet<Opening>, TooComplex> {
+    fn openings(&self, state: &State, budget: &mut usize) -> Result<Openings, TooComplex> {
         *budget = budget.checked_sub(1).ok_or(TooComplex)?;
         let objects: Vec<_> = self.staying.iter().copied().chain(state.values()).collect();
-        let mut openings = BTreeSet::new();
+        let mut openings = Openings::default();
         for host in self.hosts {
             for finding in self.gateway.findings(&objects, host)? {
                 if finding.weight == Weight::Opens {
                     let was_guarded = finding.is_plainly_guarded();
-                    let difference = finding.difference;
-                    openings.insert((
-                        difference.request.host,
-                        difference.old.entry,
-                        difference.request.scheme,
-                        was_guarded,
-                    ));
+                    let Difference { request, old, new, .. } = finding.difference;
+                    let Request { host, scheme, .. } = request;
+                    openings.all.insert(Opening { host, old_entry: old.entry, scheme, was_guarded });
+                    openings.at_fault.extend(new.source.as_deref().filter(|_| was_guarded).cloned());
                 }
             }
         }

@@ -58,8 +58,8 @@ pub(super) async fn proposed(
 pub(super) async fn forecast(seeds: &[Key], overlay: &Overlay<'_>) -> Result<BTreeMap<Key, Forecast>> {
     let (mut all, now, none) = (BTreeMap::<_, Forecast>::new(), Timestamp::now(), &BTreeSet::new());
     for group in Group::all(seeds.iter().cloned(), overlay) {
-        let (plan, recorder) = (follow::plan(&group, none, overlay, now), Recorder::new(overlay));
-        let written = follow::write(&plan, none, follow::OnRefusal::Delete, overlay, &recorder, now).await?;
+        let (plan, recorder) = (follow::plan(&group, overlay, now), Recorder::new(overlay));
+        let written = follow::write(&plan, none, overlay, &recorder, now).await?;
         for (class, twin) in
             plan.classes.iter().flat_map(|class| class.twins.iter().map(move |twin| (class, twin)))
         {

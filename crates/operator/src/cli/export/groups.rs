@@ -62,7 +62,7 @@ impl Planned {
         Self {
             ingresses: present.map(|(key, _)| key.clone()).collect(),
             hosts: group.hosts.clone(),
-            plan: follow::plan(group, &BTreeSet::new(), snapshot, Timestamp::now()),
+            plan: follow::plan(group, snapshot, Timestamp::now()),
             is_settled: true,
         }
     }

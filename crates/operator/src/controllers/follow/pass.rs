@@ -8,7 +8,7 @@ use portico_kit::{Cache, Error, Key, Next, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{
     ChildKind, Sink, Snapshot, follow,
-    follow::{Following, Group, Judged, OnRefusal, Plan, Written},
+    follow::{Following, Group, Judged, Plan, Written},
 };
 
 use super::{absences::Absences, moves::Moves, plans::Plans, publisher::Publisher, triggers::Signals};
@@ -115,7 +115,7 @@ impl<'a> Reconciler<'a> {
         sink: &ClusterSink<'_>,
     ) -> Result<Plan, Error> {
         loop {
-            let plan = follow::plan(group, refused, &self.snapshot, Timestamp::now());
+            let plan = follow::plan_without(group, refused, &self.snapshot, Timestamp::now());
             if !sink.catch_up().await? {
                 return Ok(plan);
             }
@@ -130,14 +130,13 @@ impl<'a> Reconciler<'a> {
         lingering: &BTreeSet<Key>,
         sink: &ClusterSink<'_>,
     ) -> Result<Written, Error> {
-        let write = async |plan: &Plan, on_refusal| {
-            follow::write(plan, lingering, on_refusal, &self.snapshot, sink, Timestamp::now()).await
-        };
-        let written = write(plan, OnRefusal::Spare).await?;
+        let write =
+            async |plan: &Plan| follow::write(plan, lingering, &self.snapshot, sink, Timestamp::now()).await;
+        let written = write(plan).await?;
         let Some(leader) = group.leader().filter(|_| !written.refused.is_empty()) else { return Ok(written) };
         let group = Group::around(&leader, &Following::all(&self.snapshot), &self.snapshot);
         let without = self.plan(&group, &written.refused, sink).await?;
-        write(&without, OnRefusal::Delete).await?;
+        write(&without).await?;
         Ok(written)
     }
 }

@@ -114,7 +114,7 @@ pub(super) async fn describe(reader: &Reader, given: &Given, present: &Overlay<'
     let mut text = String::new();
     for group in groups {
         let mut lines = Vec::new();
-        for class in follow::plan(&group, &BTreeSet::new(), present, Timestamp::now()).classes {
+        for class in follow::plan(&group, present, Timestamp::now()).classes {
             let Some((gateway, settings, implementation)) = class.gateway() else { continue };
             let place = Place { gateway, settings, implementation };
             for host in class.hosts.keys() {

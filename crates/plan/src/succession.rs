@@ -3,13 +3,9 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use portico_api::{ConditionStatus, Reason, RouteApi};
+use portico_api::{ConditionStatus, Defaults, Reason, RouteApi};
 use portico_kit::Difference;
-use portico_translate::{
-    ChildKind, Problem,
-    from_exposure::{Named, guard_digests},
-    guards,
-};
+use portico_translate::{ChildKind, Problem, from_exposure::guard_digests, guards, route::Field};
 
 use super::{
     Child, LiveObject, Plan, Snapshot,
@@ -182,22 +178,20 @@ impl<'a> Succession<'a> {
         guards.any(|guard| earlier.is_none_or(|earlier| !earlier.guards.contains(guard)))
     }
 
-    /// An Istio route is blocked by the very path that it is to take over, so none is waited for.
+    /// A route that cannot be planned, and asks for some of the `lost` paths. If it guards one, that must close at once.
     fn blocked_successor(&self, live: &LiveObject, lost: &BTreeSet<Served>) -> Option<Wait<'a>> {
-        let blocked = self
-            .plan
-            .routes
-            .iter()
-            .filter(|route| route.blocked.is_some() && route.name != live.route_name());
-        let mut successors = blocked.filter(|route| {
-            live.kind.api() != Some(RouteApi::Istio)
-                && lost.iter().any(|lost| self.input.asks_for(&route.name, &lost.host, &lost.path))
-        });
-        let is_unguarded = |route: &&RoutePlan| {
-            let named = Named::all(self.input.exposure);
-            let mut own = named.iter().filter(|named| named.name == route.name);
-            own.all(|named| guard_digests(&named.entries, &portico_api::Defaults::default()).is_empty())
+        // An Istio route is blocked by the very path that it is to take over.
+        if live.kind.api() == Some(RouteApi::Istio) {
+            return None;
+        }
+        let is_open = |entry| guard_digests(&[(Field::default(), entry)], &Defaults::default()).is_empty();
+        let takes_over = |route: &&RoutePlan| {
+            let entries =
+                lost.iter().flat_map(|lost| self.input.entries_with(&route.name, &lost.host, &lost.path));
+            let mut entries = entries.peekable();
+            entries.peek().is_some() && entries.all(is_open)
         };
-        successors.find(is_unguarded).map(Wait::Blocked)
+        let others = self.plan.routes.iter().filter(|route| route.name != live.route_name());
+        others.filter(|route| route.blocked.is_some()).find(takes_over).map(Wait::Blocked)
     }
 }

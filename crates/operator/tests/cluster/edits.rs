@@ -117,6 +117,31 @@ async fn a_path_leaves_its_object_once_the_next_is_accepted() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_fault_halfway_through_a_rename_drops_no_open_path_and_leaves_no_guarded_one_open() -> Result<()> {
+    let (plane, client) = shared().await?;
+    apply_class(&client, "NS", "gateway: {name: edge}").await?;
+    let with = |name: &str, open: &str, guarded: &str| {
+        let entry = |rest| format!("{{name: {name}, hosts: [NS.test], {rest}}}");
+        let guarded =
+            format!("paths: [{{path: {guarded}}}], filters: [{{group: a.test, kind: Guard, name: g}}]");
+        spec("{port: 80}", &[format!("paths: [{open}]"), guarded].map(entry).join(","))
+    };
+    expose(&client, "a", &with("old", "{path: /kept}", "/admin"), "True").await?;
+    let old = names(&client, "HTTPRoute").await?;
+    for name in &old {
+        judge_route(&client, name, "True").await?;
+    }
+    expose(&client, "a", &with("new", "{path: /kept}", "/admin"), "Pending").await?;
+    let typo = "{path: /typo, port: 1}";
+    expose(&client, "a", &with("new", &format!("{{path: /kept}}, {typo}"), "/admin"), "PortNotFound").await?;
+    wait_quiet(plane, &client).await?;
+    assert!(paths_of(&client, "old").await?.contains("/kept"));
+
+    expose(&client, "a", &with("new", typo, "/kept"), "PortNotFound").await?;
+    client.wait_gone("HTTPRoute", "old").await
+}
+
+#[tokio::test]
 async fn a_new_guard_waits_for_nothing_and_an_old_one_keeps_its_object() -> Result<()> {
     let (_, client) = shared().await?;
     apply_class(&client, "NS", "ingress: {dialect: Nginx}").await?;

@@ -34,7 +34,7 @@ pub mod to_exposure;
 pub use kinds::ChildKind;
 pub use problem::Problem;
 pub use route::Route;
-pub use service::{ServiceAddress, ServiceView};
+pub use service::{Backend, ServiceAddress, ServiceView};
 
 /// The answer to a question about the cluster.
 #[derive(Clone, Debug, Default)]

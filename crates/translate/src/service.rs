@@ -70,6 +70,22 @@ impl Backend {
     pub fn port_number(&self) -> i32 {
         self.known_port().unwrap_or(ASSUMED_PORT)
     }
+
+    /// As `service:port`.
+    pub fn with_port(&self) -> String {
+        format!("{}:{}", self.service, self.port_number())
+    }
+
+    /// Whether `port` is its port, by number or by name.
+    pub fn has_port(&self, port: &PortRef) -> bool {
+        self.given.as_ref() == Some(port)
+            || match port {
+                PortRef::Number(number) => self.known_port() == Some(*number),
+                PortRef::Name(name) => {
+                    self.found.as_ref().is_some_and(|found| found.name.as_ref() == Some(name))
+                }
+            }
+    }
 }
 
 /// Stands in for the port of a Service that could not be looked up.

@@ -83,7 +83,9 @@ impl Chart {
             delete().await?;
         }
         let more = (0..rng.u8(..24)).fold(String::new(), |paths, i| format!("{paths}/p{i}=next "));
-        self.apply(tenant, &more, rng.choice([ELSEWHERE, ELSEWHERE, FIREWALL]).unwrap()).await?;
+        let guard = rng.choice([ELSEWHERE, ELSEWHERE, FIREWALL]).unwrap();
+        println!("chart {earlier} to {}, deleted first: {is_replaced}, with {guard}", self.version);
+        self.apply(tenant, &more, guard).await?;
         if !is_replaced && self.version != earlier {
             delete().await?;
         }

@@ -1,7 +1,7 @@
 //! What only following carries, against real nginx: conditions, captured redirects, and what ingress-nginx does unasked.
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Backend, Request, Response, eventually};
+use portico_testbed::{Backend, Request, Response, eventually, until};
 use serde_json::{Value, json};
 
 use crate::moving::{Move, NGINX, ingress, with_tls};
@@ -169,4 +169,44 @@ async fn a_followed_ingress_does_what_it_did() -> Result<()> {
     client.patch("ExposureClass", client.namespace(), "spec: {follow: {namespaces: null}}").await?;
     site.new.https("journal.test", "/a").unverified_tls().wait_backend("app").await?;
     site.new.http("journal.test", "/a").wait_status(301).await.map(drop)
+}
+
+#[tokio::test]
+async fn twins_that_share_a_backend_follow_each_others_edits() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    let sticky = |name: &str, more: &str| {
+        ingress(name, &format!("{name}.test"), "/=app", &format!("affinity: cookie, {more}"))
+    };
+    let held = async || {
+        let moves = shop.client.list("Move").await?;
+        Ok(moves
+            .iter()
+            .filter(|found| found["status"]["holds"].to_string().contains("Traefik has one"))
+            .count())
+    };
+    let wait_timeouts = async |expected: &str| {
+        let timeouts = async || {
+            let all = shop.client.list("ServersTransport").await?.into_iter();
+            Ok(all
+                .map(|mut transport| transport["spec"]["forwardingTimeouts"]["responseHeaderTimeout"].take())
+                .collect())
+        };
+        until("the timeouts", timeouts, |found: &Vec<Value>| *found == [expected; 2]).await?;
+        until("no hold", held, |count| *count == 0).await
+    };
+    shop.client.apply(sticky("site", "")).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_twin("site").await?;
+    shop.client.apply(sticky("live", "proxy-read-timeout: '3600'")).await?;
+    wait_timeouts("3600s").await?;
+    shop.client.apply(sticky("live", "proxy-read-timeout: '7200'")).await?;
+    wait_timeouts("7200s").await?;
+
+    // The younger is held until the older agrees with it.
+    shop.client.apply(sticky("live", "proxy-read-timeout: '7200', session-cookie-name: seat")).await?;
+    until("a hold", held, |count| *count == 1).await?;
+    shop.client.apply(sticky("site", "session-cookie-name: seat")).await?;
+    wait_timeouts("7200s").await.map(drop)
 }

@@ -88,8 +88,11 @@ impl History {
         for (revision, object, is_there) in changes {
             let name = key(&object);
             let rules = object.spec["rules"].as_array().into_iter().flatten();
-            let paths: Vec<_> =
-                rules.filter_map(|rule| rule["matches"][0]["path"]["value"].as_str()).collect();
+            let describe = |rule: &serde_json::Value| {
+                let path = rule["matches"][0]["path"]["value"].as_str().unwrap_or_default();
+                format!("{path}{}", if rule["backendRefs"].is_null() { "!" } else { "" })
+            };
+            let paths: Vec<_> = rules.map(describe).collect();
             log.push(format!(
                 "{revision}: {name:?} {}",
                 if is_there { paths.join(" ") } else { "is gone".into() }

@@ -33,6 +33,26 @@ fn every_command_holds_one_of_two_time_outs_for_a_service() {
 }
 
 #[test]
+fn a_sticky_twin_with_no_time_out_shares_a_raised_one_but_no_lowered_one() {
+    for (seconds, other_host, is_shared) in
+        [("3600", "a.test", true), ("3600", "b.test", true), ("30", "b.test", false)]
+    {
+        let sticky = ("affinity", "cookie");
+        let mut live = to("app", "live", (other_host, "/"), sticky);
+        live["metadata"]["annotations"]["nginx.ingress.kubernetes.io/proxy-read-timeout"] = seconds.into();
+        live["spec"]["rules"][0]["http"]["paths"][0]["pathType"] = "Exact".into();
+        let output = render(&[to("app", "site", ("a.test", "/"), sticky), live]);
+        assert_eq!(
+            output.stdout.matches("responseHeaderTimeout: 3600s").count() == 2,
+            is_shared,
+            "{}",
+            output.stdout
+        );
+        assert_eq!(output.stderr.contains("Traefik has one timeout"), !is_shared, "{}", output.stderr);
+    }
+}
+
+#[test]
 fn a_read_time_out_never_becomes_a_total() {
     for (seconds, implementation, expected) in [
         ("604800", "Traefik", "responseHeaderTimeout: 168h"),

@@ -1,11 +1,11 @@
 //! The API that a class's twins are in, and what its emitter has to know of the cluster.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use portico_api::{ExposureClassSpec, GatewaySettings, HoldReason, RouteApi};
-use portico_kit::Intent;
+use portico_kit::{Intent, Key};
 use portico_translate::{
-    ChildKind, Problem, Route,
+    Backend, ChildKind, Problem, Route,
     annotations::TWIN_ANNOTATION,
     emit::{
         self, Manifest, Target,
@@ -13,6 +13,8 @@ use portico_translate::{
         istio, openshift,
     },
     follow::Hold,
+    nginx::stated_timeout,
+    route::Rule,
 };
 
 use super::{Member, Wanted, members::key_of, obstacle};
@@ -22,7 +24,7 @@ use crate::{
     desired::{Attaching, route_service_ca},
     kit_kind,
     observe::{spec, twin_owner},
-    policy::follow::awaits_settings,
+    policy::follow::{awaits_settings, opts_out},
 };
 
 /// The first API that the class has a section for and the cluster serves, or why there is none.
@@ -70,11 +72,16 @@ pub(super) fn for_twin<'a>(
 ) -> Target<'a> {
     let of_kind = |kind| live.iter().filter(move |live| live.kind == kind);
     match (api, &class.gateway, &class.istio) {
-        (RouteApi::Gateway, Some(settings), _) => Target::Gateway(gateway::Target {
-            shared_listeners: listeners,
-            other_prefixes: Attaching { route, live }.other_prefixes(|other| !other.is_a_twins(), snapshot),
-            ..on_gateway(class, settings, route, live, snapshot)
-        }),
+        (RouteApi::Gateway, Some(settings), _) => {
+            let target = on_gateway(class, settings, route, live, snapshot);
+            Target::Gateway(gateway::Target {
+                shared_listeners: listeners,
+                other_prefixes: Attaching { route, live }
+                    .other_prefixes(|other| !other.is_a_twins(), snapshot),
+                stated_timeouts: stated_timeouts(route, &target, snapshot),
+                ..target
+            })
+        }
         (RouteApi::Istio, _, Some(settings)) => {
             let nearby = route.hosts().flat_map(|host| snapshot.routes_serving(host));
             let others = nearby.filter(|other| {
@@ -110,6 +117,28 @@ pub(super) fn for_twin<'a>(
             })
         }
     }
+}
+
+/// The longest timeout that a followed Ingress states, for each Service port whose timeout the route has to share.
+fn stated_timeouts(
+    route: &Route,
+    target: &gateway::Target<'_>,
+    snapshot: &dyn Snapshot,
+) -> BTreeMap<String, Duration> {
+    let rules = route.sites.iter().filter(|site| target.shares_a_timeout(site)).flat_map(|site| &site.rules);
+    let backends: BTreeMap<_, _> =
+        rules.flat_map(Rule::backends).map(|backend| (backend.with_port(), backend)).collect();
+    let longest = |(name, backend): (String, &Backend)| {
+        let ingresses = snapshot.ingresses_to(&Key::new(&route.namespace, &backend.service));
+        let stated = ingresses.into_iter().filter_map(|object| {
+            let timeout =
+                stated_timeout(|key| object.annotations().get(key)).filter(|_| !opts_out(&object))?;
+            let ports = LiveObject { kind: ChildKind::Ingress, object }.ports_of(&backend.service);
+            ports.iter().any(|port| backend.has_port(port)).then_some(timeout)
+        });
+        Some((name, stated.max()?))
+    };
+    backends.into_iter().filter_map(longest).collect()
 }
 
 pub(super) fn on_gateway<'a>(

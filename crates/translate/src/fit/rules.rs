@@ -1,7 +1,5 @@
 //! From an entry of a table to the typed rule that does the same.
 
-use portico_api::PortRef;
-
 use super::{
     odd,
     patterns::{ANY_CASE, NewPath, Prefix, as_prefix, literal_start, only_path, replacement, whole},
@@ -206,11 +204,7 @@ fn action<'e>(
 /// The one among the route's own backends.
 pub(super) fn backend(named: &host::Backend, route: &Route) -> Option<Backend> {
     let host::Backend::Service { namespace, name, port } = named else { return None };
-    let is_it = |known: &&Backend| {
-        known.service == *name
-            && (known.given.as_ref() == Some(port)
-                || known.known_port().map(PortRef::Number).as_ref() == Some(port))
-    };
+    let is_it = |known: &&Backend| known.service == *name && known.has_port(port);
     if *namespace == route.namespace { route.backends().find(is_it).cloned() } else { None }
 }
 

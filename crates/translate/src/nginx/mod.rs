@@ -45,6 +45,7 @@ pub use rewrite::is_plain_path;
 pub use server::{Neighbours, Servers};
 pub use spelling::Spelling;
 pub use table::{Controller, DropCause, Dropped, RefusedLoans};
+pub use timeout::stated_timeout;
 
 use crate::{
     Problem,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use portico_api::StringMap;
 
-use super::{Caveat, get, replace, set};
+use super::{Caveat, PREFIX, get, replace, set};
 use crate::{
     Problem,
     route::{Feature, Field, Route},
@@ -13,6 +13,12 @@ use crate::{
 const NAMES: [&str; 2] = ["proxy-read-timeout", "proxy-send-timeout"];
 /// What Gateway API can write in hours.
 const MAX_SECONDS: u64 = 99_999 * 3600;
+
+/// The wait for an answer that an Ingress with these annotations states.
+pub fn stated_timeout<'a>(annotation: impl Fn(&str) -> Option<&'a str>) -> Option<Duration> {
+    let seconds = annotation(&[PREFIX, NAMES[0]].concat())?.parse().ok()?;
+    (1..=MAX_SECONDS).contains(&seconds).then(|| Duration::from_secs(seconds))
+}
 
 /// The wait for an answer is what a route's timeout means. A send timeout that differs stays as it is.
 pub(super) fn read(route: &mut Route) {

@@ -14,7 +14,9 @@ use portico_api::EXPOSURE_LABEL;
 use portico_kit::{Cache, CacheState, Change, Key, Object, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{ChildKind, Move, follow::Group, hosts_above};
-use portico_translate::annotations::SHARED_ANNOTATION;
+use portico_translate::{
+    annotations::SHARED_ANNOTATION, emit::gateway::UPSTREAM_ANNOTATION, nginx::stated_timeout,
+};
 
 use crate::controllers::{
     Caches,
@@ -212,13 +214,9 @@ impl Waker {
         for ingress in &twins {
             self.queue.push(ingress.clone(), change.priority());
         }
+        self.for_shared_backends(kind, change);
         match kind {
-            ChildKind::Service => {
-                for ingress in self.ingresses.lookup(BY_SERVICE, &change.key.to_string()) {
-                    self.signals.count_a_change();
-                    self.queue.push(ingress.key().clone(), change.priority());
-                }
-            }
+            ChildKind::Service => self.users_of(change.key, change.priority()),
             ChildKind::Gateway
                 if change.versions().all(|gateway| gateway.labels().get(EXPOSURE_LABEL).is_none()) =>
             {
@@ -227,6 +225,31 @@ impl Waker {
                 }
             }
             _ => self.for_route(kind, change, !twins.is_empty()),
+        }
+    }
+
+    fn users_of(&self, service: &Key, priority: Priority) {
+        for ingress in self.ingresses.lookup(BY_SERVICE, &service.to_string()) {
+            self.signals.count_a_change();
+            self.queue.push(ingress.key().clone(), priority);
+        }
+    }
+
+    /// A Gateway may have only one way to reach a Service, so a change of that concerns all the Service's twins.
+    fn for_shared_backends(&self, kind: ChildKind, change: &Change<'_>) {
+        let mut services = BTreeSet::new();
+        if kind == ChildKind::Ingress && is_edit(change) && self.ingresses.state() == CacheState::Synced {
+            let has_a_timeout =
+                |ingress: &&Object| stated_timeout(|key| ingress.annotations().get(key)).is_some();
+            services.extend(change.versions().filter(has_a_timeout).flat_map(plan::services_of));
+        }
+        // A new one frees no twin, since the younger gives way.
+        let mark = |object: Option<&Object>| Some(object?.annotations().get(UPSTREAM_ANNOTATION)?.to_owned());
+        if let Some(old) = mark(change.old).filter(|old| Some(old) != mark(change.new).as_ref()) {
+            services.extend(old.split(':').next().map(|name| change.key.sibling(name)));
+        }
+        for service in services {
+            self.users_of(&service, Priority::Bulk);
         }
     }
 

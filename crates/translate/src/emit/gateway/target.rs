@@ -6,7 +6,11 @@ use portico_api::{self as api, ExposureClassSpec, GatewaySettings};
 use portico_gate::{GatewayKind, Key};
 
 use super::{Existing, Implementation, implementation::Capability, types::ParentRef};
-use crate::{ChildKind, Lookup, Problem, Route, nginx::settings::Habits, route::Field};
+use crate::{
+    ChildKind, Lookup, Problem, Route,
+    nginx::settings::Habits,
+    route::{Feature, Field, Site},
+};
 
 /// The ingress-nginx settings that show a proxy in front of it.
 const PROXY_SETTINGS: [&str; 3] = ["use-proxy-protocol", "use-forwarded-headers", "enable-real-ip"];
@@ -45,6 +49,9 @@ pub struct Target<'a> {
     pub other_prefixes: BTreeMap<String, String>,
     /// How older TraefikServices of other routes reach each `service:port`, and whose they are.
     pub other_upstreams: BTreeMap<String, (String, String)>,
+    /// For a twin that [shares a timeout](Self::shares_a_timeout): the longest that an Ingress states for each
+    /// `service:port`.
+    pub stated_timeouts: BTreeMap<String, std::time::Duration>,
 }
 
 /// What the route's live objects do. They go on doing it, whatever has since been learnt of the Gateway.
@@ -117,7 +124,15 @@ impl<'a> Target<'a> {
             shared_listeners: BTreeMap::new(),
             other_prefixes: BTreeMap::new(),
             other_upstreams: BTreeMap::new(),
+            stated_timeouts: BTreeMap::new(),
         }
+    }
+
+    /// Whether the site states no timeout, and has to have the one that other routes give its backends.
+    pub fn shares_a_timeout(&self, site: &Site) -> bool {
+        self.implementation.facts().upstream_kind.is_some()
+            && self.proxy().has_own_backends(site)
+            && !site.features.iter().any(|sourced| matches!(sourced.feature, Feature::Timeout(_)))
     }
 
     /// Whether a timeout is the longest silence, as it was in nginx, and a request has no total.

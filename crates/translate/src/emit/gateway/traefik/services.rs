@@ -75,7 +75,7 @@ pub(super) fn backend_refs(
 }
 
 fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Result<String, Problem> {
-    let (field, key) = (&site.field, format!("{}:{}", backend.service, backend.port_number()));
+    let (field, key) = (&site.field, backend.with_port());
     let tls = emitter.backend_tls(site, backend)?;
     let app_protocol = backend.found.as_ref().and_then(|port| port.app_protocol.as_deref());
     let is_h2c = site.speaks(Protocol::Grpc) || app_protocol == Some("kubernetes.io/h2c");
@@ -95,16 +95,19 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
                 (Some(hostname), Some([RootCa { config_map: ca_config_map }]));
         }
     }
+    // With no timeout of its own, it can share any that is at least as long as nginx's.
+    let usual = emitter.target.habits.map(|habits| habits.read_timeout);
+    let mut timeout =
+        emitter.target.stated_timeouts.get(&key).copied().filter(|stated| Some(*stated) >= usual);
     for feature in site.features.iter().map(|sourced| &sourced.feature) {
         if let Feature::Sticky(given) = feature {
             sticky = Some(cookie(given, &backend.service));
-        } else if let Feature::Timeout(limit) = feature
-            && !limit.is_zero()
-        {
-            transport.forwarding_timeouts =
-                Some(ForwardingTimeouts { response_header_timeout: standard::duration(*limit) });
+        } else if let Feature::Timeout(limit) = feature {
+            timeout = Some(*limit).filter(|limit| !limit.is_zero());
         }
     }
+    transport.forwarding_timeouts =
+        timeout.map(|limit| ForwardingTimeouts { response_header_timeout: standard::duration(limit) });
 
     let is_by_address = site.features.iter().any(|sourced| sourced.feature == Feature::StickyByAddress);
     let strategy = is_by_address.then_some("hrw");

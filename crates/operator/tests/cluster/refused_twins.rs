@@ -7,8 +7,9 @@ use portico_testbed::{Load, holds};
 use portico_translate::host::{self, Scheme, Table};
 
 use crate::{
+    chaos_traffic::serves_and_guards,
     moving::{ELSEWHERE, FIREWALL, Move, Tenant},
-    refusals::{exhaust_quota, refuse},
+    refusals::{exhaust_quota, refuse, relent},
     states::History,
     support::Operator,
 };
@@ -63,6 +64,34 @@ async fn a_rename_that_the_server_refuses_closes_only_a_new_guards_paths() -> Re
     };
     let settings = serde_json::from_value(site.gateway())?;
     history.check(&settings, &[&full.host, &strict.host], is_guarded).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_full_twin_that_stays_as_it_is_counts_on_its_neighbours_refusals() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    // Its route has no room for one more rule.
+    let paths = (0..14).fold("/kept=app /=app".to_owned(), |paths, i| format!("{paths} /p{i}=app"));
+    shop.add("admin", "/admin=next", HERE).await?;
+    shop.add("site", &paths, "").await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    let mut history = History::record(&site.infra).await?;
+    shop.add("site", &paths, UNFOLLOWED).await?;
+    shop.wait_hold("no class follows").await?;
+    exhaust_quota(&shop.client).await?;
+    site.operator.process.terminate().await?;
+    shop.client.delete("Ingress", "site").await?;
+    shop.client.delete("Ingress", "admin").await?;
+    shop.add("admin-2", "/admin=app", FIREWALL).await?;
+    shop.add("site-2", &paths, "").await?;
+    let _operator = Operator::start(&site.plane, &[]).await?;
+    site.new.http(&shop.host, "/admin").wait_status(503).await?;
+    relent(&shop.client).await?;
+    shop.wait_no_twin("site").await?;
+    shop.wait_no_twin("admin").await?;
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
 }
 
 #[tokio::test]

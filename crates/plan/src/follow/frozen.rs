@@ -21,7 +21,7 @@ use crate::{
     LiveObject, Snapshot, closing,
     desired::attached_to,
     host::new_side::{NewSide, stored},
-    observe::gateway_parts::implementation,
+    observe::{gateway_parts::implementation, was_accepted},
     policies,
 };
 
@@ -104,18 +104,25 @@ pub(super) fn close(
 
 impl<'a> Others<'a> {
     /// Nothing if no route of theirs can go, and so leave its requests to one that stays. Once the server has refused
-    /// a write, only deletions are counted on.
+    /// a write, no further write is counted on.
     fn once_written(part: &'a Part, plan: &ClassPlan) -> Option<Self> {
         let mut others = Self::default();
         for (member, twin) in part.members.iter().zip(&plan.twins) {
+            let routes = member.routes().filter(|live| live.is_at_a_gateway());
             match &twin.state {
-                State::Leaving => {}
-                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !plan.is_fallback => {
-                    others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
+                State::Leaving => others.going.extend(routes.filter(|live| plan.lets_go(live))),
+                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) => {
+                    if plan.is_fallback {
+                        let stays =
+                            |live: &LiveObject| wanted.iter().any(|wanted| wanted.is_written_as(live));
+                        others.going.extend(routes.filter(|live| live.is_refusal() && !stays(live)));
+                    } else {
+                        others.going.extend(routes);
+                        others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
+                    }
                 }
-                State::Wanted(_) | State::Frozen => continue,
+                State::Wanted(_) | State::Frozen => {}
             }
-            others.going.extend(member.routes().filter(|live| live.is_at_a_gateway()));
         }
         (!others.going.is_empty()).then_some(others)
     }
@@ -173,7 +180,11 @@ fn new_side(
     let replaced: BTreeSet<_> = replaced.map(|live| (live.kind, live.object.key())).collect();
     let routes = twins.iter().flat_map(|twin| &twin.written).filter(|live| live.is_at_a_gateway());
     let routes: Vec<_> = routes.map(|live| stored(live.kind, &live.object)).collect();
+    // One twin has some refusals for all of its host's.
+    let refusals = part.members.iter().flat_map(Member::routes);
+    let refusals = refusals.filter(|live| live.is_refusal() && was_accepted(&live.object)).cloned();
     let neighbours = serving::neighbours(hosts, snapshot)
+        .chain(refusals)
         .filter(|live| !replaced.contains(&(live.kind, live.object.key())));
     let mut new = NewSide::new(
         (&settings, &first.source.namespace),

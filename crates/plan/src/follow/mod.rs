@@ -72,6 +72,9 @@ pub struct ClassPlan {
     api: Option<RouteApi>,
     /// Whether it is made because the server refused a write of the plan before it.
     is_fallback: bool,
+    /// Whether a twin stays as it is only until it, or its successor, can be written. The twins that go then leave
+    /// their refusals, as it may have no room for those.
+    keeps_refusals: bool,
     pub twins: Vec<Twin>,
     pub hosts: BTreeMap<String, HostPlan>,
     /// What had to be assumed, offline.
@@ -165,6 +168,11 @@ impl ClassPlan {
             }
         }
         all
+    }
+
+    /// Whether this object of a twin that is leaving goes now.
+    fn lets_go(&self, live: &LiveObject) -> bool {
+        !(self.keeps_refusals && live.is_refusal())
     }
 
     fn hold(&mut self, host: &str, hold: Hold) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use portico_api::{ExposureClassSpec, GatewaySettings, HoldReason, RouteApi};
-use portico_kit::{Intent, Key};
+use portico_kit::{Difference, Intent, Key};
 use portico_translate::{
     Backend, ChildKind, Problem, Route,
     annotations::TWIN_ANNOTATION,
@@ -182,6 +182,12 @@ impl Wanted {
             manifest,
             child,
         })
+    }
+
+    pub(super) fn is_written_as(&self, live: &LiveObject) -> bool {
+        let Child { kind, intent, .. } = &self.child;
+        (*kind, intent.key()) == (live.kind, live.object.key())
+            && intent.compare(Some(&live.object)) == Ok(Difference::None)
     }
 }
 

@@ -186,7 +186,7 @@ impl<'a, S: Sink> Writer<'a, S> {
                     })
             }
             State::Frozen => true,
-            State::Leaving => false,
+            State::Leaving => !self.plan.lets_go(live),
         };
         let mut objects = twin_objects(&twin.ingress, self.snapshot);
         objects.retain(|live| is_staying(live) && !is_wanted(live));

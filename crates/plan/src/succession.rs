@@ -5,11 +5,15 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use portico_api::{ConditionStatus, Defaults, Reason, RouteApi};
 use portico_kit::Difference;
-use portico_translate::{ChildKind, Problem, from_exposure::guard_digests, guards, route::Field};
+use portico_translate::{
+    ChildKind, Problem,
+    from_exposure::{Named, guard_digests},
+    guards,
+};
 
 use super::{
     Child, LiveObject, Plan, Snapshot,
-    desired::{ApiObjects, RoutePlan, applied},
+    desired::{ApiObjects, RoutePlan, applied, is_readable},
     gather::Input,
     observe::Served,
 };
@@ -178,18 +182,23 @@ impl<'a> Succession<'a> {
         guards.any(|guard| earlier.is_none_or(|earlier| !earlier.guards.contains(guard)))
     }
 
-    /// A route that cannot be planned, and asks for some of the `lost` paths. If it guards one, that must close at once.
+    /// A route that cannot be planned, and asks for some of the `lost` paths. One with a guard is waited for only
+    /// by the object of a route that has left the spec, which can be closed in place for that guard meanwhile.
     fn blocked_successor(&self, live: &LiveObject, lost: &BTreeSet<Served>) -> Option<Wait<'a>> {
         // An Istio route is blocked by the very path that it is to take over.
         if live.kind.api() == Some(RouteApi::Istio) {
             return None;
         }
-        let is_open = |entry| guard_digests(&[(Field::default(), entry)], &Defaults::default()).is_empty();
+        let has_left = self.plan.routes.iter().all(|route| route.name != live.route_name());
+        let can_close = has_left && live.kind == ChildKind::HttpRoute;
         let takes_over = |route: &&RoutePlan| {
-            let entries =
-                lost.iter().flat_map(|lost| self.input.entries_with(&route.name, &lost.host, &lost.path));
-            let mut entries = entries.peekable();
-            entries.peek().is_some() && entries.all(is_open)
+            let is_open = || {
+                let mut its_own =
+                    Named::all(self.input.exposure).into_iter().filter(|named| named.name == route.name);
+                its_own.all(|named| guard_digests(&named.entries, &Defaults::default()).is_empty())
+            };
+            lost.iter().any(|lost| self.input.asks_for(&route.name, &lost.host, &lost.path))
+                && (is_open() || (can_close && is_readable(self.input, &route.name)))
         };
         let others = self.plan.routes.iter().filter(|route| route.name != live.route_name());
         others.filter(|route| route.blocked.is_some()).find(takes_over).map(Wait::Blocked)

@@ -131,12 +131,17 @@ async fn wait_still(client: &Client) -> Result<()> {
     .await
 }
 
-pub(crate) fn serves_and_guards(table: &Table) -> Result<()> {
-    let answer = |path| table.answer(&host::Request::get(Scheme::Http, &table.host, path));
-    for (path, admin) in ["/admin", "/admin%2Fx"].map(|path| (path, answer(path))) {
+pub(crate) fn guards_admin(table: &Table) -> Result<()> {
+    for path in ["/admin", "/admin%2Fx", "/kept/..%2Fadmin"] {
+        let admin = table.answer(&host::Request::get(Scheme::Http, &table.host, path));
         ensure!(!admin.is_forwarded() || !admin.guards.is_empty(), "{path}: {admin:?}");
     }
-    let kept = answer("/kept");
+    Ok(())
+}
+
+pub(crate) fn serves_and_guards(table: &Table) -> Result<()> {
+    guards_admin(table)?;
+    let kept = table.answer(&host::Request::get(Scheme::Http, &table.host, "/kept"));
     ensure!(kept.is_forwarded() && kept.guards.is_empty(), "/kept: {kept:?}");
     Ok(())
 }

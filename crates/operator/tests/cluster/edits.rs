@@ -137,8 +137,17 @@ async fn a_fault_halfway_through_a_rename_drops_no_open_path_and_leaves_no_guard
     wait_quiet(plane, &client).await?;
     assert!(paths_of(&client, "old").await?.contains("/kept"));
 
-    expose(&client, "a", &with("new", typo, "/kept"), "PortNotFound").await?;
-    client.wait_gone("HTTPRoute", "old").await
+    let with_a_new_guard = with("new", &format!("{{path: /kept}}, {typo}"), "/kept/secret");
+    expose(&client, "a", &with_a_new_guard, "PortNotFound").await?;
+    client
+        .wait_for("HTTPRoute", "old", |route| {
+            let mut rules = route["spec"]["rules"].as_array().unwrap().iter();
+            let is_for = |rule: &Value, path| rule["matches"][0]["path"]["value"] == path;
+            rules.clone().any(|rule| is_for(rule, "/kept") && rule["backendRefs"].is_array())
+                && rules.any(|rule| is_for(rule, "/kept/secret") && rule["backendRefs"].is_null())
+        })
+        .await
+        .map(drop)
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Load, holds};
+use portico_testbed::{Load, holds, until};
 use portico_translate::host::{self, Scheme, Table};
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     moving::{ELSEWHERE, FIREWALL, Move, Tenant},
     refusals::{exhaust_quota, refuse, relent},
     states::History,
-    support::Operator,
+    support::{Operator, names, wait_quiet},
 };
 
 const HERE: &str = "whitelist-source-range: 127.0.0.0/8";
@@ -67,7 +67,7 @@ async fn a_rename_that_the_server_refuses_closes_only_a_new_guards_paths() -> Re
 }
 
 #[tokio::test]
-async fn a_full_twin_that_stays_as_it_is_counts_on_its_neighbours_refusals() -> Result<()> {
+async fn a_full_twin_that_stays_as_it_is_drops_no_path_for_an_odd_spelling() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;
     let shop = site.tenant().await?;
@@ -88,9 +88,11 @@ async fn a_full_twin_that_stays_as_it_is_counts_on_its_neighbours_refusals() -> 
     shop.add("site-2", &paths, "").await?;
     let _operator = Operator::start(&site.plane, &[]).await?;
     site.new.http(&shop.host, "/admin").wait_status(503).await?;
+    let is_admins = |name: &String| name.starts_with("admin-twin");
+    until("admin's refusals to go", || names(&shop.client, "HTTPRoute"), |all| !all.iter().any(is_admins))
+        .await?;
     relent(&shop.client).await?;
     shop.wait_no_twin("site").await?;
-    shop.wait_no_twin("admin").await?;
     history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
 }
 
@@ -125,6 +127,8 @@ async fn a_frozen_route_stays_closed(site: &Move) -> Result<()> {
     shop.wait_verdict(&shop.host, None).await?;
     shop.add("site", "/=app", UNFOLLOWED).await?;
     shop.add("guard", "/admin=app", &format!("{UNFOLLOWED}, {HERE}")).await?;
+    shop.wait_hold("no class follows").await?;
+    wait_quiet(&site.plane, &shop.client).await?;
     refuse_routes(&shop, "admin-").await?;
     shop.add("admin", "/other=app", HERE).await?;
     shop.wait_hold("not now").await?;

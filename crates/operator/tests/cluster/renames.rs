@@ -4,7 +4,7 @@ use anyhow::Result;
 use portico_testbed::{Load, until};
 
 use crate::{
-    chaos_traffic::serves_and_guards,
+    chaos_traffic::{guards_admin, serves_and_guards},
     moving::{FIREWALL, Move, ingress},
     states::History,
     support::{Operator, names, wait_quiet},
@@ -161,4 +161,22 @@ async fn a_changed_guard_does_not_hurry_an_open_twin_out() -> Result<()> {
     shop.wait_no_twin("site").await?;
     shop.wait_no_twin("admin").await?;
     history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
+}
+
+#[tokio::test]
+async fn an_outdated_guard_outlasts_the_open_twin_that_would_get_its_requests() -> Result<()> {
+    let site = start().await?;
+    let shop = site.tenant().await?;
+    shop.add("site", "/=app", "").await?;
+    shop.add("admin", "/admin=app", GUARD).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    site.operator.process.terminate().await?;
+    let mut history = History::record(&site.infra).await?;
+    shop.client.delete("Ingress", "site").await?;
+    shop.client.delete("Ingress", "admin").await?;
+    shop.add("admin-2", "/admin=next", &format!("{FIREWALL}, portico.dev/follow: 'false'")).await?;
+    let _operator = Operator::start(&site.plane, &[]).await?;
+    until("no twin", || names(&shop.client, "HTTPRoute"), Vec::is_empty).await?;
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], guards_admin).await.map(drop)
 }

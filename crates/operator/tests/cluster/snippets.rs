@@ -4,7 +4,10 @@ use anyhow::{Result, ensure};
 use portico_testbed::{Backend, Request, Response, eventually, until};
 use serde_json::{Value, json};
 
-use crate::moving::{Move, NGINX, ingress, with_tls};
+use crate::{
+    moving::{Move, NGINX, ingress, with_tls},
+    support::names,
+};
 
 /// A host's name, its paths, its snippet's level, the snippet, and requests, each with a part of nginx's answer.
 type Case = (&'static str, &'static str, &'static str, &'static str, &'static [(&'static str, &'static str)]);
@@ -208,5 +211,14 @@ async fn twins_that_share_a_backend_follow_each_others_edits() -> Result<()> {
     shop.client.apply(sticky("live", "proxy-read-timeout: '7200', session-cookie-name: seat")).await?;
     until("a hold", held, |count| *count == 1).await?;
     shop.client.apply(sticky("site", "session-cookie-name: seat")).await?;
-    wait_timeouts("7200s").await.map(drop)
+    wait_timeouts("7200s").await?;
+
+    // A younger one keeps its cookie when the Ingress whose timeout it shares goes.
+    shop.client.apply(sticky("young", "session-cookie-name: seat")).await?;
+    let first = shop.wait_twin("young").await?["metadata"]["generation"].take();
+    shop.client.delete("Ingress", "site").await?;
+    shop.client.delete("Ingress", "live").await?;
+    until("no timeout", || names(&shop.client, "ServersTransport"), Vec::is_empty).await?;
+    assert_eq!(shop.wait_twin("young").await?["metadata"]["generation"], first);
+    Ok(())
 }

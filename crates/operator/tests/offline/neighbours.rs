@@ -401,3 +401,21 @@ fn a_www_redirect_keeps_the_scheme_that_a_balancer_names() {
         answers(&class, &[object], &["http://www.a.test/x", "-H", "X-Forwarded-Proto: https"]).remove(0);
     assert_eq!(answer["redirect"]["location"], "https://a.test/x");
 }
+
+#[test]
+fn no_other_spelling_gets_round_a_filter() {
+    let class = format!("{CLASS}\n  allow: {{filters: ['*']}}");
+    let mut admin = ingress("shop/admin", "a.test", "/admin", &[]);
+    admin["metadata"]["annotations"] = json!({"portico.dev/filters": "traefik.io/Middleware/sso"});
+    let followed = vec![ingress("shop/site", "a.test", "/", &[]), admin];
+    let filters = json!([{"group": "traefik.io", "kind": "Middleware", "name": "sso"}]);
+    let routes = json!([{"hosts": ["a.test"]}, {"hosts": ["a.test"], "paths": [{"path": "/admin"}], "filters": filters}]);
+    let spec = json!({"className": "nginx", "service": {"ports": [{"port": 80}]}, "routes": routes});
+    let exposure = json!({"apiVersion": "portico.dev/v1alpha1", "kind": "Exposure", "metadata": {"namespace": "shop", "name": "site"}, "spec": spec});
+    for objects in [followed, vec![exposure]] {
+        let urls = ["/admin%2Fx", "/a/..%2Fadmin", "/a%2Fb"].map(|path| format!("http://a.test{path}"));
+        let all = answers(&class, &objects, &urls.each_ref().map(String::as_str));
+        let is_served: Vec<_> = all.iter().map(|answer| answer["forward"].is_object()).collect();
+        assert_eq!(is_served, [false, false, true], "{all:?}");
+    }
+}

@@ -245,7 +245,11 @@ pub(super) fn undiscovered(route: &Route, kind: ChildKind) -> Problem {
 }
 
 /// Asks about a route even if it cannot be planned, as long as it exists, and its class does.
-pub(super) fn leniently<T>(input: &Input<'_>, name: &str, ask: impl Fn(&RouteInput<'_>) -> T) -> Option<T> {
+pub(super) fn leniently<T>(
+    input: &Input<'_>,
+    name: &str,
+    ask: impl FnOnce(&RouteInput<'_>) -> T,
+) -> Option<T> {
     let named = Named::all(input.exposure).into_iter().find(|named| named.name == name)?;
     let class = &Class::new(None, class_of(input.exposure, name, input.snapshot)?);
     let source = Source { exposure: input.exposure, class: &class.spec, services: &|_| Lookup::Unknown };

@@ -128,8 +128,7 @@ impl RouteInput<'_> {
         });
         let named = all.iter().flat_map(|live| {
             let is_free = |(host, path): &(String, String)| {
-                live.route_name() == self.route.name
-                    || self.input.entries_with(live.route_name(), host, path).next().is_none()
+                live.route_name() == self.route.name || !self.input.asks_for(live.route_name(), host, path)
             };
             let served = live.served().into_iter().map(|served| (served.host, served.path));
             served.filter(is_free).map(|served| (served, live.object.name().to_owned()))

@@ -33,9 +33,10 @@ struct Kept<'a> {
     written: Vec<LiveObject>,
 }
 
-/// A state of the other twins, beside which those that stay must open nothing. By default, as they are now.
-#[derive(Default)]
+/// A state of the other twins, beside which those that stay must open nothing.
 struct Others<'a> {
+    /// Their refusals that are in force and stay so. Some, such as that of `..%2F`, are in one twin for all on a host.
+    refusals: Vec<&'a LiveObject>,
     going: Vec<&'a LiveObject>,
     coming: Vec<Stored>,
 }
@@ -62,7 +63,7 @@ pub(super) fn close(
     };
     let (usual, with_the_unusable) =
         (readable(&tables.all), readable(&tables.all[tables.with_the_unusable..]));
-    let states = [Some(Others::default()), Others::once_written(part, plan)];
+    let states = [Some(Others::now(part, plan)), Others::once_written(part, plan)];
     let with_openings = |others| (opening_routes(part, &all, &others, &usual, snapshot), others);
     let states: Vec<_> = states.into_iter().flatten().map(with_openings).collect();
     let mut behind = BTreeSet::new();
@@ -103,26 +104,33 @@ pub(super) fn close(
 }
 
 impl<'a> Others<'a> {
-    /// Nothing if no route of theirs can go, and so leave its requests to one that stays. Once the server has refused
-    /// a write, no further write is counted on.
-    fn once_written(part: &'a Part, plan: &ClassPlan) -> Option<Self> {
-        let mut others = Self::default();
+    fn now(part: &'a Part, plan: &ClassPlan) -> Self {
+        let mut refusals = Vec::new();
         for (member, twin) in part.members.iter().zip(&plan.twins) {
-            let routes = member.routes().filter(|live| live.is_at_a_gateway());
+            let stays = |live: &&LiveObject| match &twin.state {
+                State::Wanted(wanted) => wanted.iter().any(|wanted| wanted.is_written_as(live)),
+                State::Frozen => true,
+                State::Leaving => false,
+            };
+            let in_force = member.routes().filter(|live| live.is_refusal() && was_accepted(&live.object));
+            refusals.extend(in_force.filter(stays));
+        }
+        Self { refusals, going: Vec::new(), coming: Vec::new() }
+    }
+
+    /// Nothing if no route of theirs can go, and so leave its requests to one that stays. Once the server has refused
+    /// a write, only deletions are counted on.
+    fn once_written(part: &'a Part, plan: &ClassPlan) -> Option<Self> {
+        let mut others = Self::now(part, plan);
+        for (member, twin) in part.members.iter().zip(&plan.twins) {
             match &twin.state {
-                State::Leaving => others.going.extend(routes.filter(|live| plan.lets_go(live))),
-                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) => {
-                    if plan.is_fallback {
-                        let stays =
-                            |live: &LiveObject| wanted.iter().any(|wanted| wanted.is_written_as(live));
-                        others.going.extend(routes.filter(|live| live.is_refusal() && !stays(live)));
-                    } else {
-                        others.going.extend(routes);
-                        others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
-                    }
+                State::Leaving => {}
+                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !plan.is_fallback => {
+                    others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
                 }
-                State::Wanted(_) | State::Frozen => {}
+                State::Wanted(_) | State::Frozen => continue,
             }
+            others.going.extend(member.routes().filter(|live| live.is_at_a_gateway()));
         }
         (!others.going.is_empty()).then_some(others)
     }
@@ -180,11 +188,8 @@ fn new_side(
     let replaced: BTreeSet<_> = replaced.map(|live| (live.kind, live.object.key())).collect();
     let routes = twins.iter().flat_map(|twin| &twin.written).filter(|live| live.is_at_a_gateway());
     let routes: Vec<_> = routes.map(|live| stored(live.kind, &live.object)).collect();
-    // One twin has some refusals for all of its host's.
-    let refusals = part.members.iter().flat_map(Member::routes);
-    let refusals = refusals.filter(|live| live.is_refusal() && was_accepted(&live.object)).cloned();
     let neighbours = serving::neighbours(hosts, snapshot)
-        .chain(refusals)
+        .chain(others.refusals.iter().copied().cloned())
         .filter(|live| !replaced.contains(&(live.kind, live.object.key())));
     let mut new = NewSide::new(
         (&settings, &first.source.namespace),

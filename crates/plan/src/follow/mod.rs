@@ -51,7 +51,7 @@ pub use write::{Written, write};
 
 pub use super::policy::{
     controller::controller_of,
-    follow::{Following, obstacle},
+    follow::{Following, obstacle, opts_out},
 };
 use super::{Child, LiveObject, Snapshot, host::new_side::NewSide};
 
@@ -72,9 +72,6 @@ pub struct ClassPlan {
     api: Option<RouteApi>,
     /// Whether it is made because the server refused a write of the plan before it.
     is_fallback: bool,
-    /// Whether a twin stays as it is only until it, or its successor, can be written. The twins that go then leave
-    /// their refusals, as it may have no room for those.
-    keeps_refusals: bool,
     pub twins: Vec<Twin>,
     pub hosts: BTreeMap<String, HostPlan>,
     /// What had to be assumed, offline.
@@ -168,11 +165,6 @@ impl ClassPlan {
             }
         }
         all
-    }
-
-    /// Whether this object of a twin that is leaving goes now.
-    fn lets_go(&self, live: &LiveObject) -> bool {
-        !(self.keeps_refusals && live.is_refusal())
     }
 
     fn hold(&mut self, host: &str, hold: Hold) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use portico_api::{ExposureClassSpec, GatewaySettings, HoldReason, RouteApi};
-use portico_kit::{Difference, Intent, Key};
+use portico_kit::{Difference, Intent, Key, Object};
 use portico_translate::{
     Backend, ChildKind, Problem, Route,
     annotations::TWIN_ANNOTATION,
@@ -119,7 +119,7 @@ pub(super) fn for_twin<'a>(
     }
 }
 
-/// The longest timeout that a followed Ingress states, for each Service port whose timeout the route has to share.
+/// The longest timeout that an Ingress states, for each Service port whose timeout the route has to share.
 fn stated_timeouts(
     route: &Route,
     target: &gateway::Target<'_>,
@@ -130,13 +130,16 @@ fn stated_timeouts(
         rules.flat_map(Rule::backends).map(|backend| (backend.with_port(), backend)).collect();
     let longest = |(name, backend): (String, &Backend)| {
         let ingresses = snapshot.ingresses_to(&Key::new(&route.namespace, &backend.service));
-        let stated = ingresses.into_iter().filter_map(|object| {
-            let timeout =
-                stated_timeout(|key| object.annotations().get(key)).filter(|_| !opts_out(&object))?;
-            let ports = LiveObject { kind: ChildKind::Ingress, object }.ports_of(&backend.service);
-            ports.iter().any(|port| backend.has_port(port)).then_some(timeout)
-        });
-        Some((name, stated.max()?))
+        let timeout = |ingress: &Object| stated_timeout(|key| ingress.annotations().get(key));
+        let stating = ingresses.into_iter().filter(|ingress| !opts_out(ingress));
+        let mut stating: Vec<_> = stating.filter_map(|ingress| Some((timeout(&ingress)?, ingress))).collect();
+        stating.sort_by_key(|(timeout, _)| *timeout);
+        let (longest, _) = stating.into_iter().rfind(|(_, object)| {
+            let ports =
+                LiveObject { kind: ChildKind::Ingress, object: object.clone() }.ports_of(&backend.service);
+            ports.iter().any(|port| backend.has_port(port))
+        })?;
+        Some((name, longest))
     };
     backends.into_iter().filter_map(longest).collect()
 }

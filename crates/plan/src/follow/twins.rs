@@ -87,11 +87,6 @@ fn plan_beside(
         Err(hold) => planner.freeze_all(&hold, &mut plan),
     }
     plan.twins = planner.twins(drafts, &mut plan);
-    let is_waiting = |(member, twin): (&Member, &Twin)| {
-        let is_for_now = matches!(member.standing, Standing::Gone) || refused.contains(&twin.ingress);
-        is_for_now && matches!(twin.state, State::Frozen) && !member.routes().all(LiveObject::is_refusal)
-    };
-    plan.keeps_refusals = part.members.iter().zip(&plan.twins).any(is_waiting);
     planner.note_loans(tenures, &mut plan);
     frozen::close(part, (&old, &tables, &planner.uncompared), tenures, snapshot, &mut plan);
     plan.old = tables.all;

@@ -162,7 +162,7 @@ impl<'a, S: Sink> Writer<'a, S> {
         Ok(is_patched)
     }
 
-    /// Whether a route that opens something stays for the fallback, which closes only what it opens. In that, it goes.
+    /// Whether a route that opens something is left to the fallback plan, which may close only what it opens.
     fn spares(&self) -> bool {
         !self.plan.is_fallback && !self.written.refused.is_empty()
     }
@@ -186,7 +186,7 @@ impl<'a, S: Sink> Writer<'a, S> {
                     })
             }
             State::Frozen => true,
-            State::Leaving => !self.plan.lets_go(live),
+            State::Leaving => false,
         };
         let mut objects = twin_objects(&twin.ingress, self.snapshot);
         objects.retain(|live| is_staying(live) && !is_wanted(live));

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use portico_api::{DeletionPolicy, EXPOSURE_LABEL, Exposure, Route, RouteStatus};
+use portico_api::{DeletionPolicy, EXPOSURE_LABEL, Exposure, RouteStatus};
 use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, names::route_name};
 
@@ -42,13 +42,13 @@ impl<'a> Input<'a> {
         self.exposure.status.as_ref()?.routes.iter().find(|route| route.name == name)
     }
 
-    /// The entries of the route called `name` that have this path, which has no trailing slash, on `host`.
-    pub(crate) fn entries_with(&self, name: &str, host: &str, path: &str) -> impl Iterator<Item = &'a Route> {
-        let exposure = self.exposure;
-        exposure.spec.routes.iter().filter(move |entry| {
+    /// Whether the spec gives the route called `name` this path, which has no trailing slash, on `host`.
+    pub(crate) fn asks_for(&self, name: &str, host: &str, path: &str) -> bool {
+        let mut entries =
+            self.exposure.spec.routes.iter().filter(|entry| route_name(self.exposure, entry) == name);
+        entries.any(|entry| {
             let has_path = entry.paths.iter().any(|given| given.path.trim_end_matches('/') == path);
-            route_name(exposure, entry) == name
-                && (has_path || (entry.paths.is_empty() && path.is_empty()))
+            (has_path || (entry.paths.is_empty() && path.is_empty()))
                 && (entry.hosts.is_empty() || entry.hosts.iter().any(|name| name == host))
         })
     }

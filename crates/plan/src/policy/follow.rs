@@ -106,7 +106,7 @@ impl Following {
     }
 }
 
-pub(crate) fn opts_out(ingress: &Object) -> bool {
+pub fn opts_out(ingress: &Object) -> bool {
     ingress.annotations().get(FOLLOW_ANNOTATION).is_some_and(|value| nginx::is_off(value.trim()))
 }
 

@@ -8,7 +8,12 @@ use portico_translate::ChildKind;
 use serde_json::Value;
 
 use super::{Report, Sink, Step};
-use crate::{LiveObject, closing, desired::close_frozen, gather::Input, report::StaleTwin};
+use crate::{
+    LiveObject, closing,
+    desired::{close_for_successors, close_frozen},
+    gather::Input,
+    report::StaleTwin,
+};
 
 impl Report<'_> {
     pub(crate) fn is_up_to_date(&self, name: &str, api: RouteApi) -> bool {
@@ -57,9 +62,18 @@ impl Report<'_> {
                 }
             }
         }
+        let blocked = self.plan.routes.iter().filter(|route| route.blocked.is_some());
+        let blocked: Vec<_> = blocked.map(|route| route.name.as_str()).collect();
         for ((route, api), twins) in twins {
             let as_written: Vec<_> = twins.iter().map(closing::as_written).collect();
-            let Some(frozen) = close_frozen(input, api, &as_written) else { continue };
+            let has_left_the_spec =
+                self.frozen().is_none() && self.plan.routes.iter().all(|planned| planned.name != route);
+            let frozen = if has_left_the_spec && api == RouteApi::Gateway && !blocked.is_empty() {
+                close_for_successors(input, &blocked, &as_written)
+            } else {
+                close_frozen(input, api, &as_written)
+            };
+            let Some(frozen) = frozen else { continue };
             for ((live, written), route) in twins.iter().zip(&as_written).zip(frozen.routes) {
                 let is_closed = live.hosts().iter().any(|host| frozen.closed_hosts.contains(host));
                 let spec = if is_closed { closing::closed(live.kind, route.spec) } else { route.spec };

@@ -98,25 +98,27 @@ fn hosts_of(route: &Stored) -> Vec<&str> {
     if names.is_empty() { vec![portico_api::ANY_HOST] } else { names }
 }
 
-/// The frozen objects. Each HTTPRoute that serves has the refusals for its hosts, as far as it has room.
+/// The frozen objects. Each HTTPRoute that serves has the refusals for its hosts. Where one has no room for them, the
+/// routes that serve nothing have them.
 fn with_refusals(planned: &Planned) -> Vec<Stored> {
     let (refusals, frozen) = planned.objects.split_at(planned.manifests.len());
     let mut objects = frozen.to_vec();
     for refusal in refusals.iter().filter(|object| object.kind == ChildKind::HttpRoute) {
         let added = refusal.spec["rules"].as_array().map_or(&[][..], Vec::as_slice);
-        for route in objects.iter_mut().filter(|object| object.kind == ChildKind::HttpRoute) {
-            let covers = |name: &&str| {
-                *name == portico_api::ANY_HOST
-                    || hosts_of(refusal).iter().any(|host| crate::names::admits(name, host))
-            };
-            let is_on_its_host = hosts_of(route).iter().any(covers);
-            let Some(rules) = route.spec.get_mut("rules").and_then(Value::as_array_mut) else { continue };
-            if is_on_its_host
-                && rules.len() + added.len() <= MAX_RULES
-                && rules.iter().any(|rule| rule.get("backendRefs").is_some())
-            {
-                rules.extend_from_slice(added);
-            }
+        let covers = |name: &&str| {
+            *name == portico_api::ANY_HOST
+                || hosts_of(refusal).iter().any(|host| crate::names::admits(name, host))
+        };
+        let on_its_host = objects
+            .iter_mut()
+            .filter(|route| route.kind == ChildKind::HttpRoute && hosts_of(route).iter().any(covers));
+        let (serving, others): (Vec<_>, Vec<_>) = on_its_host
+            .filter_map(|route| route.spec.get_mut("rules")?.as_array_mut())
+            .partition(|rules| rules.iter().any(|rule| rule.get("backendRefs").is_some()));
+        let has_room = |rules: &&mut Vec<Value>| rules.len() + added.len() <= MAX_RULES;
+        let stand_ins = if serving.iter().all(has_room) { Vec::new() } else { others };
+        for rules in serving.into_iter().chain(stand_ins).filter(has_room) {
+            rules.extend_from_slice(added);
         }
     }
     objects

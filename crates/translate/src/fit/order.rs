@@ -56,6 +56,8 @@ struct Opening {
     old_entry: Option<usize>,
     scheme: Scheme,
     was_guarded: bool,
+    /// They pass no guard at all, which is a further opening beside passing another than they did.
+    is_bare: bool,
 }
 
 #[derive(Default)]
@@ -74,7 +76,7 @@ impl Change<'_> {
         self.turn() >= Turn::Shrinking
     }
 
-    /// Whether it can wait while the routes `at_fault` are dealt with. What comes before those cannot wait for a successor.
+    /// Whether it can come after the routes `at_fault`. Before them it would be urgent, and not wait for a successor.
     fn can_wait(&self, at_fault: &BTreeSet<Source>) -> bool {
         let is_at_fault = self.live.is_some_and(|live| at_fault.iter().any(|source| live.is(source)));
         let may_guard = self.is_guard && self.wanted.is_some();
@@ -183,7 +185,9 @@ impl Transition<'_> {
             if !open.at_fault.is_empty() {
                 // A Gateway may apply only the first write at once, so that has to be the one that closes the path.
                 waiting.sort_by_cached_key(|place| {
-                    (turns[*place] != Turn::Guarded, self.changes[*place].can_wait(&open.at_fault))
+                    let (is_a_guard, can_wait) =
+                        (turns[*place] == Turn::Guarded, self.changes[*place].can_wait(&open.at_fault));
+                    (!is_a_guard, can_wait)
                 });
             }
             let may_close = |place: &&usize| {
@@ -236,7 +240,14 @@ impl Transition<'_> {
                     let was_guarded = finding.is_plainly_guarded();
                     let Difference { request, old, new, .. } = finding.difference;
                     let Request { host, scheme, .. } = request;
-                    openings.all.insert(Opening { host, old_entry: old.entry, scheme, was_guarded });
+                    let opening = |is_bare| Opening {
+                        host: host.clone(),
+                        old_entry: old.entry,
+                        scheme,
+                        was_guarded,
+                        is_bare,
+                    };
+                    openings.all.extend([opening(false), opening(new.guards.is_empty())]);
                     openings.at_fault.extend(new.source.as_deref().filter(|_| was_guarded).cloned());
                 }
             }

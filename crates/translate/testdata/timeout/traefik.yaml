@@ -14,6 +14,7 @@ metadata:
   annotations:
     portico.dev/route: shop
     portico.dev/upstream: shop:80 60d83261
+    portico.dev/upstream-timeout: 0h1s500ms
   name: shop-backend-9c4f3f93-7c72f35d
 spec:
   weighted:

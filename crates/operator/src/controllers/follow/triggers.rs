@@ -6,7 +6,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -15,7 +15,9 @@ use portico_kit::{Cache, CacheState, Change, Key, Object, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{ChildKind, Move, follow::Group, hosts_above};
 use portico_translate::{
-    annotations::SHARED_ANNOTATION, emit::gateway::UPSTREAM_ANNOTATION, nginx::stated_timeout,
+    annotations::SHARED_ANNOTATION,
+    emit::gateway::{Implementation, TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION},
+    nginx::stated_timeout,
 };
 
 use crate::controllers::{
@@ -100,6 +102,10 @@ pub(super) fn connect(caches: &Caches, queue: &Queue) -> Arc<Signals> {
         caches.of(kind).on_change(move |change| wake.for_object(kind, change));
         caches.of(kind).on_state_change(move || wake_all.all_in(""));
     }
+    for kind in Implementation::ALL.iter().filter_map(|known| known.facts().upstream_kind) {
+        let (wake, upstreams) = (waker.clone(), caches.of(kind).clone());
+        caches.of(kind).on_change(move |change| wake.for_upstream(change, &upstreams));
+    }
     let wake = waker.clone();
     crate::controllers::joined_names::on_freed(caches, move |namespace| wake.all_in(namespace));
     let wake = waker.clone();
@@ -118,6 +124,10 @@ fn is_edit(change: &Change<'_>) -> bool {
         (old.uid(), old.generation(), old.annotations(), old.labels())
             != (new.uid(), new.generation(), new.annotations(), new.labels())
     })
+}
+
+fn timeout(ingress: &Object) -> Option<Duration> {
+    stated_timeout(|key| ingress.annotations().get(key))
 }
 
 impl Waker {
@@ -214,7 +224,6 @@ impl Waker {
         for ingress in &twins {
             self.queue.push(ingress.clone(), change.priority());
         }
-        self.for_shared_backends(kind, change);
         match kind {
             ChildKind::Service => self.users_of(change.key, change.priority()),
             ChildKind::Gateway
@@ -235,21 +244,42 @@ impl Waker {
         }
     }
 
-    /// A Gateway may have only one way to reach a Service, so a change of that concerns all the Service's twins.
-    fn for_shared_backends(&self, kind: ChildKind, change: &Change<'_>) {
-        let mut services = BTreeSet::new();
-        if kind == ChildKind::Ingress && is_edit(change) && self.ingresses.state() == CacheState::Synced {
-            let has_a_timeout =
-                |ingress: &&Object| stated_timeout(|key| ingress.annotations().get(key)).is_some();
-            services.extend(change.versions().filter(has_a_timeout).flat_map(plan::services_of));
+    /// An Ingress that states no timeout may share the one that another states for its Service.
+    fn for_timeouts(&self, change: &Change<'_>) {
+        let [old, new] = [change.old, change.new].map(|version| {
+            version.and_then(|ingress| {
+                Some((timeout(ingress)?, ingress.generation(), plan::follow::opts_out(ingress)))
+            })
+        });
+        if old == new {
+            return;
         }
-        // A new one frees no twin, since the younger gives way.
-        let mark = |object: Option<&Object>| Some(object?.annotations().get(UPSTREAM_ANNOTATION)?.to_owned());
-        if let Some(old) = mark(change.old).filter(|old| Some(old) != mark(change.new).as_ref()) {
-            services.extend(old.split(':').next().map(|name| change.key.sibling(name)));
+        for service in change.versions().flat_map(plan::services_of).collect::<BTreeSet<_>>() {
+            self.sharers_of(&service);
         }
-        for service in services {
+    }
+
+    fn sharers_of(&self, service: &Key) {
+        let users = self.ingresses.lookup(BY_SERVICE, &service.to_string());
+        for user in users.iter().filter(|user| timeout(user).is_none()) {
+            self.signals.count_a_change();
+            self.queue.push(user.key().clone(), Priority::Bulk);
+        }
+    }
+
+    /// A Gateway may have only one way to reach a Service, so twins may be waiting for an object with another to go.
+    fn for_upstream(&self, change: &Change<'_>, upstreams: &Cache) {
+        let Some(old) = change.old else { return };
+        let Some(mark) = old.annotations().get(UPSTREAM_ANNOTATION) else { return };
+        let has_it = |object: &Object| object.annotations().get(UPSTREAM_ANNOTATION) == Some(mark);
+        if change.new.is_some_and(has_it) {
+            return;
+        }
+        let service = change.key.sibling(mark.split(':').next().unwrap_or_default());
+        if !upstreams.in_namespace(service.namespace()).iter().any(|other| has_it(other)) {
             self.users_of(&service, Priority::Bulk);
+        } else if old.annotations().get(TIMEOUT_ANNOTATION).is_some() {
+            self.sharers_of(&service);
         }
     }
 
@@ -271,6 +301,7 @@ impl Waker {
                 return;
             }
             if is_edit {
+                self.for_timeouts(change);
                 self.for_canaries(change, &old.union(&new).collect::<Vec<_>>());
             }
         }

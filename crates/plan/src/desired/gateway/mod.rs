@@ -8,11 +8,14 @@ use std::collections::BTreeMap;
 
 use own_gateway::OwnGateway;
 pub(crate) use own_gateway::certificate_rivals;
-use portico_api::{EXPOSURE_LABEL, ExposureClassSpec, GatewaySettings};
+use portico_api::{Duration, EXPOSURE_LABEL, ExposureClassSpec, GatewaySettings};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup, Route,
-    emit::gateway::{Capability, Existing, Implementation, OwnListeners, Target, UPSTREAM_ANNOTATION},
+    emit::gateway::{
+        Capability, Existing, Implementation, OtherUpstream, OwnListeners, TIMEOUT_ANNOTATION, Target,
+        UPSTREAM_ANNOTATION,
+    },
     route::{Feature, PathType, Site},
 };
 
@@ -144,11 +147,7 @@ impl Attaching<'_> {
     }
 
     /// The younger gives way, so that two routes can make the same change one after the other.
-    fn other_upstreams(
-        &self,
-        kind: ChildKind,
-        snapshot: &dyn Snapshot,
-    ) -> BTreeMap<String, (String, String)> {
+    fn other_upstreams(&self, kind: ChildKind, snapshot: &dyn Snapshot) -> BTreeMap<String, OtherUpstream> {
         let mut all = snapshot.objects(kind, &self.route.namespace);
         all.sort_by(|one, other| (other.created(), other.name()).cmp(&(one.created(), one.name())));
         let mut oldest = BTreeMap::new();
@@ -158,7 +157,11 @@ impl Attaching<'_> {
             if self.has(service) {
                 oldest.remove(&upstream);
             } else {
-                oldest.insert(upstream, (mark.to_owned(), format!("{kind} {}", service.name())));
+                let timeout =
+                    service.annotations().get(TIMEOUT_ANNOTATION).and_then(|text| text.parse().ok());
+                let (timeout, object) =
+                    (timeout.map(|limit: Duration| limit.get()), format!("{kind} {}", service.name()));
+                oldest.insert(upstream, OtherUpstream { mark: mark.to_owned(), timeout, object });
             }
         }
         oldest

@@ -6,10 +6,14 @@ use portico_api::RouteApi;
 use portico_translate::{
     ChildKind, Route,
     emit::{Target, emit, gateway::Stored},
-    fit::{self, Twin},
+    fit::{self, Counts, OldHost, Twin},
+    from_exposure::{Named, guard_digests},
 };
 
-use super::{Carriage, OldGuard};
+use super::{
+    Carriage, OldGuard,
+    old_tables::{OldSide, source_of},
+};
 use crate::{
     Host, LiveObject,
     desired::{
@@ -59,7 +63,7 @@ impl RouteInput<'_> {
         }
         let closed_hosts = closing.iter().map(|old| old.through.clone()).collect();
         if twins.iter().any(is_read) && !old_guards.is_empty() {
-            let findings = self.close_in_place(api, twins, &mut routes, old_guards);
+            let findings = self.close_in_place(api, twins, &mut routes, self.old_side(api, None, old_guards));
             closing.extend(
                 old_guards.iter().filter(|old| !old.closes_all() && old.closure(findings.iter()).is_some()),
             );
@@ -78,23 +82,33 @@ impl RouteInput<'_> {
         Frozen { routes, closed_hosts, causes }
     }
 
+    /// What the route itself guards, as a table for each of its hosts.
+    fn its_guards(&self) -> OldSide<'_> {
+        let table = |name: &str| fit::table_of([(source_of(self.route), self.route)].into_iter(), name);
+        let hosts = self.hosts();
+        let tables = hosts
+            .iter()
+            .map(|host| OldHost { counts: Counts::Guards, ..OldHost::on_paper(&host.name, table) });
+        OldSide { tables: tables.collect(), hosts, stands_for: Vec::new() }
+    }
+
     fn close_in_place(
         &self,
         api: RouteApi,
         twins: &[LiveObject],
         routes: &mut Vec<Stored>,
-        old_guards: &[OldGuard],
+        mut old: OldSide<'_>,
     ) -> Vec<fit::Finding> {
         let (count, settings) = (routes.len(), &attached_to(&self.class.spec, twins));
         let target = self.gateway_target(settings);
-        let mut old = self.old_side(api, None, old_guards);
         let mut own = routes.clone();
         own.extend(
             self.live_in(api)
                 .filter(|live| !live.kind.carries_traffic())
                 .map(|live| stored(live.kind, &live.object)),
         );
-        let others = self.accepted_neighbours(&old);
+        let mut others = self.accepted_neighbours(&old);
+        others.retain(|other| !twins.iter().any(|twin| twin.is(other)));
         let mut new = NewSide::new(
             (settings, &self.route.namespace),
             target.implementation,
@@ -129,4 +143,38 @@ pub(crate) fn close_frozen(input: &Input<'_>, api: RouteApi, twins: &[LiveObject
         old_guards.extend(route.newer_guards(&hosts));
         route.close_frozen(api, twins, &old_guards)
     })
+}
+
+/// Whether [`close_for_successors`] can tell what the route called `name` guards, though it cannot be planned.
+pub(crate) fn is_readable(input: &Input<'_>, name: &str) -> bool {
+    leniently(input, name, |route| !route.route.sites.is_empty()) == Some(true)
+}
+
+/// What has to be closed in `objects`, whose route has left the spec. They stay for the `successors`, which cannot be
+/// planned, and so must not serve what one of those newly guards.
+pub(crate) fn close_for_successors(
+    input: &Input<'_>,
+    successors: &[&str],
+    objects: &[LiveObject],
+) -> Option<Frozen> {
+    let earlier =
+        input.earlier_status(objects.first()?.route_name()).map_or(&[][..], |earlier| &earlier.guards);
+    let mut routes: Vec<_> = objects.iter().map(|live| stored(live.kind, &live.object)).collect();
+    let mut causes = Vec::new();
+    for named in Named::all(input.exposure).iter().filter(|named| successors.contains(&named.name)) {
+        let close = |successor: &RouteInput<'_>| {
+            let guards = guard_digests(&named.entries, &successor.class.spec.defaults);
+            !guards.iter().all(|digest| earlier.contains(digest))
+                && !successor
+                    .close_in_place(RouteApi::Gateway, objects, &mut routes, successor.its_guards())
+                    .is_empty()
+        };
+        if leniently(input, named.name, close) == Some(true) {
+            causes.push(format!(
+                "{} has a new guard and cannot be written, so its paths are closed",
+                named.field()
+            ));
+        }
+    }
+    Some(Frozen { routes, closed_hosts: Vec::new(), causes })
 }

@@ -11,7 +11,7 @@ mod old_tables;
 mod placing;
 mod shadowed;
 
-pub(crate) use frozen::close_frozen;
+pub(crate) use frozen::{close_for_successors, close_frozen, is_readable};
 use old_guards::{Carriage, OldGuard};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{

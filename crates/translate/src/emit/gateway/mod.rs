@@ -39,8 +39,10 @@ pub(crate) use placement::MAX_RULES;
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
 pub use stored::Stored;
-pub use target::{ClientAddress, Gate, GateState, InUse, LiveLogin, OwnListeners, SharedListener, Target};
-pub use traefik::{UPSTREAM_ANNOTATION, plain_match};
+pub use target::{
+    ClientAddress, Gate, GateState, InUse, LiveLogin, OtherUpstream, OwnListeners, SharedListener, Target,
+};
+pub use traefik::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, plain_match};
 pub use types::ParentRef;
 use types::RouteRule;
 

@@ -1,6 +1,9 @@
 //! What a Gateway can do, as data.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use portico_api::{self as api, ExposureClassSpec, GatewaySettings};
 use portico_gate::{GatewayKind, Key};
@@ -47,11 +50,21 @@ pub struct Target<'a> {
     pub shared_listeners: BTreeMap<String, SharedListener>,
     /// The path prefixes that other routes have on the route's hosts, each with its object.
     pub other_prefixes: BTreeMap<String, String>,
-    /// How older TraefikServices of other routes reach each `service:port`, and whose they are.
-    pub other_upstreams: BTreeMap<String, (String, String)>,
+    /// How older TraefikServices of other routes reach each `service:port`.
+    pub other_upstreams: BTreeMap<String, OtherUpstream>,
     /// For a twin that [shares a timeout](Self::shares_a_timeout): the longest that an Ingress states for each
     /// `service:port`.
-    pub stated_timeouts: BTreeMap<String, std::time::Duration>,
+    pub stated_timeouts: BTreeMap<String, Duration>,
+}
+
+/// How another route reaches a Service port.
+#[derive(Clone, Debug)]
+pub struct OtherUpstream {
+    /// It is the same for all that reach the port alike.
+    pub mark: String,
+    pub timeout: Option<Duration>,
+    /// Its kind and name.
+    pub object: String,
 }
 
 /// What the route's live objects do. They go on doing it, whatever has since been learnt of the Gateway.

@@ -1,5 +1,7 @@
 //! A TraefikService for each backend that Traefik would not otherwise reach as asked.
 
+use std::time::Duration;
+
 use super::{
     digest,
     types::{ForwardingTimeouts, RootCa, ServersTransport, Sticky, TraefikService, Upstream},
@@ -7,7 +9,7 @@ use super::{
 use crate::{
     ChildKind, Problem, ServiceAddress,
     emit::gateway::{
-        Emitter, standard,
+        Emitter, Target, standard,
         types::{BackendRef, ObjectRef},
     },
     feature::BackendTls,
@@ -17,6 +19,9 @@ use crate::{
 
 /// On a TraefikService: `service:port`, a space, and a digest of how it is reached. Traefik keeps one way for each.
 pub const UPSTREAM_ANNOTATION: &str = "portico.dev/upstream";
+
+/// Beside that: its timeout, if it has one.
+pub const TIMEOUT_ANNOTATION: &str = "portico.dev/upstream-timeout";
 
 /// Whether Traefik, left to itself, would speak TLS to the port or refuse it.
 fn misreads(backend: &Backend) -> bool {
@@ -95,10 +100,7 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
                 (Some(hostname), Some([RootCa { config_map: ca_config_map }]));
         }
     }
-    // With no timeout of its own, it can share any that is at least as long as nginx's.
-    let usual = emitter.target.habits.map(|habits| habits.read_timeout);
-    let mut timeout =
-        emitter.target.stated_timeouts.get(&key).copied().filter(|stated| Some(*stated) >= usual);
+    let mut timeout = shared_timeout(emitter.target, &key);
     for feature in site.features.iter().map(|sourced| &sourced.feature) {
         if let Feature::Sticky(given) = feature {
             sticky = Some(cookie(given, &backend.service));
@@ -118,7 +120,7 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
         .filter_map(|manifest| manifest.metadata.annotations.get(UPSTREAM_ANNOTATION));
     let own =
         own.filter(|other| other.split(' ').next() == Some(&key)).map(|other| (other, "an earlier route"));
-    let others = emitter.target.other_upstreams.get(&key).map(|(mark, whose)| (mark, whose.as_str()));
+    let others = emitter.target.other_upstreams.get(&key).map(|other| (&other.mark, other.object.as_str()));
     if let Some((_, whose)) = own.chain(others).find(|(other, _)| **other != mark) {
         let mut features = site.features.iter();
         let dispensable =
@@ -147,9 +149,20 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
     let spec = TraefikService::Weighted { services: [upstream] };
     let name = emitter.add_traefik_object(field, ChildKind::TraefikService, "backend", &key, &spec)?;
     if let Some(manifest) = emitter.manifests.iter_mut().rfind(|manifest| manifest.metadata.name == name) {
-        manifest.metadata.annotations.insert(UPSTREAM_ANNOTATION.into(), mark);
+        let annotations = &mut manifest.metadata.annotations;
+        annotations.insert(UPSTREAM_ANNOTATION.into(), mark);
+        annotations.extend(timeout.map(|limit| (TIMEOUT_ANNOTATION.into(), standard::duration(limit))));
     }
     Ok(name)
+}
+
+/// A route from ingress-nginx that states no timeout can share any that is at least as long as nginx's own.
+fn shared_timeout(target: &Target<'_>, port: &str) -> Option<Duration> {
+    let shared = match target.other_upstreams.get(port) {
+        Some(older) => older.timeout?,
+        None => *target.stated_timeouts.get(port)?,
+    };
+    (shared >= target.habits?.read_timeout).then_some(shared)
 }
 
 fn cookie(given: &crate::feature::Sticky, service: &str) -> Sticky {

@@ -10,6 +10,7 @@
 
 mod annotations;
 mod builder;
+mod catalogue;
 mod cluster;
 mod conf;
 mod controller;
@@ -20,6 +21,7 @@ mod options;
 mod passthrough;
 mod settings;
 mod store;
+mod values;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::annotations::catalogue::{METHODS, Risk, is_header_name, is_network, parse_bool};
-use super::annotations::login::{Login, Url, cache_durations};
-use super::annotations::proxy::Proxy;
-use super::annotations::reader::list;
+use super::catalogue::{METHODS, Risk, is_header_name, is_network, parse_bool};
+use super::values::{Login, Proxy, Url, cache_durations, list};
 
 const ACME: &str = "/.well-known/acme-challenge";
 

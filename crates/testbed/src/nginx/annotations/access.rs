@@ -1,6 +1,7 @@
 //! Address lists, passwords and limits.
 
-use super::reader::{Flaw, Found, Reader, list};
+use super::reader::{Flaw, Found, Reader};
+use crate::nginx::values::list;
 
 /// An annotation's list takes the place of the controller's.
 pub(super) fn networks(found: Found, default: &[String]) -> Result<Vec<String>, Flaw> {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::catalogue::{is_header_name, is_match};
-use super::reader::{Flaw, Reader, list};
+use super::reader::{Flaw, Reader};
+use crate::nginx::catalogue::{is_header_name, is_match};
+use crate::nginx::values::list;
 
 const METHODS: &str = "GET, PUT, POST, DELETE, PATCH, OPTIONS";
 const HEADERS: &str = "DNT,Keep-Alive,User-Agent,X-Requested-With,If-Modified-Since,Cache-Control,Content-Type,Range,Authorization";

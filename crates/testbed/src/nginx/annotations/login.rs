@@ -2,55 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::catalogue::{is_header_name, is_match, parse_bool};
-use super::reader::{Flaw, Reader, list};
-
-#[derive(Clone, Debug)]
-pub(crate) struct Login {
-    pub(crate) url: Url,
-    pub(crate) method: Option<String>,
-    pub(crate) sign_in: Option<String>,
-    pub(crate) return_parameter: Option<String>,
-    pub(crate) request_redirect: Option<String>,
-    pub(crate) request_headers: BTreeMap<String, String>,
-    pub(crate) response_headers: Vec<String>,
-    pub(crate) always_set_cookie: bool,
-    pub(crate) snippet: Option<String>,
-    pub(crate) cache_key: Option<String>,
-    pub(crate) cache_durations: Vec<String>,
-}
-
-/// An absolute URL, any part of which may hold nginx's variables.
-#[derive(Clone, Debug)]
-pub(crate) struct Url {
-    pub(crate) scheme: String,
-    pub(crate) host: String,
-    pub(crate) port: Option<String>,
-    /// The path and the query.
-    pub(crate) rest: String,
-}
-
-impl Url {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (scheme, after) = text.split_once("://")?;
-        let (authority, rest) = after.split_at(after.find(['/', '?']).unwrap_or(after.len()));
-        let (host, port) = match authority.rsplit_once(':') {
-            Some((host, port)) => (host, Some(port)),
-            None => (authority, None),
-        };
-        let is_valid = is_match("^[A-Za-z][A-Za-z0-9+.-]*$", scheme)
-            && !authority.is_empty()
-            && !authority.contains(' ')
-            && !authority.contains("..")
-            && port.is_none_or(|port| port.bytes().all(|byte| byte.is_ascii_digit()));
-        is_valid.then(|| Self {
-            scheme: scheme.to_lowercase(),
-            host: host.into(),
-            port: port.map(String::from),
-            rest: rest.into(),
-        })
-    }
-}
+use super::reader::{Flaw, Reader};
+use crate::nginx::catalogue::{is_header_name, parse_bool};
+use crate::nginx::values::{Login, Url, cache_durations, list};
 
 impl Login {
     pub(super) fn read(reader: &Reader) -> Result<Option<Self>, Flaw> {
@@ -98,16 +52,4 @@ fn request_headers(reader: &Reader) -> Result<BTreeMap<String, String>, Flaw> {
     reader.check_namespace(reference.split_once('/').ok_or(Flaw::Denied)?.0)?;
     let headers = reader.cluster.config_map(&reference).ok_or(Flaw::Denied)?;
     if headers.keys().all(|name| is_header_name(name)) { Ok(headers) } else { Err(Flaw::Denied) }
-}
-
-/// Each is some statuses and then a time. Nothing if one is not.
-pub(crate) fn cache_durations(text: &str) -> Option<Vec<String>> {
-    let durations = list(text);
-    if durations.is_empty() {
-        return Some(vec!["200 202 401 5m".into()]);
-    }
-    durations
-        .iter()
-        .all(|duration| is_match(r"^(\d{3} +)*(\d+(ms|[smhdwMy]) *)+$", duration))
-        .then_some(durations)
 }

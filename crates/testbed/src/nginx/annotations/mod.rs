@@ -2,7 +2,6 @@
 
 pub(super) mod access;
 pub(super) mod balancing;
-pub(super) mod catalogue;
 pub(super) mod headers;
 pub(super) mod login;
 pub(super) mod proxy;
@@ -19,13 +18,14 @@ use kube::ResourceExt;
 use self::access::{BasicAuth, Limits};
 use self::balancing::{Canary, Sticky};
 use self::headers::Cors;
-use self::login::Login;
-use self::proxy::{Protocol, Proxy};
-use self::reader::{Flaw, Found, PREFIX, Reader, list};
+use self::proxy::Protocol;
+use self::reader::{Flaw, Found, PREFIX, Reader};
 use self::routing::{Redirect, Rewrite};
 use self::tls::{BackendTls, ClientTls};
+use super::catalogue;
 use super::cluster::Cluster;
 use super::settings::Settings;
+use super::values::{Login, Proxy, list};
 
 const LACKING: [&str; 3] = ["fastcgi-params-configmap", "mirror-target", "opentelemetry-operation-name"];
 const LACKING_SNIPPETS: [&str; 2] = ["modsecurity-snippet", "stream-snippet"];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::catalogue::{self, parse_bool};
+use crate::nginx::catalogue::{self, parse_bool};
 use crate::nginx::cluster::Cluster;
 use crate::nginx::settings::Settings;
 
@@ -92,9 +92,4 @@ impl Reader<'_> {
             Err(Flaw::Denied)
         }
     }
-}
-
-/// The items of a list with commas, without the empty ones.
-pub(crate) fn list(text: &str) -> Vec<String> {
-    text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::catalogue::{is_match, parse_bool};
 use super::reader::{Flaw, Found, Reader};
+use crate::nginx::catalogue::{is_match, parse_bool};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rewrite {

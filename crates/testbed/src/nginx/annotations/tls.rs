@@ -1,8 +1,8 @@
 //! Certificates that clients must show, and those of backends.
 
-use super::catalogue::parse_bool;
 use super::reader::{Flaw, Reader};
 use crate::host::pki::{self, Identity};
+use crate::nginx::catalogue::parse_bool;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum ClientTls {

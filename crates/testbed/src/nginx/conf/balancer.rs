@@ -4,8 +4,7 @@ use anyhow::Result;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::headers_more::LUA_ADD;
-use super::location::without_variables;
-use super::shared::{Shared, digest, header_variable};
+use super::shared::{Shared, digest, header_variable, without_variables};
 use super::syntax::Block;
 use super::{Context, NOWHERE};
 use crate::nginx::annotations::balancing::{Canary, Sticky};

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::headers_more::LUA_SET;
 use super::lua::Step;
-use super::shared::Shared;
+use super::shared::{Shared, without_variables};
 use super::syntax::Block;
 use super::{Context, backend, balancer, cors, error_pages, guards, snippet, tls};
 use crate::nginx::annotations::proxy::Protocol;
@@ -88,8 +88,4 @@ fn variables(location: &Location, shared: &mut Shared) -> Block {
         block.add("set", &[name, value]);
     }
     block
-}
-
-pub(super) fn without_variables(text: &str) -> String {
-    text.replace('$', "${literal_dollar}")
 }

@@ -9,10 +9,10 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use super::shared::{Shared, digest, header_variable};
 use super::syntax::Block;
 use super::{Context, backend, cors, names, snippet, tls};
-use crate::nginx::annotations::login::Login;
 use crate::nginx::escaper;
 use crate::nginx::layout::locations::Location;
 use crate::nginx::layout::servers::Server;
+use crate::nginx::values::Login;
 
 const ESCAPED_URI: &str = "$escaped_request_uri";
 

@@ -7,8 +7,8 @@ use kube::ResourceExt;
 use super::shared::{Shared, literal};
 use super::syntax::Block;
 use super::{Context, NOWHERE};
-use crate::nginx::annotations::login::Url;
 use crate::nginx::layout::upstreams::{address, ports};
+use crate::nginx::values::Url;
 
 const ASKED: &str = "$bed_authority";
 const FOUND: &str = "$bed_address";

@@ -83,3 +83,7 @@ pub(super) fn digest(value: impl Hash) -> String {
 pub(super) fn header_variable(prefix: &str, header: &str) -> String {
     format!("${prefix}_{}", header.to_lowercase().replace('-', "_"))
 }
+
+pub(super) fn without_variables(text: &str) -> String {
+    text.replace('$', "${literal_dollar}")
+}

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::shared::OURS;
 use super::syntax::{Block, Directive};
-use crate::nginx::annotations::catalogue::is_network;
+use crate::nginx::catalogue::is_network;
 
 const DIRECTIVES: &str = "absolute_redirect add_header allow auth_basic auth_request_set break charset
     chunked_transfer_encoding default_type deny error_page etag expires if ignore_invalid_headers internal

@@ -1,5 +1,6 @@
 //! The servers, locations and upstreams that the Ingresses add up to.
 
+mod alternatives;
 pub(super) mod certificates;
 pub(super) mod locations;
 pub(super) mod servers;
@@ -36,14 +37,14 @@ impl<'a> Layout<'a> {
         let mut upstreams = upstreams::create(ingresses, cluster, not_found);
         let mut servers = servers::create(ingresses, settings);
         for ingress in ingresses {
-            locations::add(ingress, &mut servers, &mut upstreams);
+            servers::add_paths(ingress, &mut servers, &mut upstreams);
         }
         for ingress in ingresses {
-            upstreams::attach_canary(ingress, &servers, &mut upstreams);
+            alternatives::attach_canary(ingress, &servers, &mut upstreams);
         }
         for server in servers.values_mut() {
             for location in &mut server.locations {
-                upstreams::attach_fallback(location, cluster, &mut upstreams);
+                alternatives::attach_fallback(location, cluster, &mut upstreams);
             }
             server.locations = locations::arrange(std::mem::take(&mut server.locations));
         }

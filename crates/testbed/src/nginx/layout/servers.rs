@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::networking::v1::IngressRule;
 
-use super::locations::Location;
-use super::upstreams::{self, NOT_FOUND};
+use super::locations::{Location, is_exact, text};
+use super::upstreams::{self, NOT_FOUND, Upstreams};
 use crate::nginx::annotations::Annotations;
 use crate::nginx::annotations::routing::{Redirect, Rewrite};
 use crate::nginx::settings::Settings;
-use crate::nginx::store::Served;
+use crate::nginx::store::{Served, paths};
 
 /// The server for rules without a host, and for every host that has no other.
 pub(crate) const CATCH_ALL: &str = "_";
@@ -87,6 +87,55 @@ fn catch_all_root<'a>(ingresses: &[&'a Served], settings: &Settings) -> Location
     }
     let annotations = Annotations { proxy: settings.defaults.proxy.clone(), ..Annotations::default() };
     Location::root(NOT_FOUND.into(), None, Cow::Owned(annotations))
+}
+
+/// Adds the paths of an Ingress that is younger than all before it.
+pub(super) fn add_paths<'a>(ingress: &'a Served, servers: &mut Servers<'a>, upstreams: &mut Upstreams) {
+    for rule in ingress.rules() {
+        let host = host(rule);
+        // Only a canary can name a host that has no server.
+        let name = if servers.contains_key(host) { host } else { CATCH_ALL };
+        let Some(server) = servers.get_mut(name) else { continue };
+        if rule.http.is_some() || host == CATCH_ALL {
+            server.contributors.push(ingress);
+        }
+        for path in paths(rule) {
+            let Some(service) = &path.backend.service else { continue };
+            let name = upstreams::name(ingress, service);
+            // It is the Service that is a canary's, whichever Ingress leads to it.
+            let Some(upstream) = upstreams.get_mut(&name).filter(|upstream| upstream.canary.is_none()) else {
+                continue;
+            };
+            if let Some(sticky) = &ingress.annotations.sticky {
+                upstream.sticky = Some(sticky.clone());
+                upstream.sticky_paths.insert((host.into(), text(path).into()));
+            }
+            let location = Location {
+                path: text(path).into(),
+                written_path: text(path).into(),
+                is_exact: is_exact(path),
+                is_unrouted: false,
+                upstream: name,
+                error_upstream: NOT_FOUND.into(),
+                ingress: Some(ingress),
+                service: Some(service),
+                annotations: Cow::Borrowed(&ingress.annotations),
+            };
+            place(location, server);
+        }
+    }
+}
+
+/// The older keeps a path. But only the first location with the same text is compared, so one of another type hides a
+/// duplicate behind it.
+fn place<'a>(location: Location<'a>, server: &mut Server<'a>) {
+    let redirects_www = location.annotations.redirect.www;
+    match server.locations.iter_mut().find(|older| older.path == location.path) {
+        Some(older) if older.is_exact == location.is_exact && older.is_unrouted => *older = location,
+        Some(older) if older.is_exact == location.is_exact => return,
+        _ => server.locations.push(location),
+    }
+    server.redirects_www |= redirects_www;
 }
 
 pub(super) fn www_redirects(servers: &Servers) -> BTreeMap<String, String> {

@@ -4,10 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use portico_gate::{Claim, GatewayKind, Login, Options};
-use rustls::{RootCertStore, ServerConfig, pki_types::PrivateKeyDer};
+use rustls::{
+    RootCertStore, ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer},
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     task::JoinSet,
 };
 
@@ -86,21 +89,51 @@ async fn a_kept_connection_that_the_service_closes_fails_no_request() -> Result<
     Ok(())
 }
 
-#[tokio::test]
-async fn a_certificate_must_be_trusted_and_have_the_name() -> Result<()> {
+/// An auth service at `https://sso.test`, and its certificate.
+async fn secure_service() -> Result<(Service, CertificateDer<'static>)> {
     let certified = rcgen::generate_simple_self_signed(["sso.test".to_owned()])?;
     let private = PrivateKeyDer::Pkcs8(certified.signing_key.serialize_der().into());
     let server = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(vec![certified.cert.der().clone()], private)?;
-    let service = Service::with(&[], Some(Arc::new(server).into())).await?;
+    Ok((Service::with(&[], Some(Arc::new(server).into())).await?, certified.cert.der().clone()))
+}
+
+#[tokio::test]
+async fn a_handshake_that_no_request_waits_for_is_given_up() -> Result<()> {
+    let ((service, certificate), front) = (secure_service().await?, TcpListener::bind("127.0.0.1:0").await?);
+    let mut roots = RootCertStore::empty();
+    roots.add(certificate)?;
+    let addresses = [("sso.test:443".into(), front.local_addr()?)].into();
+    let gate = Gate::with(Options { addresses, timeout: Duration::from_secs(5), ..options(roots) }).await?;
+    let ask = |path: &str| {
+        let (address, ticket) =
+            (gate.address, ticket(&login(&format!("https://sso.test{path}")), GatewayKind::Traefik, &[]));
+        tokio::spawn(async move { forward(address, &ticket, &[]).await.unwrap().status() })
+    };
+    let first = ask("/slow");
+    let (mut near, mut far) = (front.accept().await?.0, TcpStream::connect(service.address).await?);
+    tokio::spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+    service.arrivals.acquire().await?.forget();
+
+    // Its own connection stalls, so it takes the first's once that is free.
+    let (second, mut stalled) = (ask("/"), front.accept().await?.0);
+    service.turns.add_permits(1);
+    assert_eq!([first.await?, second.await?], [200, 200]);
+    tokio::time::timeout(Duration::from_mins(1), stalled.read_to_end(&mut Vec::new())).await??;
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_certificate_must_be_trusted_and_have_the_name() -> Result<()> {
+    let (service, certificate) = secure_service().await?;
     for (is_trusted, name, status) in
         [(true, "sso.test", 200), (true, "other.test", 500), (false, "sso.test", 500)]
     {
         let mut roots = RootCertStore::empty();
         if is_trusted {
-            roots.add(certified.cert.der().clone())?;
+            roots.add(certificate.clone())?;
         }
         let addresses = [(format!("{name}:443"), service.address)].into();
         let gate = Gate::with(Options { addresses, ..options(roots) }).await?;

@@ -2259,7 +2259,23 @@ spec:
                       description: The object at fault, as KIND/NAME.
                       type: string
                     reason:
-                      description: The kind of cause.
+                      description: |-
+                        The kind of cause.
+                        - Uncarried: The Gateway cannot do what an annotation, a setting or a path does.
+                        - Dropped: ingress-nginx serves nothing of an Ingress.
+                        - Differs: A request gets another answer at the Gateway.
+                        - Opened: Another route serves a request that a guard refuses.
+                        - Closed: A twin refuses requests for the sake of a guard that has no twin.
+                        - Missing: A Service, a port, a Secret or a filter is missing or cannot be used.
+                        - TooLarge: It is beyond a limit.
+                        - NotAllowed: The class forbids it.
+                        - HostConflict: The host is another namespace's.
+                        - NotFollowed: An Ingress is no longer followed, so its twin stays as it is.
+                        - NoTwin: A route on the host has no twin.
+                        - Listener: The Gateway, or its listener or certificate for the host, is missing or wrong.
+                        - Rejected: The server or the Gateway refused an object.
+                        - Pending: It needs only time.
+                        - Unread: Portico cannot read it.
                       enum:
                       - Uncarried
                       - Dropped
@@ -2326,7 +2342,23 @@ spec:
                       description: The object at fault, as KIND/NAME.
                       type: string
                     reason:
-                      description: The kind of cause.
+                      description: |-
+                        The kind of cause.
+                        - Uncarried: The Gateway cannot do what an annotation, a setting or a path does.
+                        - Dropped: ingress-nginx serves nothing of an Ingress.
+                        - Differs: A request gets another answer at the Gateway.
+                        - Opened: Another route serves a request that a guard refuses.
+                        - Closed: A twin refuses requests for the sake of a guard that has no twin.
+                        - Missing: A Service, a port, a Secret or a filter is missing or cannot be used.
+                        - TooLarge: It is beyond a limit.
+                        - NotAllowed: The class forbids it.
+                        - HostConflict: The host is another namespace's.
+                        - NotFollowed: An Ingress is no longer followed, so its twin stays as it is.
+                        - NoTwin: A route on the host has no twin.
+                        - Listener: The Gateway, or its listener or certificate for the host, is missing or wrong.
+                        - Rejected: The server or the Gateway refused an object.
+                        - Pending: It needs only time.
+                        - Unread: Portico cannot read it.
                       enum:
                       - Uncarried
                       - Dropped
@@ -2421,7 +2453,23 @@ spec:
                       description: The object at fault, as KIND/NAME.
                       type: string
                     reason:
-                      description: The kind of cause.
+                      description: |-
+                        The kind of cause.
+                        - Uncarried: The Gateway cannot do what an annotation, a setting or a path does.
+                        - Dropped: ingress-nginx serves nothing of an Ingress.
+                        - Differs: A request gets another answer at the Gateway.
+                        - Opened: Another route serves a request that a guard refuses.
+                        - Closed: A twin refuses requests for the sake of a guard that has no twin.
+                        - Missing: A Service, a port, a Secret or a filter is missing or cannot be used.
+                        - TooLarge: It is beyond a limit.
+                        - NotAllowed: The class forbids it.
+                        - HostConflict: The host is another namespace's.
+                        - NotFollowed: An Ingress is no longer followed, so its twin stays as it is.
+                        - NoTwin: A route on the host has no twin.
+                        - Listener: The Gateway, or its listener or certificate for the host, is missing or wrong.
+                        - Rejected: The server or the Gateway refused an object.
+                        - Pending: It needs only time.
+                        - Unread: Portico cannot read it.
                       enum:
                       - Uncarried
                       - Dropped

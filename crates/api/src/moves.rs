@@ -150,6 +150,7 @@ pub struct MoveClass {
 #[non_exhaustive]
 pub struct MoveHold {
     /// The kind of cause.
+    #[schemars(transform = schema::with_meanings)]
     pub reason: HoldReason,
     /// The object at fault, as KIND/NAME.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -126,3 +126,14 @@ pub(crate) fn without_nulls(schema: &mut Schema) {
     }
     schemars::transform::transform_subschemas(&mut without_nulls, schema);
 }
+
+/// Adds what each value of an enum means to its description, since a CRD has no other place for that.
+pub(crate) fn with_meanings(schema: &mut Schema) {
+    let values = schema.get("oneOf").and_then(Value::as_array).into_iter().flatten();
+    let meanings = values.filter_map(|value| {
+        Some(format!("- {}: {}", value["const"].as_str()?, value["description"].as_str()?))
+    });
+    let start = schema.get("description").and_then(Value::as_str).map(str::to_owned);
+    let lines: Vec<_> = start.into_iter().chain(meanings).collect();
+    schema.insert("description".into(), lines.join("\n").into());
+}

@@ -23,7 +23,7 @@ pub struct Alignment {
 // Lists are replaced whole by a patch, so each of these carries the fields that it does not know.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct HostsAndPaths {
     rules: Vec<Rule>,
     tls: Vec<Tls>,
 }
@@ -100,12 +100,7 @@ impl Tls {
 /// # Errors
 /// When the object is not an Ingress.
 pub fn align_host(ingress: &Object, service: &str, host: Option<&str>) -> Result<Alignment, Error> {
-    #[derive(Deserialize)]
-    struct Body {
-        #[serde(default)]
-        spec: Spec,
-    }
-    let before = ingress.read::<Body>()?.spec;
+    let before = ingress.spec::<HostsAndPaths>()?;
     let (after, blocked_by) = match host.map(|host| moved(before.clone(), service, host)) {
         Some(Ok(after)) => (after, None),
         Some(Err(path)) => (before.clone(), Some(path)),
@@ -129,7 +124,7 @@ pub fn align_host(ingress: &Object, service: &str, host: Option<&str>) -> Result
 }
 
 /// Fails with the path that is in the way.
-fn moved(mut spec: Spec, service: &str, host: &str) -> Result<Spec, String> {
+fn moved(mut spec: HostsAndPaths, service: &str, host: &str) -> Result<HostsAndPaths, String> {
     let (mut moving, mut left, mut vacated) = (Vec::new(), Vec::new(), None);
     let mut index = 0;
     spec.rules.retain_mut(|rule| {
@@ -171,7 +166,7 @@ fn moved(mut spec: Spec, service: &str, host: &str) -> Result<Spec, String> {
     Ok(spec)
 }
 
-fn move_tls(spec: &mut Spec, left: &[String], host: &str) {
+fn move_tls(spec: &mut HostsAndPaths, left: &[String], host: &str) {
     let had = spec.tls.iter().position(|entry| left.iter().any(|old| entry.covers(old)));
     if let Some(had) = had
         && !spec.tls.iter().any(|entry| entry.covers(host))
@@ -183,7 +178,7 @@ fn move_tls(spec: &mut Spec, left: &[String], host: &str) {
             spec.tls[had].hosts.push(host.to_owned());
         }
     }
-    let Spec { rules, tls } = spec;
+    let HostsAndPaths { rules, tls } = spec;
     let needed = |name: &String| {
         let alone = Tls { hosts: vec![name.clone()], rest: Map::new() };
         !left.contains(name) || rules.iter().any(|rule| alone.covers(&rule.host))

@@ -26,13 +26,13 @@ pub mod policies;
 mod policy;
 mod report;
 mod review;
+mod settling;
 mod snapshot;
 mod succession;
 pub mod write;
 
 pub use desired::{
-    CertificateRequest, Child, Plan, Upstreams, as_accepted, assume_ingresses, assume_served,
-    gateway_class_kind, kit_kind, plan, referred_services,
+    CertificateRequest, Child, Plan, assume_ingresses, gateway_class_kind, kit_kind, plan, referred_services,
 };
 pub use gather::{Overlay, exposure_key, owner};
 pub use host::{Expected, Host, hosts_above, new_side::stored};
@@ -48,6 +48,7 @@ pub use policy::{
 pub use portico_translate::{ChildKind, Lookup, Problem};
 pub use report::Report;
 pub use review::{Progress, Review, api_of, events, is_migrating, may_be_moving};
+pub use settling::{Unsettled, as_accepted, settle};
 pub use snapshot::{
     Certificate, Certificates, Claims, LiveObject, NamespaceLabels, NoCluster, Snapshot, Support,
 };

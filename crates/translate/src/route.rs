@@ -88,12 +88,12 @@ pub struct Rule {
     /// It comes before what has this height on its host, and has no order among the route's other rules.
     pub above: Option<u64>,
     /// The bodies that it is for. Only Gateway API's emitter fills it in, for itself.
-    pub body: Option<Body>,
+    pub body: Option<BodyLength>,
 }
 
 /// How a request's body stands to a limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Body {
+pub enum BodyLength {
     /// Its `Content-Length` is over this.
     Over(u64),
     /// It is within this, or the request is no upload.
@@ -319,10 +319,10 @@ impl Site {
     /// Whether it is guarded, or keeps some path from the backends.
     pub fn refuses_requests(&self) -> bool {
         let is_closed = |rule: &Rule| match rule.body {
-            Some(Body::Over(_) | Body::Within(_) | Body::Unannounced) => {
+            Some(BodyLength::Over(_) | BodyLength::Within(_) | BodyLength::Unannounced) => {
                 rule.features.iter().any(|sourced| sourced.feature.is_guard())
             }
-            Some(Body::Any) | None => matches!(rule.action, Action::Refuse | Action::Respond(_)),
+            Some(BodyLength::Any) | None => matches!(rule.action, Action::Refuse | Action::Respond(_)),
         };
         self.is_guarded() || self.rules.iter().any(is_closed)
     }

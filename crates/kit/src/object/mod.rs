@@ -198,7 +198,32 @@ impl Object {
         Ok(serde_json::from_str(&self.body.text())?)
     }
 
-    /// The same fields, as JSON.
+    /// Parses its `spec` into a type that names the fields you need. Without one, that is the default.
+    ///
+    /// # Errors
+    /// When it does not fit `T`.
+    pub fn spec<T: Default + DeserializeOwned>(&self) -> Result<T, Error> {
+        #[derive(serde::Deserialize)]
+        struct WithSpec<T> {
+            #[serde(default)]
+            spec: T,
+        }
+        Ok(self.read::<WithSpec<T>>()?.spec)
+    }
+
+    /// Parses its `status` likewise, if it has one.
+    ///
+    /// # Errors
+    /// When it does not fit `T`.
+    pub fn status<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        #[derive(serde::Deserialize)]
+        struct WithStatus<T> {
+            status: Option<T>,
+        }
+        Ok(self.read::<WithStatus<T>>()?.status)
+    }
+
+    /// The fields other than the metadata, as JSON.
     pub(crate) fn text(&self) -> std::borrow::Cow<'_, str> {
         self.body.text()
     }

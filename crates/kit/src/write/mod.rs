@@ -205,11 +205,7 @@ impl Writer {
     where
         S: Serialize + serde::de::DeserializeOwned + PartialEq,
     {
-        #[derive(serde::Deserialize)]
-        struct Body<S> {
-            status: Option<S>,
-        }
-        let old = seen.read::<Body<S>>().ok().and_then(|body| body.status);
+        let old = seen.status::<S>().ok().flatten();
         if old.as_ref() == Some(status) {
             return Ok(Outcome::Unchanged);
         }

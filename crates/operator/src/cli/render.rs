@@ -11,7 +11,7 @@ use portico_api::{Exposure, Reason, Via};
 use portico_kit::{Key, Object};
 use portico_plan as plan;
 use portico_plan::{
-    Child, ChildKind, LiveObject, MANAGER, Move, NoCluster, Overlay, Plan, Problem, Report, Snapshot, follow,
+    Child, ChildKind, MANAGER, Move, NoCluster, Overlay, Plan, Problem, Report, Snapshot, Unsettled, follow,
     follow::Group, service_view,
 };
 use portico_translate::{emit::gateway::Gate, kinds::GATEWAY_GROUP, names::route_name};
@@ -19,9 +19,6 @@ use serde::de::DeserializeOwned;
 
 use super::{exit::FINDING, following, gate_url::AssumedGate, output};
 use crate::{manifest, manifest::Document};
-
-/// How often twins are planned again. Each round settles one more that has to come before another.
-const SETTLING_ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -119,10 +116,6 @@ impl Twins<'_> {
             self.plan.classes.iter().flat_map(|class| class.twins.iter().map(move |twin| (class, twin)));
         twins.map(|(class, twin)| (class, twin, self.documents.get(&twin.ingress).copied()))
     }
-
-    fn children(&self) -> impl Iterator<Item = &Child> {
-        self.plan.twins().flat_map(follow::Twin::children)
-    }
 }
 
 /// The plan for an Exposure in the files.
@@ -188,66 +181,25 @@ pub(super) fn plan_all<'a>(
         let plan = plan::plan(&exposure, &snapshot, now);
         Rendered { document, exposure, plan }
     });
-    let mut all = Planned { exposures: planned.collect(), twins };
-    for _ in 0..SETTLING_ROUNDS {
-        if !all.settle(&snapshot.clone(), now) {
-            break;
-        }
-    }
-    Ok(all)
+    let mut exposures: Vec<_> = planned.collect();
+    let of_twins = twins.iter_mut().map(|twins| &mut twins.plan as &mut dyn Unsettled);
+    let of_exposures = exposures.iter_mut().map(|rendered| rendered as &mut dyn Unsettled);
+    plan::settle(&mut of_twins.chain(of_exposures).collect::<Vec<_>>(), &snapshot);
+    Ok(Planned { exposures, twins })
 }
 
-impl Planned<'_> {
-    /// Routes make room for each other, so each is planned again beside the others. Says whether any changed.
-    fn settle(&mut self, settled: &Overlay<'_>, now: jiff::Timestamp) -> bool {
-        let of_exposures = || self.exposures.iter().flat_map(|rendered| rendered.plan.children());
-        let children = || of_exposures().chain(self.twins.iter().flat_map(Twins::children));
-        let upstreams = plan::Upstreams::of(children());
-        if self.exposures.len() + self.twins.len() < 2 && !upstreams.clash(children()) {
-            return false;
-        }
-        plan::assume_served(children(), settled);
-        let manifests =
-            |children: &mut dyn Iterator<Item = &Child>| children.map(Child::manifest).collect::<Vec<_>>();
-        let mut has_changed = false;
-        for twins in &mut self.twins {
-            let is_beside_others =
-                has_neighbours(twins.plan.twins().flat_map(|twin| &twin.hosts), twins.children(), settled);
-            if (is_beside_others || upstreams.clash(twins.children()))
-                && let Some(group) = Group::all(twins.documents.keys().next().cloned(), settled).pop()
-            {
-                let before = manifests(&mut twins.children());
-                twins.plan = follow::plan(&group, settled, now);
-                has_changed |= before != manifests(&mut twins.children());
-            }
-        }
-        for rendered in &mut self.exposures {
-            let hosts = rendered.plan.routes.iter().flat_map(|route| &route.hosts);
-            if has_neighbours(hosts, rendered.plan.children(), settled)
-                || upstreams.clash(rendered.plan.children())
-            {
-                let before = manifests(&mut rendered.plan.children());
-                rendered.plan = plan::plan(&rendered.exposure, settled, now);
-                has_changed |= before != manifests(&mut rendered.plan.children());
-            }
-        }
-        has_changed
+impl Unsettled for Rendered<'_> {
+    fn hosts(&self) -> BTreeSet<&str> {
+        self.plan.routes.iter().flat_map(|route| &route.hosts).map(String::as_str).collect()
     }
-}
 
-/// Whether a route in Gateway API that is not among `children` is on one of the hosts, or may be above or below one.
-fn has_neighbours<'a>(
-    hosts: impl Iterator<Item = &'a String>,
-    children: impl Iterator<Item = &'a Child>,
-    snapshot: &dyn Snapshot,
-) -> bool {
-    let planned_keys: BTreeSet<_> = children.map(|child| child.intent.key()).collect();
-    let is_another =
-        |live: &LiveObject| live.kind != ChildKind::Ingress && !planned_keys.contains(live.object.key());
-    hosts.collect::<BTreeSet<_>>().into_iter().any(|host| {
-        let mut around = plan::hosts_above(host).chain([host.clone()]);
-        host.starts_with('*') || around.any(|name| snapshot.routes_serving(&name).iter().any(is_another))
-    })
+    fn children(&self) -> Vec<&Child> {
+        self.plan.children().collect()
+    }
+
+    fn plan_again(&mut self, snapshot: &dyn Snapshot) {
+        self.plan = plan::plan(&self.exposure, snapshot, jiff::Timestamp::now());
+    }
 }
 
 pub(super) fn manifest_of(child: &Child) -> Result<serde_json::Value> {

@@ -10,24 +10,13 @@ use serde::Deserialize;
 /// A cached Exposure as its type. If the spec does not fit, it is left empty and the error comes too.
 pub(crate) fn read_exposure(object: &Object) -> (Exposure, Option<Error>) {
     #[derive(Deserialize)]
-    struct Whole {
+    struct StoredExposure {
         spec: ExposureSpec,
         status: Option<ExposureStatus>,
     }
-    #[derive(Deserialize)]
-    struct Spec {
-        spec: ExposureSpec,
-    }
-    #[derive(Deserialize)]
-    struct Status {
-        status: ExposureStatus,
-    }
-    let (spec, status) = match object.read::<Whole>() {
+    let (spec, status) = match object.read::<StoredExposure>() {
         Ok(whole) => (Ok(whole.spec), whole.status),
-        Err(_) => (
-            object.read::<Spec>().map(|body| body.spec),
-            object.read::<Status>().ok().map(|body| body.status),
-        ),
+        Err(_) => (object.spec(), object.status().ok().flatten()),
     };
     let error = spec.as_ref().err().cloned();
     let mut exposure = Exposure::new(object.name(), spec.unwrap_or_default());
@@ -42,13 +31,13 @@ pub(crate) fn read_exposure(object: &Object) -> (Exposure, Option<Error>) {
 /// A stored class's spec, or why it cannot be read; and what it knows of the controller that it follows.
 pub(crate) fn read_class(object: &Object) -> (Result<ExposureClassSpec, String>, Option<FollowStatus>) {
     #[derive(Deserialize)]
-    struct Body {
+    struct StoredClass {
         #[serde(default)]
         spec: ExposureClassSpec,
         #[serde(default)]
         status: ExposureClassStatus,
     }
-    match object.read::<Body>() {
+    match object.read::<StoredClass>() {
         Ok(body) => (Ok(body.spec), body.status.follow),
         Err(error) => (Err(error.to_string()), None),
     }

@@ -112,16 +112,12 @@ pub(crate) enum WithdrawStep {
 
 /// `policy` is the original's.
 pub(crate) fn withdraw_step(copy: &Object, policy: DeletionPolicy) -> WithdrawStep {
-    #[derive(Deserialize)]
-    struct Body {
-        spec: Spec,
-    }
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Spec {
+    struct OnDeletion {
         deletion_policy: DeletionPolicy,
     }
-    let orphans = copy.read::<Body>().is_ok_and(|body| body.spec.deletion_policy == DeletionPolicy::Orphan);
+    let orphans = copy.spec::<OnDeletion>().is_ok_and(|spec| spec.deletion_policy == DeletionPolicy::Orphan);
     if orphans && copy_state(copy) == CopyState::Unobserved {
         WithdrawStep::Wait
     } else if !orphans && policy == DeletionPolicy::Orphan {

@@ -8,9 +8,9 @@ use portico_api::{
     DEFAULT_CLASS, ExposureClass, ExposureClassSpec, Follow, FollowStatus, HoldReason, Implementation,
 };
 use portico_plan::{
-    ChildKind, Overlay, Snapshot, Upstreams, assume_served, follow,
+    ChildKind, Overlay, Snapshot, Unsettled, follow,
     follow::{ClassPlan, Following, Group},
-    services_of,
+    services_of, settle,
 };
 use portico_translate::{
     ServiceAddress,
@@ -287,22 +287,9 @@ fn plans(implementation: Implementation, input: &Input<'_>, cluster: &mut Overla
         class.gateway.insert(trial::gateway(implementation)).namespace = Some("gateway".into());
     }
     let groups = Group::all(input.ingresses.keys().map(Key::stored), cluster);
-    let plan = |group: &Group, cluster: &Overlay<'_>| follow::plan(group, cluster, Timestamp::UNIX_EPOCH);
-    let mut plans: Vec<_> = groups.iter().map(|group| plan(group, cluster)).collect();
-
-    // Of two twins that would reach one backend in different ways, the operator holds one once both are written.
-    let upstreams = Upstreams::of(plans.iter().flat_map(follow::Plan::children));
-    let mut clashing: Vec<_> =
-        groups.iter().zip(&mut plans).filter(|(_, planned)| upstreams.clash(planned.children())).collect();
-    if !clashing.is_empty() {
-        let served = cluster.clone();
-        assume_served(clashing.iter().flat_map(|(_, planned)| planned.children()), &served);
-        for (group, planned) in &mut clashing {
-            if let Some(group) = Group::all(group.leader(), &served).pop() {
-                **planned = plan(&group, &served);
-            }
-        }
-    }
+    let mut plans: Vec<_> =
+        groups.iter().map(|group| follow::plan(group, cluster, Timestamp::now())).collect();
+    settle(&mut plans.iter_mut().map(|plan| plan as &mut dyn Unsettled).collect::<Vec<_>>(), cluster);
     plans.into_iter().flat_map(|planned| planned.classes).collect()
 }
 

@@ -6,12 +6,12 @@ use serde::Deserialize;
 
 pub(crate) struct Gateway {
     key: Key,
-    spec: Spec,
+    spec: GatewayListeners,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct GatewayListeners {
     listeners: Vec<Listener>,
     allowed_listeners: Admission,
 }
@@ -46,11 +46,7 @@ impl Admission {
 impl Gateway {
     /// Nothing for one that Portico made for a route's certificate.
     pub(crate) fn read(object: &Object) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Body {
-            spec: Spec,
-        }
-        let spec = object.read::<Body>().map(|body| body.spec).unwrap_or_default();
+        let spec = object.spec().unwrap_or_default();
         object.labels().get(EXPOSURE_LABEL).is_none().then(|| Self { key: object.key().clone(), spec })
     }
 

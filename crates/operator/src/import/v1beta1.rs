@@ -11,12 +11,12 @@ use serde::Deserialize;
 #[serde(default)]
 pub(super) struct Ingress {
     metadata: ObjectMeta,
-    spec: Spec,
+    spec: BetaSpec,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct BetaSpec {
     ingress_class_name: Option<String>,
     backend: Option<Backend>,
     tls: Option<Vec<v1::IngressTLS>>,

@@ -6,7 +6,7 @@ use portico_api::{CertificateOptions, StringMap};
 use portico_kit::Object;
 use serde::Deserialize;
 
-use super::entry::{Body, normalise};
+use super::entry::normalise;
 use crate::pki::{KeyType, Profile, requester::Role};
 
 const PREFIX: &str = "cert.gardener.cloud/";
@@ -21,13 +21,13 @@ fn annotation<'a>(source: &'a Object, name: &str) -> Option<&'a str> {
 /// Whether `object` asks us for certificates.
 pub(crate) fn is_source(role: Role, object: &Object) -> bool {
     #[derive(Default, Deserialize)]
-    struct Spec {
+    struct ServiceType {
         #[serde(default, rename = "type")]
         type_: String,
     }
     let asks = if role == Role::LoadBalancer {
         annotation(object, "secretname").is_some()
-            && object.read::<Body<Spec>>().is_ok_and(|body| body.spec.type_ == "LoadBalancer")
+            && object.spec::<ServiceType>().is_ok_and(|spec| spec.type_ == "LoadBalancer")
     } else {
         annotation(object, "purpose") == Some("managed")
             || object.labels().get("garden.sapcloud.io/purpose") == Some("managed-cert")

@@ -120,7 +120,7 @@ impl Delegate {
         let dns_names = profile.names.iter().map(String::as_str).filter(|name| !is_implied(name)).collect();
         Certificate {
             metadata: Metadata { namespace: key.namespace().into(), name: key.name().into(), annotations },
-            spec: Spec {
+            spec: DelegatedSpec {
                 common_name,
                 dns_names,
                 private_key,
@@ -152,7 +152,7 @@ impl fmt::Display for Delegate {
 #[derive(Serialize)]
 struct Certificate<'a> {
     metadata: Metadata,
-    spec: Spec<'a>,
+    spec: DelegatedSpec<'a>,
 }
 
 #[derive(Serialize)]
@@ -164,7 +164,7 @@ struct Metadata {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Spec<'a> {
+struct DelegatedSpec<'a> {
     common_name: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     dns_names: Vec<&'a str>,
@@ -246,15 +246,10 @@ pub(crate) fn may_fill(request: &Request, certificate: &Key, secret: &Object) ->
 
 /// How far the issuer has come, with its words.
 pub(crate) fn progress(issuer: &Delegate, certificate: Option<&Object>) -> State {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Body {
-        status: Status,
-    }
     /// Gardener's status, and each of cert-manager's conditions.
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
-    struct Status {
+    struct Progress {
         #[serde(rename = "type")]
         type_: String,
         #[serde(alias = "status")]
@@ -262,14 +257,14 @@ pub(crate) fn progress(issuer: &Delegate, certificate: Option<&Object>) -> State
         reason: String,
         message: String,
         observed_generation: Option<i64>,
-        conditions: Vec<Status>,
+        conditions: Vec<Progress>,
     }
-    let mut status = certificate.and_then(|made| made.read::<Body>().ok()).unwrap_or_default().status;
+    let mut status = certificate.and_then(|made| made.status::<Progress>().ok()?).unwrap_or_default();
     if issuer.provider() == Provider::CertManager {
-        let is_failure = |condition: &Status| {
+        let is_failure = |condition: &Progress| {
             condition.type_ == "Issuing" && condition.state == "False" && condition.reason == "Failed"
         };
-        let is_current = |condition: &Status| {
+        let is_current = |condition: &Progress| {
             condition.observed_generation.is_none_or(|seen| Some(seen) == certificate.map(Object::generation))
         };
         let (failures, others): (Vec<_>, Vec<_>) = status
@@ -277,13 +272,13 @@ pub(crate) fn progress(issuer: &Delegate, certificate: Option<&Object>) -> State
             .into_iter()
             .partition(|condition| is_failure(condition) && is_current(condition));
         let failure =
-            failures.into_iter().next().map(|condition| Status { state: "Error".into(), ..condition });
+            failures.into_iter().next().map(|condition| Progress { state: "Error".into(), ..condition });
         status = failure
             .or_else(|| others.into_iter().find(|condition| condition.type_ == "Ready"))
             .unwrap_or_default();
     }
     if status.observed_generation.is_some_and(|seen| Some(seen) != certificate.map(Object::generation)) {
-        status = Status::default();
+        status = Progress::default();
     }
     let words = if status.message.is_empty() { status.message } else { format!(": {}", status.message) };
     match status.state.as_str() {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use portico_api::LabelSelector;
 use portico_kit::{Key, Object};
-use serde::Deserialize;
 
 use crate::pki::names::Policy;
 
@@ -30,11 +29,4 @@ pub(super) struct Entry {
 pub(super) fn normalise(host: &str) -> Option<String> {
     Some(host.trim().trim_end_matches('.').to_ascii_lowercase())
         .filter(|host| !host.is_empty() && host != "*")
-}
-
-/// A body of which only the spec matters.
-#[derive(Default, Deserialize)]
-pub(super) struct Body<S> {
-    #[serde(default)]
-    pub(super) spec: S,
 }

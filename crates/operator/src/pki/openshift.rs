@@ -59,16 +59,12 @@ pub(crate) fn wants_bundle(object: &Object) -> bool {
 }
 
 pub(crate) fn profile(service: &Object, cluster_domain: &str) -> Profile {
-    #[derive(Deserialize)]
-    struct Body {
-        spec: Spec,
-    }
-    #[derive(Deserialize)]
-    struct Spec {
+    #[derive(Default, Deserialize)]
+    struct ServiceAddress {
         #[serde(rename = "clusterIP")]
         cluster_ip: String,
     }
-    let headless = service.read::<Body>().is_ok_and(|body| body.spec.cluster_ip == "None");
+    let headless = service.spec::<ServiceAddress>().is_ok_and(|spec| spec.cluster_ip == "None");
     Profile {
         names: names::of_service(service.name(), service.namespace(), headless, cluster_domain),
         service_uid: Some(service.uid().to_owned()),

@@ -53,7 +53,7 @@ pub use super::policy::{
     controller::controller_of,
     follow::{Following, obstacle, opts_out},
 };
-use super::{Child, LiveObject, Snapshot, host::new_side::NewSide};
+use super::{Child, LiveObject, Snapshot, Unsettled, host::new_side::NewSide};
 
 /// What a group's twins should be.
 #[derive(Default)]
@@ -152,6 +152,23 @@ impl Plan {
     pub fn is_lasting(&self) -> bool {
         let is_wide = |host: &String| host.starts_with('*');
         self.twins().all(|twin| !matches!(twin.state, State::Frozen) && !twin.hosts.iter().any(is_wide))
+    }
+}
+
+impl Unsettled for Plan {
+    fn hosts(&self) -> BTreeSet<&str> {
+        self.twins().flat_map(|twin| &twin.hosts).map(String::as_str).collect()
+    }
+
+    fn children(&self) -> Vec<&Child> {
+        self.twins().flat_map(Twin::children).collect()
+    }
+
+    fn plan_again(&mut self, snapshot: &dyn Snapshot) {
+        let first = self.twins().next().map(|twin| twin.ingress.clone());
+        if let Some(group) = Group::all(first, snapshot).pop() {
+            *self = plan(&group, snapshot, Timestamp::now());
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::Snapshot;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct RouteAttachment {
     hostnames: Vec<String>,
     parent_refs: Vec<ParentRef>,
 }
@@ -43,7 +43,7 @@ struct Entry {
 
 /// One whose parents are all Services is a mesh's, and answers for no host at the edge.
 pub(super) fn hosts(route: &Object) -> Vec<String> {
-    let Spec { hostnames, parent_refs } = spec(route);
+    let RouteAttachment { hostnames, parent_refs } = spec(route);
     if !parent_refs.is_empty() && parent_refs.iter().all(|parent| parent.kind == "Service") {
         return Vec::new();
     }

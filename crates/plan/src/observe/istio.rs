@@ -7,7 +7,7 @@ use super::{Acceptance, spec, status};
 const HOST_NOT_IN_GATEWAY: &str = "IST0132";
 
 #[derive(Default, Deserialize)]
-struct Spec {
+struct ServiceHosts {
     hosts: Vec<String>,
     gateways: Vec<String>,
 }
@@ -35,7 +35,7 @@ struct MessageType {
 
 /// One that is bound only to the mesh answers for no host at the edge.
 pub(super) fn hosts(service: &Object) -> Vec<String> {
-    let Spec { hosts, gateways } = spec(service);
+    let ServiceHosts { hosts, gateways } = spec(service);
     if gateways.iter().any(|gateway| gateway != "mesh") { hosts } else { Vec::new() }
 }
 

@@ -22,7 +22,7 @@ use crate::{Snapshot, snapshot::LiveObject};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct ListenersSpec {
     parent_ref: Option<ParentRef>,
     listeners: Vec<Listener>,
 }
@@ -94,7 +94,7 @@ pub fn addresses(gateway: &Object) -> Vec<String> {
 }
 
 pub fn listeners(parent: &Object) -> Vec<Listener> {
-    let (mut listeners, status) = (spec::<Spec>(parent).listeners, status::<Status>(parent));
+    let (mut listeners, status) = (spec::<ListenersSpec>(parent).listeners, status::<Status>(parent));
     for listener in &mut listeners {
         let its_status = status.listeners.iter().find(|reported| reported.name == listener.name);
         let conditions = its_status.map_or(&status.conditions, |reported| &reported.conditions);
@@ -140,7 +140,7 @@ pub(crate) fn gateway_of(parent: &ParentRef, route_namespace: &str, snapshot: &d
         return Some(parent_key(parent, route_namespace));
     }
     let set = snapshot.object(ChildKind::ListenerSet, &parent_key(parent, route_namespace))?;
-    Some(parent_key(&spec::<Spec>(&set).parent_ref?, set.namespace()))
+    Some(parent_key(&spec::<ListenersSpec>(&set).parent_ref?, set.namespace()))
 }
 
 /// The Gateway or the listener that `parent` names, if it is known not to exist.

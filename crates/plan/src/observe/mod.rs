@@ -38,7 +38,7 @@ use portico_translate::{
     },
     kinds::{AcceptedBy, Hosts},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(crate) use served::Served;
 pub(crate) use service::service_of;
@@ -171,20 +171,12 @@ impl std::fmt::Display for LiveObject {
 
 /// The part of an object's spec that `T` names; empty if it does not fit.
 pub(crate) fn spec<T: Default + DeserializeOwned>(object: &Object) -> T {
-    #[derive(Deserialize)]
-    struct Body<T> {
-        spec: T,
-    }
-    object.read::<Body<T>>().map(|body| body.spec).unwrap_or_default()
+    object.spec().unwrap_or_default()
 }
 
 /// Likewise for its status.
 pub(crate) fn status<T: Default + DeserializeOwned>(object: &Object) -> T {
-    #[derive(Deserialize)]
-    struct Body<T> {
-        status: T,
-    }
-    object.read::<Body<T>>().map(|body| body.status).unwrap_or_default()
+    object.status().ok().flatten().unwrap_or_default()
 }
 
 pub fn api_of(object: &ObjectStatus) -> Option<RouteApi> {

@@ -10,7 +10,7 @@ const CLAIMED: &str = "; delete the Route that has the path. If OpenShift made i
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct RouteHost {
     host: String,
     wildcard_policy: String,
 }
@@ -29,7 +29,7 @@ struct Router {
 }
 
 pub(super) fn hosts(route: &Object) -> Vec<String> {
-    let Spec { host, wildcard_policy } = spec(route);
+    let RouteHost { host, wildcard_policy } = spec(route);
     match host.split_once('.') {
         Some((_, domain)) if wildcard_policy == "Subdomain" => vec![format!("*.{domain}")],
         _ => Some(host).filter(|host| !host.is_empty()).into_iter().collect(),
@@ -37,7 +37,7 @@ pub(super) fn hosts(route: &Object) -> Vec<String> {
 }
 
 pub(super) fn acceptance(route: &Object) -> Acceptance {
-    let (Spec { host, .. }, Status { ingress }) = (spec(route), status(route));
+    let (RouteHost { host, .. }, Status { ingress }) = (spec(route), status(route));
     let (mut admitted, mut refusal) = (Vec::new(), None);
     for router in
         ingress.into_iter().filter(|router| router.host.as_ref().is_none_or(|served| *served == host))

@@ -10,7 +10,7 @@ const ASKING: [&str; 2] = [SERVING_CERT_ANNOTATION, ALPHA_SERVING_CERT_ANNOTATIO
 pub fn service_view(service: &Object) -> ServiceView {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Spec {
+    struct ServiceShape {
         ports: Vec<ServicePort>,
         #[serde(rename = "clusterIP")]
         cluster_ip: Option<String>,
@@ -18,7 +18,7 @@ pub fn service_view(service: &Object) -> ServiceView {
         type_: String,
     }
     let has_serving_cert = ASKING.iter().any(|key| service.annotations().get(key).is_some());
-    let Spec { ports, cluster_ip, type_ } = spec(service);
+    let ServiceShape { ports, cluster_ip, type_ } = spec(service);
     ServiceView { ports, has_serving_cert, address: address(type_ == "ExternalName", cluster_ip.as_deref()) }
 }
 

@@ -20,7 +20,7 @@ const LAST_RETRY: SignedDuration = SignedDuration::from_mins(10);
 #[serde(default)]
 struct Copies {
     data: Data,
-    spec: Spec,
+    spec: RouteTls,
 }
 
 #[derive(Default, Deserialize)]
@@ -31,7 +31,7 @@ struct Data {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct RouteTls {
     tls: Tls,
 }
 
@@ -47,7 +47,7 @@ pub fn ca_copy_patch(object: &Object, bundle: &str) -> Option<Value> {
         Copies { data: Data { ca: Some(ca) }, .. } if ca != bundle => {
             Some(json!({"data": {"ca.crt": bundle}}))
         }
-        Copies { spec: Spec { tls: Tls { ca: Some(ca) } }, .. } if ca != bundle => Some(
+        Copies { spec: RouteTls { tls: Tls { ca: Some(ca) } }, .. } if ca != bundle => Some(
             json!({"metadata": {"annotations": {REFRESHED: "true"}}, "spec": {"tls": {"destinationCACertificate": bundle}}}),
         ),
         _ => None,

@@ -135,7 +135,7 @@ fn outdated(planned: &Planned, input: &Input<'_>) -> Option<String> {
     if !input.is_followed {
         return None;
     }
-    let outdated = planned.children().find(|child| {
+    let outdated = planned.plan.children().find(|child| {
         let live = input.cluster.object(child.kind, child.intent.key());
         child.intent.compare(live.as_deref()) != Ok(Difference::None)
     });

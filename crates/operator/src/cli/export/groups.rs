@@ -5,14 +5,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use portico_kit::Key;
 use portico_plan as plan;
-use portico_plan::{Child, Snapshot, follow, follow::Group};
-use portico_translate::names::admits;
-use serde_json::Value;
+use portico_plan::{Child, Snapshot, Unsettled, follow, follow::Group};
 
 use super::input::Input;
-
-/// Each round settles one more level of wildcards that have to make room for the hosts below them.
-const SETTLING_ROUNDS: usize = 6;
 
 pub(super) struct Planned {
     pub(super) ingresses: BTreeSet<Key>,
@@ -27,32 +22,29 @@ pub(super) fn plan(ingresses: Vec<Key>, input: &Input<'_>) -> Vec<Planned> {
     let groups = Group::all(ingresses, &input.cluster);
     let mut all: Vec<_> = groups.iter().map(|group| Planned::new(group, &input.cluster)).collect();
     if !input.is_followed {
-        for _ in 0..SETTLING_ROUNDS {
-            settle(&mut all, input);
-            if all.iter().all(|planned| planned.is_settled) {
-                break;
-            }
+        let mut plans: Vec<_> = all.iter_mut().map(|planned| planned as &mut dyn Unsettled).collect();
+        for place in plan::settle(&mut plans, &input.cluster) {
+            all[place].is_settled = false;
         }
     }
     all
 }
 
-/// With no live twins, each group that is near a wildcard, or shares a backend, is planned again as if the others were served.
-fn settle(all: &mut [Planned], input: &Input<'_>) {
-    let hosts = all.iter().flat_map(|planned| &planned.hosts);
-    let wildcards: Vec<_> = hosts.filter(|host| host.starts_with('*')).cloned().collect();
-    let upstreams = plan::Upstreams::of(all.iter().flat_map(Planned::children));
-    let is_near = |planned: &Planned| {
-        wildcards.iter().any(|wildcard| planned.has_a_host_in(wildcard))
-            || upstreams.clash(planned.children())
-    };
-    let served = input.cluster.clone();
-    let free = all.iter().filter(|planned| is_near(planned) && planned.holds().is_empty());
-    plan::assume_served(free.flat_map(Planned::children), &served);
-    for planned in all.iter_mut().filter(|planned| is_near(planned)) {
-        let Some(group) = Group::all(planned.ingresses.first().cloned(), &served).pop() else { continue };
-        let again = Planned::new(&group, &served);
-        *planned = Planned { is_settled: again.manifests() == planned.manifests(), ..again };
+impl Unsettled for Planned {
+    fn hosts(&self) -> BTreeSet<&str> {
+        self.plan.hosts()
+    }
+
+    fn children(&self) -> Vec<&Child> {
+        self.plan.children().collect()
+    }
+
+    fn plan_again(&mut self, snapshot: &dyn Snapshot) {
+        self.plan.plan_again(snapshot);
+    }
+
+    fn will_serve(&self) -> bool {
+        self.holds().is_empty()
     }
 }
 
@@ -65,18 +57,6 @@ impl Planned {
             plan: follow::plan(group, snapshot, Timestamp::now()),
             is_settled: true,
         }
-    }
-
-    fn has_a_host_in(&self, wildcard: &str) -> bool {
-        self.hosts.iter().any(|host| admits(wildcard, host))
-    }
-
-    pub(super) fn children(&self) -> impl Iterator<Item = &Child> {
-        self.plan.children()
-    }
-
-    fn manifests(&self) -> Vec<Value> {
-        self.children().map(Child::manifest).collect()
     }
 
     /// Each with its remedy.

@@ -260,7 +260,7 @@ pub(super) fn is_held(exposure: &Object) -> bool {
 fn is_placed(exposure: &Object) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Body {
+    struct Placement {
         spec: Part,
         status: Part,
     }
@@ -268,6 +268,6 @@ fn is_placed(exposure: &Object) -> bool {
     struct Part {
         clusters: Option<IgnoredAny>,
     }
-    let Body { spec, status } = exposure.read().unwrap_or_default();
+    let Placement { spec, status } = exposure.read().unwrap_or_default();
     spec.clusters.or(status.clusters).is_some() || is_held(exposure)
 }

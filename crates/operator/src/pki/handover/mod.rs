@@ -76,7 +76,7 @@ impl Holder {
             return Ok(Supply::Inherit(provider, certificate));
         }
         let is_shared = |(provider, certificate): &(Provider, Arc<Object>)| {
-            let spec = Spec::of(certificate);
+            let spec = CertificateSpec::of(certificate);
             let is_from_an_ingress = certificate.annotations().get(HANDED_OVER).is_some()
                 || certificate.owners().any(|owner| owner.kind == "Ingress");
             let agrees = match named {
@@ -149,7 +149,7 @@ fn same_issuer(a: &Delegate, b: &Delegate) -> bool {
 /// What both projects' Certificates say alike.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct CertificateSpec {
     common_name: Option<String>,
     dns_names: Vec<String>,
     issuer_ref: Value,
@@ -158,13 +158,9 @@ struct Spec {
     private_key: Value,
 }
 
-impl Spec {
+impl CertificateSpec {
     fn of(certificate: &Object) -> Self {
-        #[derive(Deserialize)]
-        struct Body {
-            spec: Spec,
-        }
-        certificate.read::<Body>().map(|body| body.spec).unwrap_or_default()
+        certificate.spec().unwrap_or_default()
     }
 
     fn issuer(&self, provider: Provider) -> Delegate {
@@ -189,10 +185,10 @@ impl Spec {
 
 /// The names that a Certificate asks for.
 pub(crate) fn names_of(certificate: &Object) -> Vec<String> {
-    Spec::of(certificate).names().cloned().collect()
+    CertificateSpec::of(certificate).names().cloned().collect()
 }
 
 /// How far the issuer has come with a Certificate that we did not make.
 pub(crate) fn progress(provider: Provider, certificate: &Object) -> State {
-    delegate::progress(&Spec::of(certificate).issuer(provider), Some(certificate))
+    delegate::progress(&CertificateSpec::of(certificate).issuer(provider), Some(certificate))
 }

@@ -10,7 +10,8 @@ use portico_translate::from_ingress::certificate::PURPOSE;
 use serde_json::{Value, json};
 
 use super::{
-    EDITED_INGRESS, HANDED_OVER, Holder, PURPOSE_LABEL, Spec, asks_gardener, can_let_go, same_issuer, secrets,
+    CertificateSpec, EDITED_INGRESS, HANDED_OVER, Holder, PURPOSE_LABEL, asks_gardener, can_let_go,
+    same_issuer, secrets,
 };
 use crate::pki::{
     Issuers, delegate,
@@ -41,7 +42,7 @@ impl Holder {
         if !former.map(|owner| owner.uid).eq(owner.map(|owner| owner.uid.as_str())) {
             metadata["ownerReferences"] = owners(certificate, owner.map(|owner| json!(owner)));
         }
-        let spec = spec(provider, &Spec::of(certificate), request, first_hosts == hosts);
+        let spec = spec(provider, &CertificateSpec::of(certificate), request, first_hosts == hosts);
         let patch = json!({"metadata": metadata, "spec": spec});
         changes(&patch, &certificate.parse().ok()?).then_some(patch)
     }
@@ -99,7 +100,7 @@ fn owners(certificate: &Object, new: Option<Value>) -> Value {
 
 /// What the route asks for and the Certificate lacks. Another spelling or order could cause a reissue, and
 /// names that the route does not have stay until its hosts change.
-fn spec(provider: Provider, live: &Spec, request: &CertificateRequest, same_hosts: bool) -> Value {
+fn spec(provider: Provider, live: &CertificateSpec, request: &CertificateRequest, same_hosts: bool) -> Value {
     let options = &request.options;
     let mut spec = json!(Asked::new(options));
     let Some(fields) = spec.as_object_mut() else { return spec };

@@ -6,7 +6,7 @@ use portico_api::LabelSelector;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::entry::{Body, Entry, Inputs};
+use super::entry::{Entry, Inputs};
 use crate::pki::{names, requester::Role};
 
 const GROUP: &str = "gateway.networking.k8s.io";
@@ -88,7 +88,7 @@ impl Reference {
 }
 
 fn read_route(route: &Object) -> Route {
-    let mut route = route.read::<Body<Route>>().unwrap_or_default().spec;
+    let mut route = route.spec::<Route>().unwrap_or_default();
     route.parent_refs.retain(|parent| parent.is(GROUP, "Gateway"));
     route
 }
@@ -100,7 +100,7 @@ pub(super) fn parents(route: &Object) -> Vec<Key> {
 pub(super) fn entries(gateway: &Object, around: &Inputs<'_>) -> Result<Vec<Entry>, Error> {
     let routes: Vec<_> = around.routes.iter().map(|route| (route, read_route(route))).collect();
     let mut entries = Vec::new();
-    for listener in gateway.read::<Body<Gateway>>()?.spec.listeners {
+    for listener in gateway.spec::<Gateway>()?.listeners {
         let Some(secret) = listener.secret() else { continue };
         let mut attached = Vec::new();
         for (route, spec) in &routes {
@@ -170,7 +170,7 @@ pub(super) fn lacking_grant(
         reference.group.as_deref().unwrap_or_default() == group && reference.kind.as_deref() == Some(kind)
     };
     let granted = grants.iter().filter(|grant| grant.namespace() == secret.namespace()).any(|grant| {
-        let Grant { from, to } = grant.read::<Body<Grant>>().unwrap_or_default().spec;
+        let Grant { from, to } = grant.spec::<Grant>().unwrap_or_default();
         from.iter()
             .any(|from| spelt_out(from, group, kind) && from.namespace.as_deref() == Some(source.namespace()))
             && to

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::entry::{Body, Entry};
+use super::entry::Entry;
 use crate::pki::names;
 
 #[derive(Default, Deserialize)]
@@ -37,7 +37,7 @@ struct VirtualService {
 }
 
 fn read_route(route: &Object) -> VirtualService {
-    route.read::<Body<VirtualService>>().unwrap_or_default().spec
+    route.spec::<VirtualService>().unwrap_or_default()
 }
 
 pub(super) fn parents(route: &Object) -> Vec<Key> {
@@ -66,7 +66,7 @@ pub(super) fn entries(
     };
     let offered: Vec<_> = bound.flat_map(hosts_of).collect();
     let mut entries = Vec::new();
-    for Server { hosts, tls } in gateway.read::<Body<Gateway>>()?.spec.servers {
+    for Server { hosts, tls } in gateway.spec::<Gateway>()?.servers {
         let unused = matches!(tls.mode.as_str(), "PASSTHROUGH" | "AUTO_PASSTHROUGH" | "ISTIO_MUTUAL");
         if unused || tls.credential_name.is_empty() {
             continue;

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::Inputs;
-use entry::{Body, Entry, normalise};
+use entry::{Entry, normalise};
 use portico_kit::{Key, Object};
 use serde::Deserialize;
 
@@ -92,7 +92,7 @@ pub(crate) fn desired(role: Role, source: &Object, around: &Inputs<'_>) -> Resul
 fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
-    struct Spec {
+    struct IngressTls {
         tls: Vec<Tls>,
     }
     #[derive(Default, Deserialize)]
@@ -101,7 +101,7 @@ fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {
         hosts: Vec<String>,
         secret_name: String,
     }
-    let named = ingress.read::<Body<Spec>>()?.spec.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
+    let named = ingress.spec::<IngressTls>()?.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
     let entry = |tls: Tls| Entry {
         secret: ingress.key().sibling(&tls.secret_name),
         hosts: tls.hosts,

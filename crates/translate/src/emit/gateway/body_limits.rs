@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     host::UPLOAD_METHODS,
-    route::{Action, Addition, Body, Feature, Protocol, Route, Rule, Site, Sourced},
+    route::{Action, Addition, BodyLength, Feature, Protocol, Route, Rule, Site, Sourced},
 };
 
 pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
@@ -40,7 +40,7 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
         sites[place] = by_length;
         for rule in sites.iter_mut().flat_map(|site| &mut site.rules) {
             if rule.backends().is_empty() && rule.method().is_none() && rule.conditions().next().is_some() {
-                rule.body.get_or_insert(Body::Any);
+                rule.body.get_or_insert(BodyLength::Any);
             }
         }
     }
@@ -64,7 +64,7 @@ fn split(site: &Site, limit: &Sourced, bytes: u64) -> (Site, Vec<Rule>) {
             by_length.rules.push(rule.clone());
             continue;
         }
-        let (field, body) = (limit.field.clone(), Some(Body::Over(bytes)));
+        let (field, body) = (limit.field.clone(), Some(BodyLength::Over(bytes)));
         let mut refusal = Rule { field, body, action: Action::Respond(413), ..rule.clone() };
         refusal.features.retain(|sourced| matches!(sourced.feature, Feature::When(_)));
         by_length.rules.push(refusal);
@@ -73,8 +73,8 @@ fn split(site: &Site, limit: &Sourced, bytes: u64) -> (Site, Vec<Rule>) {
         {
             by_length.rules.push(rule.clone());
         } else {
-            by_length.rules.push(Rule { body: Some(Body::Within(bytes)), ..rule.clone() });
-            uploads.push(Rule { body: Some(Body::Unannounced), ..rule.clone() });
+            by_length.rules.push(Rule { body: Some(BodyLength::Within(bytes)), ..rule.clone() });
+            uploads.push(Rule { body: Some(BodyLength::Unannounced), ..rule.clone() });
         }
     }
     (by_length, uploads)
@@ -82,7 +82,7 @@ fn split(site: &Site, limit: &Sourced, bytes: u64) -> (Site, Vec<Rule>) {
 
 /// What a rule for such bodies matches, where it would otherwise match `plain`. A method outranks any header, so
 /// whatever has to come before an upload's rule names its method too.
-pub(super) fn matches(site: &Site, body: Body, plain: &RouteMatch) -> Vec<RouteMatch> {
+pub(super) fn matches(site: &Site, body: BodyLength, plain: &RouteMatch) -> Vec<RouteMatch> {
     let with_length = |pattern: String| {
         let mut matched = plain.clone();
         let (name, value) = ("Content-Length".into(), format!("^0*(?:{pattern})$"));
@@ -94,17 +94,19 @@ pub(super) fn matches(site: &Site, body: Body, plain: &RouteMatch) -> Vec<RouteM
         if matched.method.is_some() { vec![matched] } else { UPLOAD_METHODS.map(of).into() }
     };
     match body {
-        Body::Over(bytes) if plain.method.is_some() || site.speaks(Protocol::Grpc) => {
+        BodyLength::Over(bytes) if plain.method.is_some() || site.speaks(Protocol::Grpc) => {
             vec![with_length(over(bytes))]
         }
-        Body::Over(bytes) => [vec![with_length(over(bytes))], of_uploads(with_length(over(bytes)))].concat(),
-        Body::Within(bytes) if plain.method.is_some() => vec![with_length(at_most(bytes))],
-        Body::Within(bytes) => [vec![plain.clone()], of_uploads(with_length(at_most(bytes)))].concat(),
-        Body::Any => {
+        BodyLength::Over(bytes) => {
+            [vec![with_length(over(bytes))], of_uploads(with_length(over(bytes)))].concat()
+        }
+        BodyLength::Within(bytes) if plain.method.is_some() => vec![with_length(at_most(bytes))],
+        BodyLength::Within(bytes) => [vec![plain.clone()], of_uploads(with_length(at_most(bytes)))].concat(),
+        BodyLength::Any => {
             [vec![plain.clone()], of_uploads(plain.clone()), of_uploads(with_length("[0-9]+".into()))]
                 .concat()
         }
-        Body::Unannounced => of_uploads(plain.clone()),
+        BodyLength::Unannounced => of_uploads(plain.clone()),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     ChildKind, Problem,
     emit::{Content, Manifest},
     names::{derived_name, has_role},
-    route::{Body, Site},
+    route::{BodyLength, Site},
 };
 
 /// A site's rules, or its redirects to HTTPS, before they are shared out among objects.
@@ -44,11 +44,9 @@ impl Emitter<'_> {
             rules.push(written);
         }
         // A redirect is the same for any body.
-        for rule in site
-            .rules
-            .iter()
-            .filter(|rule| site.redirects() && matches!(rule.body, None | Some(Body::Within(_) | Body::Any)))
-        {
+        for rule in site.rules.iter().filter(|rule| {
+            site.redirects() && matches!(rule.body, None | Some(BodyLength::Within(_) | BodyLength::Any))
+        }) {
             redirects.push(self.https_redirect(site, rule)?);
         }
         self.parents(site, &site.hosts, own)?;

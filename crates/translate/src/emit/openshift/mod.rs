@@ -42,7 +42,7 @@ pub struct Target<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Spec<'a> {
+struct OpenShiftSpec<'a> {
     host: String,
     wildcard_policy: &'static str,
     path: Option<&'a str>,
@@ -89,7 +89,7 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
                 return Err(site.field.child("hosts").unsupported("a Route needs a host; give one"));
             }
             let domain = host.strip_prefix("*.");
-            let spec = Spec {
+            let spec = OpenShiftSpec {
                 host: domain.map_or_else(|| host.clone(), |domain| format!("wildcard.{domain}")),
                 wildcard_policy: if domain.is_some() { "Subdomain" } else { "None" },
                 path: Some(prefix).filter(|prefix| !prefix.is_empty()),

@@ -25,7 +25,7 @@ use crate::{
     ChildKind, Problem,
     emit::{Content, Manifest},
     names::{derived_name, short_hash},
-    route::{Action, Body, Feature, Field, Protocol, Route, Rule, Site, Sourced},
+    route::{Action, BodyLength, Feature, Field, Protocol, Route, Rule, Site, Sourced},
 };
 
 /// Traefik fills it in before it picks a rule, unless a proxy that it trusts has.
@@ -218,7 +218,7 @@ fn add_action(
         }
     };
     // All of a site's rules for bodies that are too large share one.
-    let identity = identity(site, (!matches!(rule.body, Some(Body::Over(_)))).then_some(rule));
+    let identity = identity(site, (!matches!(rule.body, Some(BodyLength::Over(_)))).then_some(rule));
     written.filters.push(emitter.add_middleware(&field, purpose, &identity, &middleware)?);
     Ok(())
 }

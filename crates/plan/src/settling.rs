@@ -28,9 +28,11 @@ pub trait Unsettled {
 pub fn settle(all: &mut [&mut dyn Unsettled], cluster: &Overlay<'_>) -> Vec<usize> {
     let manifests =
         |plan: &dyn Unsettled| plan.children().into_iter().map(Child::manifest).collect::<Vec<_>>();
-    let mut changing = Vec::new();
+    let (mut near, mut given_up, mut changing) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let near = near_others(all);
+        // One that has given way no longer looks near, and would take its place back.
+        near.extend(near_others(all));
+        near.retain(|place| !given_up.contains(place));
         if near.is_empty() {
             return Vec::new();
         }
@@ -38,12 +40,18 @@ pub fn settle(all: &mut [&mut dyn Unsettled], cluster: &Overlay<'_>) -> Vec<usiz
         let serving = near.iter().map(|place| &all[*place]).filter(|plan| plan.will_serve());
         assume_served(serving.flat_map(|plan| plan.children()), &served);
         changing.clear();
-        for place in near {
-            let before = manifests(all[place]);
-            all[place].plan_again(&served);
-            changing.extend((before != manifests(all[place])).then_some(place));
+        let given_up_before = given_up.len();
+        for &place in &near {
+            let plan = &mut *all[place];
+            let (before, would_serve) = (manifests(plan), plan.will_serve());
+            plan.plan_again(&served);
+            if would_serve && !plan.will_serve() {
+                given_up.insert(place);
+            } else if before != manifests(plan) {
+                changing.push(place);
+            }
         }
-        if changing.is_empty() {
+        if changing.is_empty() && given_up.len() == given_up_before {
             break;
         }
     }

@@ -190,7 +190,13 @@ impl<'a> Succession<'a> {
             return None;
         }
         let has_left = self.plan.routes.iter().all(|route| route.name != live.route_name());
-        let can_close = has_left && live.kind == ChildKind::HttpRoute;
+        let can_close = || {
+            let mut its_objects =
+                self.input.live_routes().into_iter().filter(|other| other.route_name() == live.route_name());
+            has_left
+                && its_objects
+                    .all(|other| other.kind == ChildKind::HttpRoute || !other.kind.carries_traffic())
+        };
         let takes_over = |route: &&RoutePlan| {
             let is_open = || {
                 let mut its_own =
@@ -198,7 +204,7 @@ impl<'a> Succession<'a> {
                 its_own.all(|named| guard_digests(&named.entries, &Defaults::default()).is_empty())
             };
             lost.iter().any(|lost| self.input.asks_for(&route.name, &lost.host, &lost.path))
-                && (is_open() || (can_close && is_readable(self.input, &route.name)))
+                && (is_open() || (can_close() && is_readable(self.input, &route.name)))
         };
         let others = self.plan.routes.iter().filter(|route| route.name != live.route_name());
         others.filter(|route| route.blocked.is_some()).find(takes_over).map(Wait::Blocked)

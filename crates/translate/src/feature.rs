@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, time::Duration};
 use portico_api::StringMap;
 use portico_gate::Login;
 
-use crate::{host::DEFAULT_BODY_SIZE, service::Backend};
+use crate::{
+    ChildKind,
+    host::{DEFAULT_BODY_SIZE, Guard},
+    service::Backend,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Feature {
@@ -243,4 +247,21 @@ pub struct Filter {
     pub group: String,
     pub kind: String,
     pub name: String,
+}
+
+impl Filter {
+    /// Each `GROUP/KIND/NAME` of a list with commas. Nothing for an item that is not one.
+    pub fn listed(text: &str) -> impl Iterator<Item = Option<Self>> {
+        text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(|item| {
+            let parts: Vec<_> = item.split('/').map(str::to_owned).collect();
+            let [group, kind, name] = parts.try_into().ok()?;
+            (!kind.is_empty() && !name.is_empty()).then_some(Self { group, kind, name })
+        })
+    }
+
+    /// What it is in a table. Nothing if it is of a kind that cannot be a guard.
+    pub fn guard(&self) -> Option<Guard> {
+        let may_refuse = ChildKind::from_name(&self.kind).is_none_or(|kind| kind == ChildKind::Middleware);
+        may_refuse.then(|| Guard::Opaque { name: format!("{}/{}", self.kind, self.name) })
+    }
 }

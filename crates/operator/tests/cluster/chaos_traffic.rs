@@ -5,7 +5,7 @@ use std::{cell::Cell, collections::BTreeSet, time::Duration};
 use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 use portico_testbed::{Client, Load, Port, Request, Signal, condition, eventually, holds};
-use portico_translate::host::{self, Scheme, Table};
+use portico_translate::host::{self, Guard, Scheme, Table};
 use serde_json::json;
 
 use crate::{
@@ -134,7 +134,10 @@ async fn wait_still(client: &Client) -> Result<()> {
 pub(crate) fn guards_admin(table: &Table) -> Result<()> {
     for path in ["/admin", "/admin%2Fx", "/kept/..%2Fadmin"] {
         let admin = table.answer(&host::Request::get(Scheme::Http, &table.host, path));
-        ensure!(!admin.is_forwarded() || !admin.guards.is_empty(), "{path}: {admin:?}");
+        ensure!(
+            !admin.is_forwarded() || admin.guards.iter().any(|guard| matches!(guard, Guard::Addresses(_))),
+            "{path}: {admin:?}"
+        );
     }
     Ok(())
 }

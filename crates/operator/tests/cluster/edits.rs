@@ -8,8 +8,8 @@ use crate::{
     moving::Move,
     refusals::{exhaust_quota, refuse, relent, wait_refused},
     support::{
-        Operator, apply_class, assert_no_writes, expose, install, judge_route, names, operator_user,
-        ready_message, shared, wait_quiet, yaml,
+        Operator, apply_class, apply_exposure, assert_no_writes, expose, install, judge_route, names,
+        operator_user, ready_message, shared, wait_quiet, yaml,
     },
 };
 
@@ -139,15 +139,20 @@ async fn a_fault_halfway_through_a_rename_drops_no_open_path_and_leaves_no_guard
 
     let with_a_new_guard = with("new", &format!("{{path: /kept}}, {typo}"), "/kept/secret");
     expose(&client, "a", &with_a_new_guard, "PortNotFound").await?;
-    client
-        .wait_for("HTTPRoute", "old", |route| {
-            let mut rules = route["spec"]["rules"].as_array().unwrap().iter();
-            let is_for = |rule: &Value, path| rule["matches"][0]["path"]["value"] == path;
-            rules.clone().any(|rule| is_for(rule, "/kept") && rule["backendRefs"].is_array())
-                && rules.any(|rule| is_for(rule, "/kept/secret") && rule["backendRefs"].is_null())
-        })
-        .await
-        .map(drop)
+    let is_closed_in_place = |route: &Value| {
+        let mut rules = route["spec"]["rules"].as_array().unwrap().iter();
+        let is_for = |rule: &Value, path| rule["matches"][0]["path"]["value"] == path;
+        rules.clone().any(|rule| is_for(rule, "/kept") && rule["backendRefs"].is_array())
+            && rules.any(|rule| is_for(rule, "/kept/secret") && rule["backendRefs"].is_null())
+    };
+    client.wait_for("HTTPRoute", "old", is_closed_in_place).await?;
+
+    // A further fault, after which not even the guard can be read, opens nothing.
+    apply_exposure(&client, "a", &with_a_new_guard.replace("name: new,", "name: new, className: absent,"))
+        .await?;
+    wait_quiet(plane, &client).await?;
+    assert!(client.find("HTTPRoute", "old").await?.as_ref().is_none_or(is_closed_in_place));
+    Ok(())
 }
 
 #[tokio::test]

@@ -97,6 +97,23 @@ async fn a_full_twin_that_stays_as_it_is_drops_no_path_for_an_odd_spelling() -> 
 }
 
 #[tokio::test]
+async fn two_twins_that_stay_as_they_are_do_not_count_on_each_other() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    for annotations in ["", UNFOLLOWED] {
+        shop.add("a", "/a=app", annotations).await?;
+        shop.add("kept", "/kept=app", annotations).await?;
+        site.follow(&shop, "").await?;
+        shop.wait_twin("a").await?;
+        shop.wait_twin("kept").await?;
+    }
+    shop.add("admin", "/admin=app", &format!("{UNFOLLOWED}, {HERE}")).await?;
+    site.new.http(&shop.host, "/kept/..%2Fadmin").wait_status(503).await?;
+    wait_quiet(&site.plane, &shop.client).await
+}
+
+#[tokio::test]
 async fn a_refused_edit_keeps_no_other_route_open_or_changing() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;

@@ -167,7 +167,7 @@ async fn a_changed_guard_does_not_hurry_an_open_twin_out() -> Result<()> {
 async fn an_outdated_guard_outlasts_the_open_twin_that_would_get_its_requests() -> Result<()> {
     let site = start().await?;
     let shop = site.tenant().await?;
-    shop.add("site", "/=app", "").await?;
+    shop.add("site", "/=app", "limit-rps: '100'").await?;
     shop.add("admin", "/admin=app", GUARD).await?;
     site.follow(&shop, "").await?;
     shop.wait_verdict(&shop.host, None).await?;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     moving::{Move, NGINX, ingress, with_tls},
-    support::names,
+    support::{names, wait_quiet},
 };
 
 /// A host's name, its paths, its snippet's level, the snippet, and requests, each with a part of nginx's answer.
@@ -204,6 +204,7 @@ async fn twins_that_share_a_backend_follow_each_others_edits() -> Result<()> {
     shop.wait_twin("site").await?;
     shop.client.apply(sticky("live", "proxy-read-timeout: '3600'")).await?;
     wait_timeouts("3600s").await?;
+    wait_quiet(&site.plane, &shop.client).await?;
     shop.client.apply(sticky("live", "proxy-read-timeout: '7200'")).await?;
     wait_timeouts("7200s").await?;
 

@@ -15,12 +15,13 @@ fn to(service: &str, name: &str, (host, path): (&str, &str), annotation: (&str, 
 
 #[test]
 fn every_command_holds_one_of_two_time_outs_for_a_service() {
-    for other_host in ["a.test", "b.test"] {
+    for other_host in ["a.test", "b.test", "b.w.test"] {
         let objects = [
             to("app", "site", ("a.test", "/"), ("proxy-read-timeout", "30")),
             to("app", "live", (other_host, "/ws"), ("proxy-read-timeout", "3600")),
+            ingress("shop/wide", "*.w.test", "/", &[]),
         ];
-        let input = format!("{}\n---\n{}", objects[0], objects[1]);
+        let input = objects.each_ref().map(Value::to_string).join("\n---\n");
         let export = ["export", "-f", "-", "--gateway", "infra/edge", "--implementation", "Traefik"];
         for output in [
             render(&objects),

@@ -418,4 +418,14 @@ fn no_other_spelling_gets_round_a_filter() {
         let is_served: Vec<_> = all.iter().map(|answer| answer["forward"].is_object()).collect();
         assert_eq!(is_served, [false, false, true], "{all:?}");
     }
+
+    // The longer pattern is tried first, whichever Ingress comes first by name.
+    let class = class.replace("filters: ['*']", "filters: ['*'], patterns: true");
+    for name in ["shop/a", "shop/z"] {
+        let mut admin = ingress("shop/admin", "a.test", "/api/admin", &[]);
+        admin["metadata"]["annotations"] = json!({"portico.dev/filters": "traefik.io/Middleware/sso"});
+        let objects = [ingress(name, "a.test", "/api", &[("use-regex", "true")]), admin];
+        let all = answers(&class, &objects, &["http://a.test/api%2Fadmin", "http://a.test/api/a%2Fb"]);
+        assert!(all[0]["forward"].is_null() && all[1]["forward"].is_object(), "{all:?}");
+    }
 }

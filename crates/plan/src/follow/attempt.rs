@@ -15,7 +15,7 @@ use portico_translate::{
     host::Action,
     names::twin_name,
     nginx::settings,
-    route::{Feature, Protocol, Sourced, Tls},
+    route::{Feature, Protocol, Tls},
 };
 
 use super::{
@@ -261,8 +261,7 @@ impl<'a> Planner<'a> {
                 && (twins_on.contains_key(host.name.as_str())
                     || twins_on.keys().filter(|name| name.starts_with('*')).any(is_near))
         };
-        let mut tables: Vec<_> = self.tables.iter().filter(is_needed).cloned().collect();
-        tables.extend(self.with_filters(drafts));
+        let tables: Vec<_> = self.tables.iter().filter(is_needed).cloned().collect();
         let twin = |draft: &Draft<'_>| fit::Twin {
             route: draft.built.route.clone(),
             stands_for: vec![self.members()[draft.place].source.clone()],
@@ -316,20 +315,6 @@ impl<'a> Planner<'a> {
         }
         self.check_one_kind(drafts, found);
         Ok(())
-    }
-
-    /// A filter may be a guard, and is in no old table. So a host with one is also fitted to what its twins mean.
-    fn with_filters(&self, drafts: &[Draft<'_>]) -> Vec<OldHost> {
-        let is_a_filter =
-            |sourced: &Sourced| matches!(sourced.feature, Feature::Filter(_)) && !sourced.is_default;
-        let sites = drafts.iter().flat_map(|draft| &draft.built.route.sites);
-        let hosts: BTreeSet<_> =
-            sites.filter(|site| site.features.iter().any(is_a_filter)).flat_map(|site| &site.hosts).collect();
-        let routes = || {
-            drafts.iter().map(|draft| (self.members()[draft.place].source.clone().into(), &draft.built.route))
-        };
-        let compared = hosts.into_iter().filter(|host| !self.uncompared.contains(*host));
-        compared.map(|host| OldHost::on_paper(host, |name| fit::table_of(routes(), name))).collect()
     }
 
     /// Where an HTTPRoute and a GRPCRoute share a host, a Gateway rejects one of them.

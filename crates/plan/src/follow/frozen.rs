@@ -191,6 +191,8 @@ fn new_side(
     let neighbours = serving::neighbours(hosts, snapshot)
         .chain(others.refusals.iter().copied().cloned())
         .filter(|live| !replaced.contains(&(live.kind, live.object.key())));
+    // Another that stays may lose the rules that it was given in place, if it counts on this one's.
+    let neighbours = neighbours.map(|live| closing::as_written(&live));
     let mut new = NewSide::new(
         (&settings, &first.source.namespace),
         implementation,

@@ -7,16 +7,18 @@ use portico_api::{ANY_HOST, ExposureClassSpec, PortRef, StringMap};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
+    annotations::FILTERS_ANNOTATION,
+    feature::Filter,
     fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Guard, Services, Source},
+    host::{Action, Backend, Entry, Guard, Services, Source},
     names::{NO_SERVICE, short_hash},
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
 };
 use serde_json::{Value, json};
 
-use super::{Part, Standing, Tenures};
+use super::{Part, Standing, Tenures, members::key_of};
 use crate::{
     Host, LiveObject, Snapshot,
     host::{ExposureRoute, guards::on_ingress, old_side},
@@ -184,7 +186,24 @@ impl Old {
         if !self.unusable.is_empty() {
             all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards));
         }
+        let own = all.iter().filter(|host| host.counts == Counts::All);
+        all.extend(own.filter_map(|host| self.with_filters(host)).collect::<Vec<_>>());
         Tables { all, with_the_unusable }
+    }
+
+    /// The host as if ingress-nginx had the twins' filters, if they have any. No other spelling may get round those.
+    fn with_filters(&self, host: &OldHost) -> Option<OldHost> {
+        let filters = |entry: &Entry| {
+            let source = entry.source.as_deref().filter(|_| matches!(entry.action, Action::Forward(_)))?;
+            self.ingress(&key_of(source))?.metadata.annotations.as_ref()?.get(FILTERS_ANNOTATION)
+        };
+        host.tables[0].entries.iter().find_map(filters)?;
+        let mut host = OldHost { counts: Counts::OddSpellings, ..host.clone() };
+        for entry in host.entries_mut() {
+            let listed = filters(entry).into_iter().flat_map(|text| Filter::listed(text)).flatten();
+            entry.guards.extend(listed.filter_map(|filter| filter.guard()));
+        }
+        Some(host)
     }
 }
 

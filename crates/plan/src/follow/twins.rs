@@ -6,6 +6,7 @@ use portico_api::{EXPOSURE_LABEL, HoldReason, RouteApi};
 use portico_kit::Key;
 use portico_translate::{
     ChildKind,
+    fit::Counts,
     follow::{Cause, Hold, Limit},
     guards,
     host::Action,
@@ -268,6 +269,7 @@ impl<'a> Planner<'a> {
         for table in self
             .tables
             .iter()
+            .filter(|table| table.counts != Counts::OddSpellings)
             .filter(|table| self.members().iter().any(|member| member.hosts.contains(&table.name)))
         {
             plan.hosts.entry(table.name.clone()).or_default().guards.extend(guard_digests(table));

@@ -69,7 +69,8 @@ impl Report<'_> {
             let has_left_the_spec =
                 self.frozen().is_none() && self.plan.routes.iter().all(|planned| planned.name != route);
             let frozen = if has_left_the_spec && api == RouteApi::Gateway && !blocked.is_empty() {
-                close_for_successors(input, &blocked, &as_written)
+                // What is closed stays so, since its own spec is no longer there to say why.
+                close_for_successors(input, &blocked, &twins)
             } else {
                 close_frozen(input, api, &as_written)
             };

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
 use crate::{
     emit::gateway::Stored,
-    host::{Action, Difference, Request, Scheme, Source, TooComplex},
+    host::{Action, Difference, Guard, Request, Scheme, Source, TooComplex},
 };
 
 /// Each step that is checked costs a comparison of all the rules. Past this many rules in all, the order is by rote.
@@ -56,15 +56,28 @@ struct Opening {
     old_entry: Option<usize>,
     scheme: Scheme,
     was_guarded: bool,
-    /// They pass no guard at all, which is a further opening beside passing another than they did.
-    is_bare: bool,
 }
 
 #[derive(Default)]
 struct Openings {
-    all: BTreeSet<Opening>,
+    /// Each with the guards that it does pass, for each rule that gets it.
+    all: BTreeMap<Opening, Vec<Vec<Guard>>>,
     /// The routes that serve a guarded request.
     at_fault: BTreeSet<Source>,
+}
+
+impl Openings {
+    /// Whether none is new, and none has lost a guard that it passed `before`.
+    fn are_within(&self, before: &Self) -> bool {
+        self.all.iter().all(|(opening, ways)| {
+            let earlier = || before.all.get(opening).into_iter().flatten();
+            ways.iter().all(|way| earlier().any(|guards| guards.iter().all(|guard| guard.is_kept_by(way))))
+        })
+    }
+
+    fn end_a_guarded_one(&self, before: &Self) -> bool {
+        before.all.keys().any(|opening| opening.was_guarded && !self.all.contains_key(opening))
+    }
 }
 
 /// The routes that are there, by their place among the changes.
@@ -200,7 +213,7 @@ impl Transition<'_> {
             {
                 let next = self.after(&state, change, is_closed);
                 let openings = self.openings(&next, budget)?;
-                let is_safe = openings.all.is_subset(&open.all) || waiting.len() == 1;
+                let is_safe = openings.are_within(&open) || waiting.len() == 1;
                 if is_safe || chosen.is_none() {
                     chosen = Some((change, is_closed, next, openings));
                 }
@@ -210,7 +223,7 @@ impl Transition<'_> {
             }
             let Some((change, is_closed, next, openings)) = chosen else { break };
             steps.push(Step { change, is_closed, is_urgent: false });
-            if open.all.difference(&openings.all).any(|opening| opening.was_guarded) {
+            if openings.end_a_guarded_one(&open) {
                 for step in &mut steps {
                     step.is_urgent = true;
                 }
@@ -240,14 +253,8 @@ impl Transition<'_> {
                     let was_guarded = finding.is_plainly_guarded();
                     let Difference { request, old, new, .. } = finding.difference;
                     let Request { host, scheme, .. } = request;
-                    let opening = |is_bare| Opening {
-                        host: host.clone(),
-                        old_entry: old.entry,
-                        scheme,
-                        was_guarded,
-                        is_bare,
-                    };
-                    openings.all.extend([opening(false), opening(new.guards.is_empty())]);
+                    let opening = Opening { host, old_entry: old.entry, scheme, was_guarded };
+                    openings.all.entry(opening).or_default().push(new.guards);
                     openings.at_fault.extend(new.source.as_deref().filter(|_| was_guarded).cloned());
                 }
             }

@@ -120,7 +120,7 @@ fn guards(namespace: &str, feature: &Feature) -> Vec<Guard> {
         Feature::DenyFrom(ranges) => listed(ranges).map(|denied| Guard::Addresses(denied.others())),
         Feature::BasicAuth(auth) => Some(Guard::Password { secret: format!("{namespace}/{}", auth.secret) }),
         Feature::MaxBodySize(bytes @ 1..) => Some(Guard::BodySize(*bytes)),
-        Feature::Filter(filter) => Some(Guard::Opaque { name: format!("{}/{}", filter.kind, filter.name) }),
+        Feature::Filter(filter) => filter.guard(),
         Feature::RateLimit(limit) => {
             let rate = limit.requests.map(|requests| Guard::Rate { requests, per: limit.per });
             return rate.into_iter().chain(limit.connections.map(Guard::Connections)).collect();

@@ -202,17 +202,13 @@ impl Conduct {
 
     /// A filter may be a guard, so a list that cannot be read closes the twin.
     fn add_filters(&mut self, text: &str) {
-        for item in list(text) {
-            let parts: Vec<_> = item.split('/').map(str::to_owned).collect();
-            match <[String; 3]>::try_from(parts) {
-                Ok([group, kind, name]) if !kind.is_empty() && !name.is_empty() => {
-                    let field = Field(format!("metadata.annotations.{FILTERS_ANNOTATION}"));
-                    self.features.push(field.gives(Feature::Filter(Filter { group, kind, name })));
-                }
-                _ => {
-                    self.left.insert(FILTERS_ANNOTATION.into(), text.into());
-                    self.is_unsafe = true;
-                }
+        for filter in Filter::listed(text) {
+            if let Some(filter) = filter {
+                let field = Field(format!("metadata.annotations.{FILTERS_ANNOTATION}"));
+                self.features.push(field.gives(Feature::Filter(filter)));
+            } else {
+                self.left.insert(FILTERS_ANNOTATION.into(), text.into());
+                self.is_unsafe = true;
             }
         }
     }

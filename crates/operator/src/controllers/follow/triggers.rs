@@ -271,12 +271,17 @@ impl Waker {
     fn for_upstream(&self, change: &Change<'_>, upstreams: &Cache) {
         let Some(old) = change.old else { return };
         let Some(mark) = old.annotations().get(UPSTREAM_ANNOTATION) else { return };
-        let has_it = |object: &Object| object.annotations().get(UPSTREAM_ANNOTATION) == Some(mark);
-        if change.new.is_some_and(has_it) {
+        let new = change.new.and_then(|new| new.annotations().get(UPSTREAM_ANNOTATION));
+        if new == Some(mark) {
             return;
         }
         let service = change.key.sibling(mark.split(':').next().unwrap_or_default());
-        if !upstreams.in_namespace(service.namespace()).iter().any(|other| has_it(other)) {
+        let all = upstreams.in_namespace(service.namespace());
+        let others = || all.iter().filter(|other| other.key() != change.key);
+        let is_unshared =
+            |mark| others().all(|other| other.annotations().get(UPSTREAM_ANNOTATION) != Some(mark));
+        // Of many that make the same change, only the first and the last bring news.
+        if is_unshared(mark) || new.is_some_and(is_unshared) {
             self.users_of(&service, Priority::Bulk);
         } else if old.annotations().get(TIMEOUT_ANNOTATION).is_some() {
             self.sharers_of(&service);

@@ -102,11 +102,14 @@ impl RouteInput<'_> {
         let (count, settings) = (routes.len(), &attached_to(&self.class.spec, twins));
         let target = self.gateway_target(settings);
         let mut own = routes.clone();
-        own.extend(
-            self.live_in(api)
-                .filter(|live| !live.kind.carries_traffic())
-                .map(|live| stored(live.kind, &live.object)),
-        );
+        // They may be those of the route that it succeeds.
+        let is_theirs = |live: &&LiveObject| twins.iter().any(|twin| twin.route_name() == live.route_name());
+        let all = self.input.live_routes();
+        let supports = all
+            .iter()
+            .filter(is_theirs)
+            .filter(|live| live.kind.api() == Some(api) && !live.kind.carries_traffic());
+        own.extend(supports.map(|live| stored(live.kind, &live.object)));
         let mut others = self.accepted_neighbours(&old);
         others.retain(|other| !twins.iter().any(|twin| twin.is(other)));
         let mut new = NewSide::new(
@@ -136,8 +139,7 @@ impl RouteInput<'_> {
 
 /// What has to be closed in `twins`, which are one route's objects in `api` as they were last planned.
 pub(crate) fn close_frozen(input: &Input<'_>, api: RouteApi, twins: &[LiveObject]) -> Option<Frozen> {
-    let names: BTreeSet<_> = twins.iter().flat_map(LiveObject::hosts).collect();
-    let hosts: Vec<_> = names.iter().map(|name| Host::new(name, input.snapshot)).collect();
+    let hosts = hosts_of(input, twins);
     leniently(input, twins.first()?.route_name(), |route| {
         let mut old_guards = route.old_guards(api, &hosts);
         old_guards.extend(route.newer_guards(&hosts));
@@ -151,30 +153,33 @@ pub(crate) fn is_readable(input: &Input<'_>, name: &str) -> bool {
 }
 
 /// What has to be closed in `objects`, whose route has left the spec. They stay for the `successors`, which cannot be
-/// planned, and so must not serve what one of those newly guards.
+/// planned, and so must not serve what one of those newly guards, or what a neighbour does.
 pub(crate) fn close_for_successors(
     input: &Input<'_>,
     successors: &[&str],
     objects: &[LiveObject],
 ) -> Option<Frozen> {
+    let (api, hosts) = (RouteApi::Gateway, hosts_of(input, objects));
     let earlier =
         input.earlier_status(objects.first()?.route_name()).map_or(&[][..], |earlier| &earlier.guards);
-    let mut routes: Vec<_> = objects.iter().map(|live| stored(live.kind, &live.object)).collect();
-    let mut causes = Vec::new();
+    let for_neighbours =
+        |successor: &RouteInput<'_>| successor.close_frozen(api, objects, &successor.old_guards(api, &hosts));
+    let mut frozen = successors.iter().find_map(|name| leniently(input, name, for_neighbours))?;
     for named in Named::all(input.exposure).iter().filter(|named| successors.contains(&named.name)) {
-        let close = |successor: &RouteInput<'_>| {
+        leniently(input, named.name, |successor| {
             let guards = guard_digests(&named.entries, &successor.class.spec.defaults);
-            !guards.iter().all(|digest| earlier.contains(digest))
-                && !successor
-                    .close_in_place(RouteApi::Gateway, objects, &mut routes, successor.its_guards())
-                    .is_empty()
-        };
-        if leniently(input, named.name, close) == Some(true) {
-            causes.push(format!(
-                "{} has a new guard and cannot be written, so its paths are closed",
-                named.field()
-            ));
-        }
+            if !guards.iter().all(|digest| earlier.contains(digest)) {
+                successor.close_in_place(api, objects, &mut frozen.routes, successor.its_guards());
+                frozen
+                    .causes
+                    .push(format!("{} cannot be written, so what it newly guards is closed", named.field()));
+            }
+        });
     }
-    Some(Frozen { routes, closed_hosts: Vec::new(), causes })
+    Some(frozen)
+}
+
+fn hosts_of<'a>(input: &Input<'a>, objects: &[LiveObject]) -> Vec<Host<'a>> {
+    let names: BTreeSet<_> = objects.iter().flat_map(LiveObject::hosts).collect();
+    names.iter().map(|name| Host::new(name, input.snapshot)).collect()
 }

@@ -100,7 +100,7 @@ async fn a_twin_gives_ingress_nginxs_answer_or_its_host_is_held() -> Result<()> 
     );
     println!("{summary}");
     assert!(misses.is_empty(), "{} wrong:\n{}", misses.len(), misses.join("\n"));
-    assert!(right * 10 >= 7 * (right + differing + held.len()), "{summary}");
+    assert!(right * 4 >= 3 * (right + differing + held.len()), "{summary}");
     Ok(())
 }
 

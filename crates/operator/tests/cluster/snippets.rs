@@ -41,6 +41,9 @@ const CASES: &[Case] = &[
         &[("GET /old/a/b?c", "301 https://new.test/fresh/a/b?c"), ("GET /old", "app /old")]),
     ("kept", "/=app", "configuration", "rewrite ^/v1/(.*)$ /v2/$1 break;", &[("GET /v1/a?b", "app /v2/a?b"), ("GET /v1", "app /v1")]),
     ("tuned", "/=app", "configuration", "gzip on; access_log off;", &[("GET /a", "app /a")]),
+    ("meshed", "/=app /b=next", "configuration",
+        "proxy_set_header X-Told $ingress_name:${service_name}.svc:$service_port; grpc_set_header X-Told $service_name;",
+        &[("GET /a x-told=forged", "app /a meshed:app.svc:8080"), ("GET /b", "next /b meshed:next.svc:8080")]),
     ("options", "/=app", "configuration",
         "if ($request_method = OPTIONS) { add_header X-Told yes; return 204; }",
         &[("OPTIONS /a", "204  yes"), ("GET /a", "app /a")]),
@@ -61,7 +64,12 @@ fn outcome(answer: &Response) -> String {
     let whole = if location.starts_with("//") { format!("http:{location}") } else { location.to_owned() };
     let port = whole.parse::<http::Uri>().ok().and_then(|url| url.port_u16());
     let location = port.map_or(whole.clone(), |port| whole.replacen(&format!(":{port}"), "", 1));
-    let seen = answer.echo().map(|echo| format!("{} {}", echo.backend, echo.path)).unwrap_or_default();
+    let seen = answer
+        .echo()
+        .map(|mut echo| {
+            format!("{} {} {}", echo.backend, echo.path, echo.headers.remove("x-told").unwrap_or_default())
+        })
+        .unwrap_or_default();
     format!("{} {location} {told} {seen}", answer.status)
 }
 

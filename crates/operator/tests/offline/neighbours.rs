@@ -107,6 +107,12 @@ fn a_twin_leaves_an_exposure_its_paths() {
             "{annotations:?}"
         );
     }
+    // The rules that spare a stream from buffering would come before the Exposure's.
+    for (path, is_held) in [("/a", true), ("/b", false), ("/", false)] {
+        let output =
+            render(&[ingress("shop/api", "a.test", path, &[("proxy-body-size", "8m")]), exposure.clone()]);
+        assert_eq!(output.stderr.contains("would stall streams"), is_held, "{path}: {}", output.stderr);
+    }
 }
 
 #[test]

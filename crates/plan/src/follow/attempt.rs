@@ -8,7 +8,7 @@ use portico_translate::{
     ChildKind, Route,
     emit::{
         Manifest, Target,
-        gateway::{Implementation, Stored, awaited_gate},
+        gateway::{self, Implementation, Stored, awaited_gate, stalling_limits},
     },
     fit::{self, Abilities, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
@@ -19,7 +19,7 @@ use portico_translate::{
 };
 
 use super::{
-    ClassPlan, Standing, findings,
+    ClassPlan, Member, Standing, findings,
     listeners::{Ending, Listeners},
     planner::Planner,
     serving, target,
@@ -212,15 +212,8 @@ impl<'a> Planner<'a> {
                 setback(Hold::told(Some(&member.source), HoldReason::Missing, text))
             },
         )?;
-        if let Target::Gateway(gateway) = &target
-            && let Some(problem) = awaited_gate(&built.route, gateway)
-        {
-            let hold = Hold::told(
-                Some(&member.source),
-                HoldReason::Uncarried,
-                format!("for Ingress {}, {}", member.source.name, problem.message),
-            );
-            built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
+        if let Target::Gateway(gateway) = &target {
+            built.holds.extend(shortfalls(member, &built.route, gateway));
         }
         for (host, hold) in built.holds.drain(..) {
             found.hold(&host, hold);
@@ -339,6 +332,24 @@ impl<'a> Planner<'a> {
             }
         }
     }
+}
+
+/// What holds each host of a twin that can be written whole.
+fn shortfalls(member: &Member, route: &Route, target: &gateway::Target<'_>) -> Vec<(String, Hold)> {
+    let mut all = Vec::new();
+    let mut hold = |hosts: &mut dyn Iterator<Item = &String>, cause: &str| {
+        let text = format!("for Ingress {}, {cause}", member.source.name);
+        let hold = Hold::told(Some(&member.source), HoldReason::Uncarried, text);
+        all.extend(hosts.map(|host| (host.clone(), hold.clone())));
+    };
+    if let Some(problem) = awaited_gate(route, target) {
+        hold(&mut route.hosts(), &problem.message);
+    }
+    for site in stalling_limits(route, target) {
+        let cause = "proxy-body-size would stall streams, as another route has a longer path below one of its own; waive it, or move that path into an Ingress";
+        hold(&mut site.hosts.iter(), cause);
+    }
+    all
 }
 
 fn abilities(api: RouteApi, implementation: Implementation) -> Abilities {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::networking::v1::Ingress;
+use k8s_openapi::api::networking::v1::{HTTPIngressPath, Ingress, IngressServiceBackend};
 use portico_api as api;
-use portico_api::{Defaults, StringMap};
+use portico_api::{Defaults, PortRef, StringMap};
 
 use super::Hold;
 use crate::{
     emit::Abilities,
-    host::{Entry, Services, Source},
+    host::{Entry, Guard, Services, Source},
     route::{Route, Tls},
 };
 
@@ -58,4 +58,30 @@ pub struct Built {
     pub tuning: BTreeSet<(String, &'static str)>,
     /// The powers that the Ingress asks for, as an Exposure would.
     pub asked: api::Route,
+}
+
+impl Followed<'_> {
+    pub(super) fn annotations(&self) -> &StringMap {
+        static NONE: StringMap = StringMap::new();
+        self.ingress.metadata.annotations.as_ref().unwrap_or(&NONE)
+    }
+
+    pub(super) fn paths_on(&self, host: &str) -> impl Iterator<Item = &HTTPIngressPath> {
+        let rules = self.ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
+        let on_the_host = rules.filter(move |rule| rule.host.as_deref().unwrap_or(api::ANY_HOST) == host);
+        on_the_host.flat_map(|rule| &rule.http).flat_map(|http| &http.paths)
+    }
+}
+
+pub(super) fn port_of(service: &IngressServiceBackend) -> PortRef {
+    let port = service.port.clone().unwrap_or_default();
+    port.number.map_or_else(|| PortRef::Name(port.name.unwrap_or_default()), PortRef::Number)
+}
+
+/// Whether one of the guards, or one of those of which any will do, is `wanted`.
+pub(super) fn has(guards: &[Guard], wanted: fn(&Guard) -> bool) -> bool {
+    guards.iter().any(|guard| match guard {
+        Guard::AnyOf(choices) => has(choices, wanted),
+        guard => wanted(guard),
+    })
 }

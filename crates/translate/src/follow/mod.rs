@@ -1,5 +1,6 @@
 //! A followed Ingress's twin, as a function of its hosts' tables and its annotations.
 
+mod conducts;
 mod followed;
 mod hold;
 mod omit;

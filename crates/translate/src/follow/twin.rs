@@ -1,10 +1,10 @@
 //! One Ingress's route: its entries in each host's table as rules, and its annotations as features.
 
-use portico_api::{self as api, PortRef, StringMap};
+use portico_api::{self as api, StringMap};
 
 use super::{
     Cause, Hold,
-    followed::{Built, Followed, OnHost},
+    followed::{Built, Followed, OnHost, has, port_of},
     rules::{Manner, plainest},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     nginx,
     nginx::{
         PREFIX,
-        conduct::{Beside, Conduct, passes_on},
+        conduct::{Conduct, passes_on},
         login,
         settings::BODY_SIZE,
     },
@@ -53,11 +53,6 @@ impl Followed<'_> {
         built
     }
 
-    pub(super) fn annotations(&self) -> &StringMap {
-        static NONE: StringMap = StringMap::new();
-        self.ingress.metadata.annotations.as_ref().unwrap_or(&NONE)
-    }
-
     /// Whether it has a path that only a pattern can say.
     pub fn needs_patterns(&self, hosts: &[OnHost<'_>]) -> bool {
         let serving = |host: &OnHost<'_>, patterns| {
@@ -68,38 +63,20 @@ impl Followed<'_> {
             || hosts.iter().any(|host| serving(host, false) < serving(host, true))
     }
 
-    /// What the Ingress's annotations and the controller's settings do to its `rules`.
-    fn conduct(&self, bare: &Site, host: &OnHost<'_>, rules: &[(Manner<'_>, Rule)]) -> Conduct {
-        let whole = Site { rules: rules.iter().map(|(_, rule)| rule.clone()).collect(), ..bare.clone() };
-        let has_a_login =
-            rules.iter().any(|(manner, _)| has(manner.guards, |guard| matches!(guard, Guard::Login { .. })));
-        let global_login = with_defaults(Vec::new(), self.all_defaults)
-            .into_iter()
-            .find(|sourced| has_a_login && matches!(sourced.feature, Feature::ExternalAuth(_)));
-        let beside = Beside {
-            entries: host.entries,
-            server_snippet: host.server_snippet,
-            settings: self.settings,
-            global_login: global_login.as_ref(),
-            cookie_path: self.cookie_path,
-            is_compared: self.is_ranked,
-        };
-        Conduct::read(whole, self.annotations(), beside)
-    }
-
     fn sites(&self, host: &OnHost<'_>, built: &mut Built) -> Vec<Site> {
         let rules = self.rules(host, self.abilities);
         let bare = Site { field: Field("spec".into()), hosts: vec![host.name.to_owned()], ..Site::default() };
-        let mut conduct = self.conduct(&bare, host, &rules);
-        let is_ranked =
-            self.is_ranked && !conduct.has(|feature| *feature == Feature::Protocol(Protocol::Grpc));
-        let mut causes = self.uncarried(host, &rules, &conduct);
+        let conducts = self.conducts(&bare, host, &rules);
+        let Some(usual) = conducts.values().next() else { return Vec::new() };
+        let is_ranked = self.is_ranked && !usual.has(|feature| *feature == Feature::Protocol(Protocol::Grpc));
+        let mut causes = self.uncarried(host, &rules, usual);
         // The backend may have asked each client for a certificate.
-        conduct.is_unsafe |=
+        let lacks_passthrough =
             !host.is_passed_through && host.entries.iter().any(|entry| passed_to(entry).is_some());
 
         let (mut manners, mut sites) = (Vec::new(), Vec::new());
         for (manner, mut rule) in rules {
+            let conduct = conducts.get(&self.constants(host.name, &rule)).unwrap_or(usual);
             let answer = match rule.method() {
                 Some(method) if rule.backends().is_empty() => conduct.by_method.get(method),
                 _ => None,
@@ -111,7 +88,7 @@ impl Followed<'_> {
                 manners.len() - 1
             });
             let lost = manner.guards.iter().find(|guard| !is_carried(guard, &sites[place]));
-            if lost.is_some() || (conduct.is_unsafe && !rule.backends().is_empty()) {
+            if lost.is_some() || ((conduct.is_unsafe || lacks_passthrough) && !rule.backends().is_empty()) {
                 rule.action = Action::Refuse;
                 rule.features.retain(|sourced| matches!(sourced.feature, Feature::When(_)));
             }
@@ -133,8 +110,8 @@ impl Followed<'_> {
         }
 
         self.add_holds(host, causes, built);
-        built.tuning.extend(conduct.tuning);
-        built.route.annotations.all.append(&mut conduct.for_others);
+        built.tuning.extend(usual.tuning.iter().cloned());
+        built.route.annotations.all.extend(usual.for_others.clone());
         sites
     }
 
@@ -175,19 +152,14 @@ impl Followed<'_> {
     }
 
     fn missing_services(&self, host: &str) -> Vec<Cause> {
-        let rules = self.ingress.spec.iter().flat_map(|spec| &spec.rules).flatten();
-        let on_the_host = rules.filter(|rule| rule.host.as_deref().unwrap_or(api::ANY_HOST) == host);
-        let paths = on_the_host.flat_map(|rule| &rule.http).flat_map(|http| &http.paths);
         let mut causes = Vec::new();
-        for path in paths {
+        for path in self.paths_on(host) {
             let Some(service) = &path.backend.service else {
                 let why = "routes lead only to Services; name one".to_owned();
                 causes.push(Cause::Unsupported { key: "backend.resource".into(), value: None, why });
                 continue;
             };
-            let port = service.port.clone().unwrap_or_default();
-            let port =
-                port.number.map_or_else(|| PortRef::Name(port.name.unwrap_or_default()), PortRef::Number);
+            let port = port_of(service);
             if host::Backend::find(&self.source.namespace, &service.name, &port, self.services).is_none() {
                 causes.push(Cause::MissingService { name: service.name.clone(), port });
             }
@@ -336,14 +308,6 @@ fn passed_to(entry: &Entry) -> Option<&host::Backend> {
         host::Action::Forward(to) if to.is_passed_through => Some(&to.backends.first()?.0),
         _ => None,
     }
-}
-
-/// Whether one of the guards, or one of those of which any will do, is `wanted`.
-fn has(guards: &[Guard], wanted: fn(&Guard) -> bool) -> bool {
-    guards.iter().any(|guard| match guard {
-        Guard::AnyOf(choices) => has(choices, wanted),
-        guard => wanted(guard),
-    })
 }
 
 /// Whether the site has a feature of the guard's kind. The comparison shows whether that is as strict.

@@ -8,6 +8,7 @@ use super::{
     PREFIX, basic_auth, cors, external_auth, kept, list, login, protocol, rate_limit,
     snippet::{
         self,
+        constants::{Constants, without_grpc_headers},
         steering::{self, Level},
     },
     sorts::{Context, Sort, sort},
@@ -59,6 +60,8 @@ pub(crate) struct Beside<'a> {
     pub(crate) cookie_path: &'a dyn Fn(&str) -> CookiePath,
     /// Whether the new side has a table, by which a comparison shows that it steers requests as a snippet did.
     pub(crate) is_compared: bool,
+    /// For the rules that it is read for, if its snippet has any.
+    pub(crate) constants: Option<&'a Constants>,
 }
 
 #[derive(Default)]
@@ -92,6 +95,7 @@ impl Conduct {
         annotations.retain(|key, value| {
             key.strip_prefix(PREFIX).is_none_or(|name| has_an_effect(name, value, beside.entries))
         });
+        spell_out(&mut annotations, beside.constants);
         let mut conduct = Self::default();
         let by_method = if beside.is_compared {
             conduct.leave_to_the_table(&mut annotations, settings)
@@ -212,6 +216,26 @@ impl Conduct {
             }
         }
     }
+}
+
+/// Puts in each annotation's place what ingress-nginx makes of it.
+fn spell_out(annotations: &mut StringMap, constants: Option<&Constants>) {
+    let protocol = annotations.get(&[PREFIX, "backend-protocol"].concat());
+    let is_grpc = protocol.is_some_and(|name| name.trim().to_ascii_uppercase().starts_with("GRPC"));
+    let mut edit = |name: &str, new: &dyn Fn(&str) -> Option<String>| {
+        if let Some(text) = annotations.get_mut(&[PREFIX, name].concat())
+            && let Some(new) = new(text)
+        {
+            *text = new;
+        }
+    };
+    edit(snippet::LOCATION, &|text| constants?.fill(text));
+    if !is_grpc {
+        edit(snippet::LOCATION, &|text| {
+            text.contains("grpc_set_header").then(|| without_grpc_headers(text))?
+        });
+    }
+    edit(cors::ORIGINS, &cors::heeded_origins);
 }
 
 /// Whether any request that the Ingress gets can meet the annotation. `entries` are the Ingress's.

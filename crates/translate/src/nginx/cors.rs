@@ -12,7 +12,7 @@ use crate::{
 };
 
 const ENABLE: &str = "enable-cors";
-const ORIGINS: &str = "cors-allow-origin";
+pub(super) const ORIGINS: &str = "cors-allow-origin";
 const METHODS: &str = "cors-allow-methods";
 const HEADERS: &str = "cors-allow-headers";
 const EXPOSE: &str = "cors-expose-headers";
@@ -37,6 +37,16 @@ pub(super) fn read(route: &mut Route) -> Option<()> {
     };
     let names = [ENABLE, ORIGINS, METHODS, HEADERS, EXPOSE, CREDENTIALS, MAX_AGE];
     fault(&cors).is_none().then(|| replace(route, &names, &Feature::Cors(cors)))
+}
+
+/// ingress-nginx 1.15 takes a blank list for `*`, and skips an item that has no scheme. Nothing if that leaves none.
+pub(super) fn heeded_origins(text: &str) -> Option<String> {
+    if text.trim().is_empty() {
+        return Some("*".into());
+    }
+    let mut origins = list(text);
+    origins.retain(|origin| origin.contains("://") || origin == "null");
+    (!origins.is_empty()).then(|| origins.join(","))
 }
 
 /// The field that ingress-nginx would not take, and what it takes there.

@@ -16,7 +16,7 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
     let mut whole = Cow::Borrowed(route);
     for (place, site) in route.sites.iter().enumerate().filter(|(_, site)| !site.is_passed_through()) {
         let Some((limit, bytes)) = limit_of(site) else { continue };
-        if !site.speaks(Protocol::Grpc) && !target.proxy().may_match_methods(target, route, site) {
+        if buffers_all(site, route, target) {
             continue;
         }
         let (mut by_length, uploads) = split(site, limit, bytes);
@@ -45,6 +45,18 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
         }
     }
     whole
+}
+
+fn buffers_all(site: &Site, route: &Route, target: &Target<'_>) -> bool {
+    !site.speaks(Protocol::Grpc) && !target.proxy().may_match_methods(target, route, site)
+}
+
+/// The sites whose limit has to buffer every exchange, which nginx did not.
+pub fn stalling_limits<'r>(route: &'r Route, target: &Target<'_>) -> impl Iterator<Item = &'r Site> {
+    let limited = route.sites.iter().filter(|site| limit_of(site).is_some());
+    limited.filter(|site| {
+        site.rules.iter().any(|rule| !rule.backends().is_empty()) && buffers_all(site, route, target)
+    })
 }
 
 fn limit_of(site: &Site) -> Option<(&Sourced, u64)> {

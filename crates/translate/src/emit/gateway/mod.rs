@@ -31,6 +31,7 @@ mod types;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::{Address, Surroundings};
+pub use body_limits::stalling_limits;
 pub use envoy::{gate::gate_grant, inherited::Attachment};
 pub use gate::awaited_gate;
 pub use implementation::{Capability, Facts, Guarding, Implementation, Pace, Trust};

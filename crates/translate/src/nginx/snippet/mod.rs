@@ -1,5 +1,6 @@
 //! Snippets that only set headers, redirect or deny. One is understood wholly, or not at all.
 
+pub(crate) mod constants;
 pub(super) mod copies;
 mod harmless;
 pub(super) mod script;

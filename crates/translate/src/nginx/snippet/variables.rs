@@ -7,13 +7,7 @@ pub(in crate::nginx) fn template(text: &str) -> Template {
     let mut pieces = text.split('$');
     let mut parts = vec![Part::Text(pieces.next().unwrap_or_default().to_owned())];
     for piece in pieces {
-        let (name, rest) = match piece.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
-            Some(halves) => halves,
-            None if piece.starts_with(|c: char| c.is_ascii_digit()) => piece.split_at(1),
-            None => piece.split_at(
-                piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len()),
-            ),
-        };
+        let (name, rest) = split_name(piece);
         let part = match name {
             "scheme" | "pass_access_scheme" => Part::Scheme,
             "http_host" | "best_http_host" => Part::Host,
@@ -28,6 +22,16 @@ pub(in crate::nginx) fn template(text: &str) -> Template {
         parts.extend([part, Part::Text(rest.to_owned())]);
     }
     Template(parts)
+}
+
+/// The name of the variable that starts the text after a `$`, and what follows it.
+pub(super) fn split_name(piece: &str) -> (&str, &str) {
+    match piece.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+        Some(halves) => halves,
+        None if piece.starts_with(|c: char| c.is_ascii_digit()) => piece.split_at(1),
+        None => piece
+            .split_at(piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len())),
+    }
 }
 
 pub(in crate::nginx) fn has_only_known_variables(text: &str) -> bool {

@@ -114,6 +114,33 @@ async fn two_twins_that_stay_as_they_are_do_not_count_on_each_other() -> Result<
 }
 
 #[tokio::test]
+async fn no_spelling_gets_round_the_filter_of_a_twin_that_stays_as_it_is() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    shop.client
+        .apply(
+            "{kind: Middleware, metadata: {name: wall}, spec: {ipAllowList: {sourceRange: [192.0.2.0/24]}}}",
+        )
+        .await?;
+    let filter = "portico.dev/filters: traefik.io/Middleware/wall";
+    shop.add("site", "/=app", "").await?;
+    shop.add("admin", "/admin=app", filter).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    let mut history = History::record(&site.infra).await?;
+    for (more, hold) in
+        [(UNFOLLOWED, "no class follows"), ("client-body-buffer-size: 1mb", "ingress-nginx drops")]
+    {
+        shop.add("admin", "/admin=app", &format!("{filter}, {more}")).await?;
+        shop.wait_hold(hold).await?;
+        wait_quiet(&site.plane, &shop.client).await?;
+        site.new.http(&shop.host, "/admin%2Fx").wait_status(403).await?;
+    }
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
+}
+
+#[tokio::test]
 async fn a_refused_edit_keeps_no_other_route_open_or_changing() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;

@@ -113,6 +113,9 @@ fn a_twin_leaves_an_exposure_its_paths() {
             render(&[ingress("shop/api", "a.test", path, &[("proxy-body-size", "8m")]), exposure.clone()]);
         assert_eq!(output.stderr.contains("would stall streams"), is_held, "{path}: {}", output.stderr);
     }
+    let rewritten = [("proxy-body-size", "8m"), ("rewrite-target", "/$2")];
+    let output = render(&[ingress("shop/api", "a.test", "/a/n(/|$)(.*)", &rewritten), exposure]);
+    assert!(output.stderr.contains("would stall streams"), "{}", output.stderr);
 }
 
 #[test]

@@ -36,6 +36,8 @@ fn these_move() {
         ("if ($host = b.test) { return 403; }", &[]),
         ("if ($request_uri ~ '^/(admin|metrics)') { return 403; }", &[]),
         ("rewrite ^ https://b.test$request_uri permanent;", &[]),
+        ("proxy_set_header l5d-dst-override $service_name.$namespace.svc:$service_port;", &[]),
+        ("", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test:8443")]),
     ] {
         assert_eq!(is_held("a.test", snippet, more), [false; 2], "{snippet} {more:?}");
     }
@@ -56,8 +58,37 @@ fn these_hold() {
         ("a.test", "if ($request_uri ~ '^/admin|metrics') { return 403; }", &[]),
         ("a.test", "if ($http_x = a) { return 401; }", &SIGN_IN),
         ("a.test", "return 301 https://b.test/;", &[("proxy-ssl-secret", "shop/client")]),
+        ("a.test", "set $namespace $http_a; proxy_set_header A $namespace;", &[]),
+        ("a.test", "", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test/")]),
         ("a.test", &many.concat(), &[]),
     ] {
         assert_eq!(is_held(host, snippet, more), [true; 2], "{snippet:.90}");
     }
+}
+
+#[test]
+fn a_snippets_variables_are_those_of_the_path_and_of_the_snippet() {
+    let class = CLASS.replace(
+        "settings: {}",
+        "settings: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}",
+    );
+    let values = |objects: &[serde_json::Value]| {
+        let input: Vec<_> = objects.iter().map(ToString::to_string).chain([class.clone()]).collect();
+        let output = portico(&["render", "-f", "-"], input.join("\n---\n")).stdout;
+        let all = output.lines().filter_map(|line| line.trim().strip_prefix("value: for-"));
+        all.map(str::to_owned).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+    };
+    let main = ingress(
+        "shop/main",
+        "a.test",
+        "/",
+        &[("configuration-snippet", "proxy_set_header A for-$service_name;")],
+    );
+    let canary = ingress("shop/trial", "a.test", "/", &[("canary", "true"), ("canary-by-header", "X-Trial")]);
+    assert_eq!(values(&[main, canary]), ["main"]);
+    let copied = "auth_request_set $namespace $upstream_http_a; proxy_set_header A for-$namespace;";
+    assert_eq!(
+        values(&[ingress("shop/main", "a.test", "/", &[("configuration-snippet", copied), SIGN_IN[0]])]),
+        [""; 0]
+    );
 }

@@ -8,7 +8,7 @@ use portico_translate::{
     ChildKind, Route,
     emit::{
         Manifest, Target,
-        gateway::{self, Implementation, Stored, awaited_gate, stalling_limits},
+        gateway::{Implementation, Stored, awaited_gate, stalling_limits},
     },
     fit::{self, Abilities, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
@@ -212,8 +212,11 @@ impl<'a> Planner<'a> {
                 setback(Hold::told(Some(&member.source), HoldReason::Missing, text))
             },
         )?;
-        if let Target::Gateway(gateway) = &target {
-            built.holds.extend(shortfalls(member, &built.route, gateway));
+        if let Target::Gateway(gateway) = &target
+            && let Some(problem) = awaited_gate(&built.route, gateway)
+        {
+            let hold = uncarried(member, &problem.message);
+            built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
         }
         for (host, hold) in built.holds.drain(..) {
             found.hold(&host, hold);
@@ -304,10 +307,20 @@ impl<'a> Planner<'a> {
             drafts.iter().zip(&planned).map(|(draft, planned)| (&self.members()[draft.place], planned));
         findings::Findings::new(twins, self.snapshot).hold_for(left, twins_on, found);
         for (draft, planned) in drafts.iter_mut().zip(planned) {
+            self.check_streams(draft, &planned.route, found);
             draft.manifests = planned.manifests;
         }
         self.check_one_kind(drafts, found);
         Ok(())
+    }
+
+    /// `route` is the twin's, with the rules that fitting has added.
+    fn check_streams(&self, draft: &Draft<'_>, route: &Route, found: &mut ClassPlan) {
+        let Target::Gateway(target) = &draft.target else { return };
+        for host in stalling_limits(route, target).flat_map(|site| &site.hosts) {
+            let cause = "proxy-body-size would stall streams, as another route has a longer path that starts like one of its own; waive it, or move that path into an Ingress";
+            found.hold(host, uncarried(&self.members()[draft.place], cause));
+        }
     }
 
     /// Where an HTTPRoute and a GRPCRoute share a host, a Gateway rejects one of them.
@@ -334,22 +347,9 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// What holds each host of a twin that can be written whole.
-fn shortfalls(member: &Member, route: &Route, target: &gateway::Target<'_>) -> Vec<(String, Hold)> {
-    let mut all = Vec::new();
-    let mut hold = |hosts: &mut dyn Iterator<Item = &String>, cause: &str| {
-        let text = format!("for Ingress {}, {cause}", member.source.name);
-        let hold = Hold::told(Some(&member.source), HoldReason::Uncarried, text);
-        all.extend(hosts.map(|host| (host.clone(), hold.clone())));
-    };
-    if let Some(problem) = awaited_gate(route, target) {
-        hold(&mut route.hosts(), &problem.message);
-    }
-    for site in stalling_limits(route, target) {
-        let cause = "proxy-body-size would stall streams, as another route has a longer path below one of its own; waive it, or move that path into an Ingress";
-        hold(&mut site.hosts.iter(), cause);
-    }
-    all
+fn uncarried(member: &Member, cause: &str) -> Hold {
+    let text = format!("for Ingress {}, {cause}", member.source.name);
+    Hold::told(Some(&member.source), HoldReason::Uncarried, text)
 }
 
 fn abilities(api: RouteApi, implementation: Implementation) -> Abilities {

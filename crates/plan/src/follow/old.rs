@@ -11,14 +11,14 @@ use portico_translate::{
     feature::Filter,
     fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Entry, Guard, Services, Source},
+    host::{Action, Backend, Guard, Services, Source},
     names::{NO_SERVICE, short_hash},
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
 };
 use serde_json::{Value, json};
 
-use super::{Part, Standing, Tenures, members::key_of};
+use super::{Part, Standing, Tenures};
 use crate::{
     Host, LiveObject, Snapshot,
     host::{ExposureRoute, guards::on_ingress, old_side},
@@ -172,6 +172,9 @@ impl Old {
                     let guard = Guard::Opaque { name: format!("the guards of Ingress {key}") };
                     host.entries_mut().for_each(|entry| entry.guards.push(guard.clone()));
                 }
+                if counts == Counts::OddSpellings {
+                    add_filters(&mut host, ingresses);
+                }
                 number_the_ports(&mut host, snapshot, assumptions);
                 host
             };
@@ -186,24 +189,36 @@ impl Old {
         if !self.unusable.is_empty() {
             all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards));
         }
-        let own = all.iter().filter(|host| host.counts == Counts::All);
-        all.extend(own.filter_map(|host| self.with_filters(host)).collect::<Vec<_>>());
+        // No other spelling may get round a twin's filter, even once ingress-nginx drops its Ingress.
+        if self.serving.iter().chain(&self.dropped).any(|ingress| filters_of(ingress).is_some()) {
+            all.extend(tables_of(&self.serving, Counts::OddSpellings));
+            if !self.dropped.is_empty() {
+                all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::OddSpellings));
+            }
+        }
         Tables { all, with_the_unusable }
     }
+}
 
-    /// The host as if ingress-nginx had the twins' filters, if they have any. No other spelling may get round those.
-    fn with_filters(&self, host: &OldHost) -> Option<OldHost> {
-        let filters = |entry: &Entry| {
-            let source = entry.source.as_deref().filter(|_| matches!(entry.action, Action::Forward(_)))?;
-            self.ingress(&key_of(source))?.metadata.annotations.as_ref()?.get(FILTERS_ANNOTATION)
+fn filters_of(ingress: &Ingress) -> Option<&String> {
+    ingress.metadata.annotations.as_ref()?.get(FILTERS_ANNOTATION)
+}
+
+/// As if ingress-nginx had the filters that `ingresses` name for their twins.
+fn add_filters(host: &mut OldHost, ingresses: &[Ingress]) {
+    for (ingress, text) in
+        ingresses.iter().filter_map(|ingress| Some((&ingress.metadata, filters_of(ingress)?)))
+    {
+        let guards: Vec<_> = Filter::listed(text).flatten().filter_map(|filter| filter.guard()).collect();
+        let is_it = |source: &Source| {
+            ingress.name.as_ref() == Some(&source.name)
+                && ingress.namespace.as_ref() == Some(&source.namespace)
         };
-        host.tables[0].entries.iter().find_map(filters)?;
-        let mut host = OldHost { counts: Counts::OddSpellings, ..host.clone() };
-        for entry in host.entries_mut() {
-            let listed = filters(entry).into_iter().flat_map(|text| Filter::listed(text)).flatten();
-            entry.guards.extend(listed.filter_map(|filter| filter.guard()));
+        for entry in host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_it)) {
+            if matches!(entry.action, Action::Forward(_)) {
+                entry.guards.extend(guards.iter().cloned());
+            }
         }
-        Some(host)
     }
 }
 

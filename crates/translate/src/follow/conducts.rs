@@ -11,7 +11,6 @@ use crate::{
     from_exposure::with_defaults,
     host::Guard,
     nginx::{
-        PREFIX,
         conduct::{Beside, Conduct},
         snippet::constants::Constants,
     },
@@ -22,22 +21,12 @@ use crate::{
 const MAX_SERVICES: usize = 64;
 
 impl Followed<'_> {
-    /// What its snippet's variables are for the rule, if it has any. A canary's Service is not the one that they name.
-    pub(super) fn constants(&self, host: &str, rule: &Rule) -> Option<Constants> {
-        self.annotations()
-            .get(&[PREFIX, "configuration-snippet"].concat())
-            .filter(|text| Constants::are_in(text))?;
-        let backend = *rule.backends().first()?;
-        let services = self.paths_on(host).filter_map(|path| path.backend.service.as_ref());
-        let port = services
-            .filter(|service| service.name == backend.service)
-            .map(port_of)
-            .find(|port| backend.has_port(port))?;
-        Some(Constants {
+    pub(super) fn constants(&self, manner: Manner<'_>) -> Option<Constants> {
+        manner.service.map(|service| Constants {
             namespace: self.source.namespace.clone(),
             ingress_name: self.source.name.clone(),
-            service_name: backend.service.clone(),
-            service_port: port.to_string(),
+            service_name: service.name.clone(),
+            service_port: port_of(service).to_string(),
         })
     }
 
@@ -75,7 +64,7 @@ impl Followed<'_> {
         rules: &[(Manner<'_>, Rule)],
     ) -> BTreeMap<Option<Constants>, Conduct> {
         let forwarding = rules.iter().filter(|(_, rule)| !rule.backends().is_empty());
-        let mut all: BTreeSet<_> = forwarding.map(|(_, rule)| self.constants(host.name, rule)).collect();
+        let mut all: BTreeSet<_> = forwarding.map(|(manner, _)| self.constants(*manner)).collect();
         if all.is_empty() || all.len() > MAX_SERVICES {
             all = [None].into();
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use k8s_openapi::api::networking::v1::IngressServiceBackend;
+
 use super::{Followed, OnHost};
 use crate::{
     Lookup,
@@ -10,7 +12,7 @@ use crate::{
     host,
     host::{Entry, Guard, Location, Part, Paths, Scheme},
     nginx,
-    nginx::PREFIX,
+    nginx::{PREFIX, snippet::constants::Constants},
     route::{Action, Field, Rule},
     service::Backend,
 };
@@ -22,11 +24,13 @@ pub(super) struct Manner<'a> {
     pub(super) max_length: Option<u64>,
     /// Plain HTTP is redirected to HTTPS.
     pub(super) redirects: bool,
+    /// What a snippet's `$service_name` stands for, if the snippet has such variables and that is certain.
+    pub(super) service: Option<&'a IngressServiceBackend>,
 }
 
 impl Followed<'_> {
     /// In the table's order. What no rule can say is left for the comparison to find.
-    pub(super) fn rules<'e>(&self, host: &OnHost<'e>, abilities: Abilities) -> Vec<(Manner<'e>, Rule)> {
+    pub(super) fn rules<'e>(&'e self, host: &OnHost<'e>, abilities: Abilities) -> Vec<(Manner<'e>, Rule)> {
         let entries = host.entries;
         let to_https = entries.iter().filter(|entry| is_to_https(entry));
         let redirected: HashSet<_> = to_https.map(|entry| entry.paths.to_string()).collect();
@@ -59,10 +63,31 @@ impl Followed<'_> {
             };
             let conditions: Vec<_> = rule.conditions().map(|condition| format!("{condition:?}")).collect();
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
-                all.push((Manner { guards: &entry.guards, max_length: entry.max_length, redirects }, rule));
+                let service =
+                    rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
+                all.push((
+                    Manner { guards: &entry.guards, max_length: entry.max_length, redirects, service },
+                    rule,
+                ));
             }
         }
         all
+    }
+
+    /// ingress-nginx names the Service of the first path with a location's text, whichever gets the request.
+    fn named_service(&self, host: &str, paths: &Paths) -> Option<&IngressServiceBackend> {
+        self.annotations()
+            .get(&[PREFIX, "configuration-snippet"].concat())
+            .filter(|text| Constants::are_in(text))?;
+        let text = written(paths).trim_end_matches('/');
+        let mut alike = self
+            .paths_on(host)
+            .filter(|path| path.path.as_deref().unwrap_or_default().trim_end_matches('/') == text);
+        let first = alike.next()?;
+        // A table does not tell `/a` from `/a/`.
+        alike
+            .all(|other| other.path == first.path || other.backend == first.backend)
+            .then_some(first.backend.service.as_ref()?)
     }
 
     /// The entries that are to have rules. The redirect to HTTPS is a site's, and the answer to a preflight a filter's.

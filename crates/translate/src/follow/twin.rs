@@ -76,7 +76,7 @@ impl Followed<'_> {
 
         let (mut manners, mut sites) = (Vec::new(), Vec::new());
         for (manner, mut rule) in rules {
-            let conduct = conducts.get(&self.constants(host.name, &rule)).unwrap_or(usual);
+            let conduct = conducts.get(&self.constants(manner)).unwrap_or(usual);
             let answer = match rule.method() {
                 Some(method) if rule.backends().is_empty() => conduct.by_method.get(method),
                 _ => None,

@@ -39,13 +39,13 @@ pub(super) fn read(route: &mut Route) -> Option<()> {
     fault(&cors).is_none().then(|| replace(route, &names, &Feature::Cors(cors)))
 }
 
-/// ingress-nginx 1.15 takes a blank list for `*`, and skips an item that has no scheme. Nothing if that leaves none.
+/// ingress-nginx 1.15 takes a blank list for `*`, and skips an origin that lacks only its scheme. Nothing if that leaves none.
 pub(super) fn heeded_origins(text: &str) -> Option<String> {
     if text.trim().is_empty() {
         return Some("*".into());
     }
     let mut origins = list(text);
-    origins.retain(|origin| origin.contains("://") || origin == "null");
+    origins.retain(|origin| origin == "null" || !is_origin(&format!("https://{origin}")));
     (!origins.is_empty()).then(|| origins.join(","))
 }
 

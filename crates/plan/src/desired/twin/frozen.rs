@@ -152,14 +152,19 @@ pub(crate) fn is_readable(input: &Input<'_>, name: &str) -> bool {
     leniently(input, name, |route| !route.route.sites.is_empty()) == Some(true)
 }
 
-/// What has to be closed in `objects`, whose route has left the spec. They stay for the `successors`, which cannot be
-/// planned, and so must not serve what one of those newly guards, or what a neighbour does.
+/// What has to be closed in `objects`, whose route has left the spec. They stay for those `blocked` routes that
+/// have their hosts, and so must not serve what one of those newly guards, or what a neighbour does.
 pub(crate) fn close_for_successors(
     input: &Input<'_>,
-    successors: &[&str],
+    blocked: &[&str],
     objects: &[LiveObject],
 ) -> Option<Frozen> {
     let (api, hosts) = (RouteApi::Gateway, hosts_of(input, objects));
+    let asks_for_them = |successor: &RouteInput<'_>| {
+        successor.route.hosts().any(|name| hosts.iter().any(|host| host.name == *name))
+    };
+    let successors: Vec<_> =
+        blocked.iter().copied().filter(|name| leniently(input, name, asks_for_them) == Some(true)).collect();
     let earlier =
         input.earlier_status(objects.first()?.route_name()).map_or(&[][..], |earlier| &earlier.guards);
     let for_neighbours =

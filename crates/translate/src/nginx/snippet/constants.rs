@@ -23,16 +23,15 @@ impl Constants {
             .any(|name| snippet.contains(name))
     }
 
-    /// The snippet with their values in the headers that it sets for the backend.
+    /// The snippet with their values in the headers that it sets for the backend. Nothing if another directive names
+    /// one, and so may assign it.
     pub(in crate::nginx) fn fill(&self, snippet: &str) -> Option<String> {
         let mut directives = syntax::parse(snippet)?;
         for directive in &mut directives {
-            if let [name, arguments @ ..] = &mut *directive.words
-                && REQUEST_HEADERS.contains(&name.as_str())
-            {
-                for word in arguments {
-                    *word = self.fill_word(word);
-                }
+            if directive.words.first().is_some_and(|name| REQUEST_HEADERS.contains(&name.as_str())) {
+                directive.words = directive.words.iter().map(|word| self.fill_word(word)).collect();
+            } else if Self::are_in(&syntax::write([&*directive].into_iter())) {
+                return None;
             }
         }
         Some(syntax::write(directives.iter()))

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use portico_testbed::{Load, until};
+use portico_translate::host::{Request, Scheme, Table};
 
 use crate::{
     chaos_traffic::{guards_admin, serves_and_guards},
@@ -140,43 +141,38 @@ async fn a_published_host_stays_its_namespaces_and_outlasts_porticos_crds() -> R
     Ok(())
 }
 
-#[tokio::test]
-async fn a_changed_guard_does_not_hurry_an_open_twin_out() -> Result<()> {
+/// The operator finds a chart half replaced: its guarded Ingress is back with another guard, and its open one is not.
+/// `judge` is shown each state until the old twins have gone.
+async fn replace_by_half(of_site: &str, of_admin: &str, judge: impl Fn(&Table) -> Result<()>) -> Result<()> {
     let site = start().await?;
     let shop = site.tenant().await?;
-    shop.add("site", "/=app", "").await?;
+    shop.add("site", "/=app", of_site).await?;
     shop.add("admin", "/admin=app", GUARD).await?;
     site.follow(&shop, "").await?;
     shop.wait_verdict(&shop.host, None).await?;
     site.operator.process.terminate().await?;
     let mut history = History::record(&site.infra).await?;
-
-    // The operator finds a chart half replaced: the guarded Ingress is back, and the open one is not yet.
     shop.client.delete("Ingress", "site").await?;
     shop.client.delete("Ingress", "admin").await?;
-    shop.add("admin-2", "/admin=app", FIREWALL).await?;
+    shop.add("admin-2", "/admin=next", of_admin).await?;
     let _operator = Operator::start(&site.plane, &[]).await?;
-    shop.wait_twin("admin-2").await?;
-    shop.add("site-2", "/=app", "").await?;
     shop.wait_no_twin("site").await?;
     shop.wait_no_twin("admin").await?;
-    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], judge).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_changed_guard_does_not_hurry_an_open_twin_out() -> Result<()> {
+    let outlasts_the_old_guard = |table: &Table| {
+        let has_the_old_guard =
+            table.answer(&Request::get(Scheme::Http, &table.host, "/admin")).is_forwarded();
+        if has_the_old_guard { serves_and_guards(table) } else { guards_admin(table) }
+    };
+    replace_by_half("", FIREWALL, outlasts_the_old_guard).await
 }
 
 #[tokio::test]
 async fn an_outdated_guard_outlasts_the_open_twin_that_would_get_its_requests() -> Result<()> {
-    let site = start().await?;
-    let shop = site.tenant().await?;
-    shop.add("site", "/=app", "limit-rps: '100'").await?;
-    shop.add("admin", "/admin=app", GUARD).await?;
-    site.follow(&shop, "").await?;
-    shop.wait_verdict(&shop.host, None).await?;
-    site.operator.process.terminate().await?;
-    let mut history = History::record(&site.infra).await?;
-    shop.client.delete("Ingress", "site").await?;
-    shop.client.delete("Ingress", "admin").await?;
-    shop.add("admin-2", "/admin=next", &format!("{FIREWALL}, portico.dev/follow: 'false'")).await?;
-    let _operator = Operator::start(&site.plane, &[]).await?;
-    until("no twin", || names(&shop.client, "HTTPRoute"), Vec::is_empty).await?;
-    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], guards_admin).await.map(drop)
+    replace_by_half("limit-rps: '100'", &format!("{FIREWALL}, portico.dev/follow: 'false'"), guards_admin)
+        .await
 }

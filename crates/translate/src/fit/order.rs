@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
 use crate::{
     emit::gateway::Stored,
-    host::{Action, Difference, Guard, Request, Scheme, Source, TooComplex},
+    host::{Action, Difference, Guard, Request, Scheme, Source, Table, TooComplex},
 };
 
 /// Each step that is checked costs a comparison of all the rules. Past this many rules in all, the order is by rote.
@@ -60,8 +60,10 @@ struct Opening {
 
 #[derive(Default)]
 struct Openings {
-    /// Each with the guards that it does pass, for each rule that gets it.
-    all: BTreeMap<Opening, Vec<Vec<Guard>>>,
+    /// Each with a request for every rule that gets it, and the guards that this does pass.
+    all: BTreeMap<Opening, Vec<(Request, Vec<Guard>)>>,
+    /// The new side of each host that has one.
+    tables: BTreeMap<String, Table>,
     /// The routes that serve a guarded request.
     at_fault: BTreeSet<Source>,
 }
@@ -69,9 +71,21 @@ struct Openings {
 impl Openings {
     /// Whether none is new, and none has lost a guard that it passed `before`.
     fn are_within(&self, before: &Self) -> bool {
-        self.all.iter().all(|(opening, ways)| {
-            let earlier = || before.all.get(opening).into_iter().flatten();
-            ways.iter().all(|way| earlier().any(|guards| guards.iter().all(|guard| guard.is_kept_by(way))))
+        self.all.iter().all(|(opening, requests)| {
+            let (Some(table), Some(known)) = (before.tables.get(&opening.host), before.all.get(opening))
+            else {
+                return false;
+            };
+            requests.iter().all(|(request, guards)| {
+                let are_kept = |passed: &[Guard]| passed.iter().all(|guard| guard.is_kept_by(guards));
+                let earlier = table.answer(request);
+                if earlier.is_tied {
+                    // The table shows only one of the rules that may have had it.
+                    known.iter().any(|(_, passed)| are_kept(passed))
+                } else {
+                    earlier.is_forwarded() && are_kept(&earlier.guards)
+                }
+            })
         })
     }
 
@@ -252,12 +266,17 @@ impl Transition<'_> {
                 if finding.weight == Weight::Opens {
                     let was_guarded = finding.is_plainly_guarded();
                     let Difference { request, old, new, .. } = finding.difference;
-                    let Request { host, scheme, .. } = request;
+                    let (host, scheme) = (request.host.clone(), request.scheme);
                     let opening = Opening { host, old_entry: old.entry, scheme, was_guarded };
-                    openings.all.entry(opening).or_default().push(new.guards);
+                    openings.all.entry(opening).or_default().push((request, new.guards));
                     openings.at_fault.extend(new.source.as_deref().filter(|_| was_guarded).cloned());
                 }
             }
+        }
+        let hosts: BTreeSet<_> = openings.all.keys().map(|opening| opening.host.as_str()).collect();
+        if !hosts.is_empty() {
+            let tables = self.gateway.tables(objects.into_iter(), &Vec::from_iter(hosts));
+            openings.tables.extend(tables.into_iter().map(|table| (table.host.clone(), table)));
         }
         Ok(openings)
     }

@@ -16,7 +16,11 @@ pub(crate) fn read_exposure(object: &Object) -> (Exposure, Option<Error>) {
     }
     let (spec, status) = match object.read::<StoredExposure>() {
         Ok(whole) => (Ok(whole.spec), whole.status),
-        Err(_) => (object.spec(), object.status().ok().flatten()),
+        Err(error) => {
+            // A missing spec must not pass for an empty one.
+            let spec = object.spec::<Option<ExposureSpec>>().and_then(|spec| spec.ok_or(error));
+            (spec, object.status().ok().flatten())
+        }
     };
     let error = spec.as_ref().err().cloned();
     let mut exposure = Exposure::new(object.name(), spec.unwrap_or_default());

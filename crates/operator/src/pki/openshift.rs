@@ -60,11 +60,11 @@ pub(crate) fn wants_bundle(object: &Object) -> bool {
 
 pub(crate) fn profile(service: &Object, cluster_domain: &str) -> Profile {
     #[derive(Default, Deserialize)]
-    struct ServiceAddress {
+    struct ClusterAddress {
         #[serde(rename = "clusterIP")]
         cluster_ip: String,
     }
-    let headless = service.spec::<ServiceAddress>().is_ok_and(|spec| spec.cluster_ip == "None");
+    let headless = service.spec::<ClusterAddress>().is_ok_and(|spec| spec.cluster_ip == "None");
     Profile {
         names: names::of_service(service.name(), service.namespace(), headless, cluster_domain),
         service_uid: Some(service.uid().to_owned()),

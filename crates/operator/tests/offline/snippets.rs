@@ -8,13 +8,17 @@ use crate::{
 const SIGN_IN: [(&str, &str); 2] =
     [("auth-url", "http://sso.test/check"), ("auth-signin", "https://sso.test/in")];
 
+fn class_with_snippets() -> String {
+    CLASS.replace(
+        "settings: {}",
+        "settings: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}",
+    )
+}
+
 /// Whether it is held on Traefik, and on Envoy Gateway.
 fn is_held(host: &str, snippet: &str, more: &[(&str, &str)]) -> [bool; 2] {
     let object = ingress("shop/shop", host, "/", &[&[("configuration-snippet", snippet)], more].concat());
-    let class = CLASS.replace(
-        "settings: {}",
-        "settings: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}",
-    );
+    let class = class_with_snippets();
     ["Traefik", "EnvoyGateway"].map(|implementation| {
         let output = portico(
             &["render", "-f", "-"],
@@ -68,10 +72,7 @@ fn these_hold() {
 
 #[test]
 fn a_snippets_variables_are_those_of_the_path_and_of_the_snippet() {
-    let class = CLASS.replace(
-        "settings: {}",
-        "settings: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}",
-    );
+    let class = class_with_snippets();
     let values = |objects: &[serde_json::Value]| {
         let input: Vec<_> = objects.iter().map(ToString::to_string).chain([class.clone()]).collect();
         let output = portico(&["render", "-f", "-"], input.join("\n---\n")).stdout;

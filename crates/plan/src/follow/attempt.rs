@@ -186,13 +186,8 @@ impl<'a> Planner<'a> {
         }
         self.add_settings(api, ingress, &built.route, found);
         let setback = |hold| Setback::Twin(place, Box::new(hold));
-        check_allowed(&self.part.class, ingress, &built, self.snapshot).map_err(|(reason, text)| {
-            setback(Hold::told(
-                Some(&member.source),
-                reason,
-                format!("for Ingress {}, {text}", member.source.name),
-            ))
-        })?;
+        check_allowed(&self.part.class, ingress, &built, self.snapshot)
+            .map_err(|(reason, cause)| setback(hold_for(member, reason, &cause)))?;
         let attached = listeners.map(|all| all.for_twin(&member.source.namespace, &self.hosts[place]));
         let target = target::for_twin(
             (api, self.class),
@@ -206,16 +201,12 @@ impl<'a> Planner<'a> {
             serving::check_parents_exist(member, &manifests, &gateway.name, self.snapshot)
                 .map_err(setback)?;
         }
-        joined::check(&manifests, &member.source.namespace, implementation, self.snapshot).map_err(
-            |cause| {
-                let text = format!("for Ingress {}, {cause}", member.source.name);
-                setback(Hold::told(Some(&member.source), HoldReason::Missing, text))
-            },
-        )?;
+        joined::check(&manifests, &member.source.namespace, implementation, self.snapshot)
+            .map_err(|cause| setback(hold_for(member, HoldReason::Missing, &cause)))?;
         if let Target::Gateway(gateway) = &target
             && let Some(problem) = awaited_gate(&built.route, gateway)
         {
-            let hold = uncarried(member, &problem.message);
+            let hold = hold_for(member, HoldReason::Uncarried, &problem.message);
             built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
         }
         for (host, hold) in built.holds.drain(..) {
@@ -319,7 +310,7 @@ impl<'a> Planner<'a> {
         let Target::Gateway(target) = &draft.target else { return };
         for host in stalling_limits(route, target).flat_map(|site| &site.hosts) {
             let cause = "proxy-body-size would stall streams, as another route has a longer path that starts like one of its own; waive it, or move that path into an Ingress";
-            found.hold(host, uncarried(&self.members()[draft.place], cause));
+            found.hold(host, hold_for(&self.members()[draft.place], HoldReason::Uncarried, cause));
         }
     }
 
@@ -347,9 +338,8 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn uncarried(member: &Member, cause: &str) -> Hold {
-    let text = format!("for Ingress {}, {cause}", member.source.name);
-    Hold::told(Some(&member.source), HoldReason::Uncarried, text)
+fn hold_for(member: &Member, reason: HoldReason, cause: &str) -> Hold {
+    Hold::told(Some(&member.source), reason, format!("for Ingress {}, {cause}", member.source.name))
 }
 
 fn abilities(api: RouteApi, implementation: Implementation) -> Abilities {

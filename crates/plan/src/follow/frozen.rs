@@ -34,6 +34,7 @@ struct Kept<'a> {
 }
 
 /// A state of the other twins, beside which those that stay must open nothing.
+#[derive(Clone)]
 struct Others<'a> {
     /// Their refusals that are in force and stay so. Some, such as that of `..%2F`, are in one twin for all on a host.
     refusals: Vec<&'a LiveObject>,
@@ -63,7 +64,9 @@ pub(super) fn close(
     };
     let (usual, with_the_unusable) =
         (readable(&tables.all), readable(&tables.all[tables.with_the_unusable..]));
-    let states = [Some(Others::now(part, plan)), Others::once_written(part, plan)];
+    let now = Others::now(part, plan);
+    let once_written = now.once_written(part, plan);
+    let states = [Some(now), once_written];
     let with_openings = |others| (opening_routes(part, &all, &others, &usual, snapshot), others);
     let states: Vec<_> = states.into_iter().flatten().map(with_openings).collect();
     let mut behind = BTreeSet::new();
@@ -120,8 +123,8 @@ impl<'a> Others<'a> {
 
     /// Nothing if no route of theirs can go, and so leave its requests to one that stays. Once the server has refused
     /// a write, only deletions are counted on.
-    fn once_written(part: &'a Part, plan: &ClassPlan) -> Option<Self> {
-        let mut others = Self::now(part, plan);
+    fn once_written(&self, part: &'a Part, plan: &ClassPlan) -> Option<Self> {
+        let mut others = self.clone();
         for (member, twin) in part.members.iter().zip(&plan.twins) {
             match &twin.state {
                 State::Leaving => {}

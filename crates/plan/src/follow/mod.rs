@@ -46,6 +46,7 @@ use portico_translate::{
 };
 pub use progress::progress;
 use serde_json::Value;
+pub use target::timeout_of;
 use tenure::Tenures;
 pub use write::{Written, write};
 
@@ -161,7 +162,7 @@ impl Unsettled for Plan {
     }
 
     fn children(&self) -> Vec<&Child> {
-        self.twins().flat_map(Twin::children).collect()
+        Plan::children(self).collect()
     }
 
     fn plan_again(&mut self, snapshot: &dyn Snapshot) {

@@ -119,6 +119,10 @@ pub(super) fn for_twin<'a>(
     }
 }
 
+pub fn timeout_of(ingress: &Object) -> Option<Duration> {
+    stated_timeout(|key| ingress.annotations().get(key))
+}
+
 /// The longest timeout that an Ingress states, for each Service port whose timeout the route has to share.
 fn stated_timeouts(
     route: &Route,
@@ -130,9 +134,9 @@ fn stated_timeouts(
         rules.flat_map(Rule::backends).map(|backend| (backend.with_port(), backend)).collect();
     let longest = |(name, backend): (String, &Backend)| {
         let ingresses = snapshot.ingresses_to(&Key::new(&route.namespace, &backend.service));
-        let timeout = |ingress: &Object| stated_timeout(|key| ingress.annotations().get(key));
         let stating = ingresses.into_iter().filter(|ingress| !opts_out(ingress));
-        let mut stating: Vec<_> = stating.filter_map(|ingress| Some((timeout(&ingress)?, ingress))).collect();
+        let mut stating: Vec<_> =
+            stating.filter_map(|ingress| Some((timeout_of(&ingress)?, ingress))).collect();
         stating.sort_by_key(|(timeout, _)| *timeout);
         let (longest, _) = stating.into_iter().rfind(|(_, object)| {
             let ports =

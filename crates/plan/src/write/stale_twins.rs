@@ -68,7 +68,7 @@ impl Report<'_> {
             let as_written: Vec<_> = twins.iter().map(closing::as_written).collect();
             let has_left_the_spec =
                 self.frozen().is_none() && self.plan.routes.iter().all(|planned| planned.name != route);
-            let frozen = if has_left_the_spec && api == RouteApi::Gateway && !blocked.is_empty() {
+            let frozen = if has_left_the_spec && api == RouteApi::Gateway {
                 // What is closed stays so, since its own spec is no longer there to say why.
                 close_for_successors(input, &blocked, &twins)
             } else {

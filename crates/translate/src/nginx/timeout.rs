@@ -22,10 +22,11 @@ pub fn stated_timeout<'a>(annotation: impl Fn(&str) -> Option<&'a str>) -> Optio
 
 /// The wait for an answer is what a route's timeout means. A send timeout that differs stays as it is.
 pub(super) fn read(route: &mut Route) {
-    if let [Some(read @ 1..=MAX_SECONDS), send] = NAMES.map(|name| get(route, name)?.parse().ok()) {
-        let names = if send == Some(read) { &NAMES } else { &NAMES[..1] };
-        replace(route, names, &Feature::Timeout(Duration::from_secs(read)));
-    }
+    let annotations = route.annotations.ingress.as_ref();
+    let Some(timeout) = stated_timeout(|key| Some(annotations?.get(key)?.as_str())) else { return };
+    let send = get(route, NAMES[1]).and_then(|text| text.parse().ok());
+    let names = if send == Some(timeout.as_secs()) { &NAMES } else { &NAMES[..1] };
+    replace(route, names, &Feature::Timeout(timeout));
 }
 
 pub(super) fn write(field: &Field, timeout: Duration, annotations: &mut StringMap) -> Result<(), Problem> {

@@ -6,18 +6,21 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use parking_lot::Mutex;
 use portico_api::EXPOSURE_LABEL;
 use portico_kit::{Cache, CacheState, Change, Key, Object, Priority, Queue};
 use portico_plan as plan;
-use portico_plan::{ChildKind, Move, follow::Group, hosts_above};
+use portico_plan::{
+    ChildKind, Move,
+    follow::{Group, timeout_of},
+    hosts_above,
+};
 use portico_translate::{
     annotations::SHARED_ANNOTATION,
     emit::gateway::{Implementation, TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION},
-    nginx::stated_timeout,
 };
 
 use crate::controllers::{
@@ -124,10 +127,6 @@ fn is_edit(change: &Change<'_>) -> bool {
         (old.uid(), old.generation(), old.annotations(), old.labels())
             != (new.uid(), new.generation(), new.annotations(), new.labels())
     })
-}
-
-fn timeout(ingress: &Object) -> Option<Duration> {
-    stated_timeout(|key| ingress.annotations().get(key))
 }
 
 impl Waker {
@@ -248,7 +247,7 @@ impl Waker {
     fn for_timeouts(&self, change: &Change<'_>) {
         let [old, new] = [change.old, change.new].map(|version| {
             version.and_then(|ingress| {
-                Some((timeout(ingress)?, ingress.generation(), plan::follow::opts_out(ingress)))
+                Some((timeout_of(ingress)?, ingress.generation(), plan::follow::opts_out(ingress)))
             })
         });
         if old == new {
@@ -261,7 +260,7 @@ impl Waker {
 
     fn sharers_of(&self, service: &Key) {
         let users = self.ingresses.lookup(BY_SERVICE, &service.to_string());
-        for user in users.iter().filter(|user| timeout(user).is_none()) {
+        for user in users.iter().filter(|user| timeout_of(user).is_none()) {
             self.signals.count_a_change();
             self.queue.push(user.key().clone(), Priority::Bulk);
         }

@@ -248,6 +248,7 @@ async fn each_wrong_setting_of_the_gateway_is_named() -> Result<()> {
         site.new.https(host, path).wait_backend("app").await?;
     }
     site.new.https("dotted.test", "/admin").wait_status(403).await?;
+    site.new.http("balanced.test", "/").wait_for(|answer| (300..400).contains(&answer.status)).await?;
 
     let (_, report) = findings(&site, &shop, "").await?;
     let names = |label, name| setting(&report, label).iter().any(|message| message.contains(name));

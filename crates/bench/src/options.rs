@@ -66,6 +66,8 @@ pub(crate) enum Scenario {
     Provider,
     /// Followed Ingresses on one host, at three sizes
     OneHost,
+    /// The same, each adopted by an Exposure
+    OneHostAdopted,
     /// One followed Ingress at the limits of its size
     LargestIngress,
     /// Requests behind a login, through the gate and without it

@@ -84,7 +84,7 @@ fn classes_of_twins(
     let Some(served) = served.find(|host| !host.routes.is_empty()) else { return Vec::new() };
     let twins = served.routes.iter().filter(|route| route.kind.api() == Some(RouteApi::Gateway));
     let ours = twins.filter_map(|twin| ExposureRoute::of(twin, snapshot));
-    let by_hand = served.entries().into_iter().map(|(route, ..)| route).filter(|route| {
+    let by_hand = served.entries().into_iter().map(|asking| asking.owner).filter(|route| {
         route.status().is_some_and(|status| status.objects.iter().any(|object| object.hand_made))
     });
     let classes = ours.chain(by_hand).filter_map(|route| {

@@ -50,7 +50,8 @@ pub use report::Report;
 pub use review::{Progress, Review, api_of, events, is_migrating, may_be_moving};
 pub use settling::{Unsettled, as_accepted, settle};
 pub use snapshot::{
-    Certificate, Certificates, Claims, LiveObject, NamespaceLabels, NoCluster, Snapshot, Support,
+    Certificate, Certificates, Claims, LiveObject, NamespaceLabels, NoCluster, Reach, Readings, Snapshot,
+    Support,
 };
 pub use write::{Change, Recorder, Sink, ca_copy_patch};
 

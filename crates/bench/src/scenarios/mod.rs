@@ -45,6 +45,7 @@ impl Bench {
             Scenario::Follow => follow::run(self, report),
             Scenario::Provider => provider::run(self, report),
             Scenario::OneHost => one_host::run(self, report),
+            Scenario::OneHostAdopted => one_host::run_adopted(self, report),
             Scenario::LargestIngress => one_host::run_largest(self, report),
             Scenario::Gate => gate::run(self, report),
             Scenario::Largest => largest::run(self, report),

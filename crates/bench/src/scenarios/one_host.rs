@@ -1,4 +1,4 @@
-//! Many followed Ingresses on one host, and single ones at the limits of their size.
+//! Many Ingresses on one host, followed or adopted, and single ones at the limits of their size.
 
 use std::time::Duration;
 
@@ -20,31 +20,59 @@ use crate::{
 const POLL: Duration = Duration::from_millis(200);
 const NGINX: &str = "nginx.ingress.kubernetes.io";
 
+/// How many Ingresses share the host, and the CPU seconds that they may take.
+const SIZES: [(usize, f64); 3] = [(30, 0.5), (300, 3.0), (1000, 10.0)];
+
 pub(super) fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    for (count, seconds) in [(30, 0.5), (300, 3.0), (1000, 10.0)] {
+    for (count, seconds) in SIZES {
         let count = bench.options.shrunk(count);
         heading(format!("{count} followed Ingresses on one host"));
         let stage = following(bench, count)?;
         stage.seed(&workload::ingresses(NAMESPACE), count, |number| on_the_host(number, "a"))?;
-        let running = judged(bench, &stage)?;
-        let (all, before) = (running.cpu()?, stage.writes()?);
-        anyhow::ensure!(stage.list(&workload::http_routes(NAMESPACE))?.len() >= count, "a twin is missing");
-        report.add(&Figure::new("CPU", [all]).unit("s", 2).at_most(Some(seconds)));
-
-        let edited = json!({"spec": on_the_host(count / 2, "b")["spec"]});
-        stage.runtime.block_on(async {
-            stage
-                .plane
-                .admin()?
-                .in_namespace(NAMESPACE)
-                .patch("Ingress", &workload::name(count / 2), edited)
-                .await
-        })?;
-        wait("its twin to change", POLL, || Ok(stage.writes()?.since(&before).total() > 1.0))?;
-        running.rest(&stage)?;
-        let edit = Figure::new("CPU for one edit", [running.cpu()? - all]);
-        report.add(&edit.unit("s", 2).at_most(Some(seconds / 6.0)).note(stage.writes()?.since(&before)));
+        let edit = ("Ingress", on_the_host(count / 2, "b"));
+        measure(bench, &stage, (count, seconds), edit, report)?;
     }
+    Ok(())
+}
+
+/// Every tenth has a guard.
+pub(super) fn run_adopted(bench: &Bench, report: &mut Report) -> Result<()> {
+    for (count, seconds) in SIZES {
+        let count = bench.options.shrunk(count);
+        heading(format!("{count} adopted Ingresses on one host"));
+        let stage = following(bench, count)?;
+        let adopts = json!({"spec": {"follow": null, "ingress": {"className": "nginx", "dialect": "Nginx"}}});
+        stage
+            .runtime
+            .block_on(async { stage.plane.admin()?.patch("ExposureClass", "nginx", adopts).await })?;
+        stage.seed(&workload::ingresses(NAMESPACE), count, |number| on_the_host(number, "a"))?;
+        stage.seed(&workload::exposures(NAMESPACE), count, |number| adopting(number, "a"))?;
+        measure(bench, &stage, (count, seconds), ("Exposure", adopting(count / 2, "b")), report)?;
+    }
+    Ok(())
+}
+
+/// The CPU time until each of `count` has a twin, and then for one edit.
+fn measure(
+    bench: &Bench,
+    stage: &Stage,
+    (count, seconds): (usize, f64),
+    (kind, edited): (&str, Value),
+    report: &mut Report,
+) -> Result<()> {
+    let running = judged(bench, stage)?;
+    let (all, before) = (running.cpu()?, stage.writes()?);
+    anyhow::ensure!(stage.list(&workload::http_routes(NAMESPACE))?.len() >= count, "a twin is missing");
+    report.add(&Figure::new("CPU", [all]).unit("s", 2).at_most(Some(seconds)));
+
+    let (name, edit) = (workload::name(count / 2), json!({"spec": edited["spec"]}));
+    stage
+        .runtime
+        .block_on(async { stage.plane.admin()?.in_namespace(NAMESPACE).patch(kind, &name, edit).await })?;
+    wait("its twin to change", POLL, || Ok(stage.writes()?.since(&before).total() > 1.0))?;
+    running.rest(stage)?;
+    let edit = Figure::new("CPU for one edit", [running.cpu()? - all]);
+    report.add(&edit.unit("s", 2).at_most(Some(seconds / 6.0)).note(stage.writes()?.since(&before)));
     Ok(())
 }
 
@@ -99,6 +127,19 @@ fn on_the_host(number: usize, start: &str) -> Value {
     rule["host"] = workload::host(NAMESPACE, "all").into();
     rule["http"]["paths"][0]["path"] = format!("/{start}{number}").into();
     ingress
+}
+
+fn adopting(number: usize, start: &str) -> Value {
+    let name = workload::name(number);
+    let path = json!({"path": format!("/{start}{number}"), "port": workload::PORT});
+    let mut route = json!({"hosts": [workload::host(NAMESPACE, "all")], "paths": [path]});
+    if number.is_multiple_of(10) {
+        route["access"] = json!({"allowFrom": ["192.0.2.0/24"]});
+    }
+    let mut exposure = workload::exposure(NAMESPACE, &name);
+    exposure["spec"] =
+        json!({"className": "nginx", "adopt": true, "serviceRef": {"name": name}, "routes": [route]});
+    exposure
 }
 
 fn of_size(hosts: usize, paths: usize, annotations: &Value) -> Value {

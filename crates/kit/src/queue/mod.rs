@@ -23,6 +23,8 @@ const LAST_RETRY: Duration = Duration::from_secs(20);
 const URGENT_RESERVE: usize = 2;
 /// One pick in this many takes the least urgent key, so that none starves.
 const FAIR_SHARE: u32 = 16;
+/// Passes that never wait may follow each other for this long before the runtime gets a turn.
+const SLICE: Duration = Duration::from_millis(5);
 
 /// What a pass asks for when it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,7 +141,13 @@ impl<K: Clone + Ord + Hash + Display> Queue<K> {
     {
         let concurrency = concurrency.max(1);
         let mut passes = FuturesUnordered::new();
+        let mut yielded = std::time::Instant::now();
         loop {
+            // Without its turn, no response would reach the other passes, and no watch or probe would be heard.
+            if yielded.elapsed() > SLICE {
+                tokio::task::yield_now().await;
+                yielded = std::time::Instant::now();
+            }
             let (timer, closed) = {
                 let mut state = self.state();
                 state.fire_timers(Instant::now());
@@ -342,5 +350,19 @@ mod tests {
         assert_eq!(drain(&mut state), [2, 1]);
         state.finish(&1, Some(Next::After(LAST_RETRY)));
         assert_eq!(state.slots[&1].failures, 0);
+    }
+
+    #[tokio::test]
+    async fn passes_that_never_wait_leave_other_tasks_a_turn() {
+        let queue = Queue::new();
+        (0..20).for_each(|key| queue.push(key, Priority::Normal));
+        let closing = queue.clone();
+        tokio::spawn(async move { closing.close() });
+        let busy = async |_| {
+            std::thread::sleep(SLICE);
+            Ok::<_, String>(Next::Idle)
+        };
+        queue.run(1, busy).await;
+        assert!(queue.depth() > 0);
     }
 }

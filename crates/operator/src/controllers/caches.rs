@@ -68,6 +68,8 @@ pub(crate) struct Caches {
     pub(super) last_report: Arc<Mutex<Option<Timestamp>>>,
     filters: [OnceLock<Cache>; ChildKind::ALL.len()],
     pub(super) certificates: Arc<plan::Certificates>,
+    pub(super) read_exposures: plan::Readings<Exposure>,
+    pub(super) reaches: plan::Readings<plan::Reach>,
     /// The service CA's bundle, as last read.
     pub(super) service_ca: watch::Sender<Option<Arc<str>>>,
     /// Unknown until the operator has first looked. A command assumes the chart's.
@@ -92,6 +94,8 @@ impl Caches {
             filters: Default::default(),
             service_ca: watch::Sender::default(),
             certificates: Arc::default(),
+            read_exposures: plan::Readings::default(),
+            reaches: plan::Readings::default(),
             gate: watch::Sender::new(Lookup::Found(Gate::assumed(Gate::CHART_URL))),
         }
     }
@@ -144,6 +148,10 @@ impl Caches {
     /// The Exposures, if any controller watches them.
     pub(super) fn started_exposures(&self) -> Option<&Cache> {
         self.exposures.get()
+    }
+
+    pub(super) fn exposures_with(&self, interest: &Interest<'_>) -> Vec<Arc<Object>> {
+        self.exposures().lookup(BY_INTEREST, &interest.text())
     }
 
     pub(super) fn interested(&self) -> impl Fn(Interest<'_>) -> Vec<Key> + Send + Sync + use<> {

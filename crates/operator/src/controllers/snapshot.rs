@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use portico_api::{EXPOSURE_LABEL, Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{CacheState, Key, Object, Owner};
 use portico_plan::{
-    Certificate, ChildKind, Claims, LiveObject, Lookup, Move, NamespaceLabels, Snapshot, Support,
-    service_view,
+    Certificate, ChildKind, Claims, LiveObject, Lookup, Move, NamespaceLabels, Reach, Readings, Snapshot,
+    Support, service_view,
 };
 use portico_translate::{ServiceView, emit::gateway::Gate};
 
@@ -130,10 +130,16 @@ impl Snapshot for Live<'_> {
         self.caches.exposures().get(key).map(|object| Arc::new(read_exposure(&object).0))
     }
 
-    fn exposures_asking(&self, host: &str) -> Vec<Key> {
-        let mut keys = [Interest::Holds(host), Interest::Asks(host)].map(self.caches.interested()).concat();
-        keys.sort();
-        keys
+    fn exposures_asking(&self, host: &str) -> Vec<Arc<Exposure>> {
+        let mut all = [Interest::Holds(host), Interest::Asks(host)]
+            .map(|why| self.caches.exposures_with(&why))
+            .concat();
+        all.sort_by(|one, other| one.key().cmp(other.key()));
+        self.caches.read_exposures.of(host, &all.iter().collect::<Vec<_>>(), |at| read_exposure(&all[at]).0)
+    }
+
+    fn reaches(&self) -> &Readings<Reach> {
+        &self.caches.reaches
     }
 
     fn has_controllers(&self) -> bool {

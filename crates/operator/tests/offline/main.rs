@@ -6,6 +6,7 @@ mod apis;
 mod backends;
 mod completions;
 mod crd_growth;
+mod crowds;
 mod examples;
 mod explain;
 mod export;

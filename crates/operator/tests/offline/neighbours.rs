@@ -33,7 +33,7 @@ pub(crate) fn ingress(name: &str, host: &str, path: &str, annotations: &[(&str, 
 }
 
 /// What the Gateway does with each request.
-fn answers(class: &str, objects: &[Value], urls: &[&str]) -> Vec<Value> {
+pub(crate) fn answers(class: &str, objects: &[Value], urls: &[&str]) -> Vec<Value> {
     let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
     let output = portico(&[&["explain", "-f", "-", "-o", "json"], urls].concat(), input.join("\n---\n"));
     let all: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr));

@@ -210,7 +210,11 @@ impl<'a> Listeners<'a> {
     fn other_namespaces(&self, host: &str, home: &str, twins: &[usize]) -> Vec<String> {
         let mut all: BTreeSet<_> =
             twins.iter().map(|place| self.members[*place].source.namespace.clone()).collect();
-        let asking = self.snapshot.exposures_asking(host).into_iter().map(|key| key.namespace().to_owned());
+        let asking = self
+            .snapshot
+            .exposures_asking(host)
+            .into_iter()
+            .filter_map(|asking| asking.metadata.namespace.clone());
         all.extend(asking.filter(|namespace| claims::may_share(self.class, host, home, namespace)));
         all.remove(home);
         all.into_iter().collect()

@@ -13,8 +13,8 @@ use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::exposure_key;
 use crate::{
-    Certificate, Claims, LiveObject, Move, NamespaceLabels, Snapshot, Support, asked, granted, hosts_of,
-    is_canary, observe::service_of, services_of,
+    Certificate, Claims, LiveObject, Move, NamespaceLabels, Reach, Readings, Snapshot, Support, asked,
+    granted, hosts_of, is_canary, observe::service_of, services_of,
 };
 
 type Id = (ChildKind, Key);
@@ -107,14 +107,12 @@ impl<'a> Overlay<'a> {
         }
     }
 
-    /// What the base says of `host`, corrected by the Exposures that are laid over it.
-    fn exposures_with(&self, host: &str, of_base: Vec<Key>, has_it: impl Fn(&Exposure) -> bool) -> Vec<Key> {
+    /// The Exposures that are laid over the base, and of which `has_it` holds for `host`.
+    fn laid_on(&self, host: &str, has_it: impl Fn(&Exposure) -> bool) -> Vec<(Key, Arc<Exposure>)> {
         let stored = self.stored.borrow();
-        let mut keys = stored.exposures_by_host.get(host).cloned().unwrap_or_default();
-        keys.extend(of_base);
-        keys.into_iter()
-            .filter(|key| stored.exposures.get(key).is_none_or(|exposure| has_it(exposure)))
-            .collect()
+        let keys = stored.exposures_by_host.get(host).into_iter().flatten();
+        let laid = keys.filter_map(|key| Some((key.clone(), stored.exposures.get(key)?.clone())));
+        laid.filter(|(_, exposure)| has_it(exposure)).collect()
     }
 
     fn hides(&self, kind: ChildKind, object: &Object) -> bool {
@@ -155,9 +153,11 @@ impl Claims for Overlay<'_> {
     }
 
     fn exposures_serving(&self, host: &str) -> Vec<Key> {
-        self.exposures_with(host, self.base.exposures_serving(host), |exposure| {
-            granted(exposure).any(|granted| granted == host)
-        })
+        let is_granted = |exposure: &Exposure| granted(exposure).any(|granted| granted == host);
+        let mut keys: BTreeSet<_> = self.base.exposures_serving(host).into_iter().collect();
+        keys.retain(|key| self.stored.borrow().exposures.get(key).is_none_or(|laid| is_granted(laid)));
+        keys.extend(self.laid_on(host, is_granted).into_iter().map(|(key, _)| key));
+        keys.into_iter().collect()
     }
 
     fn moves(&self, host: &str) -> Vec<Move> {
@@ -249,10 +249,16 @@ impl Snapshot for Overlay<'_> {
         self.stored.borrow().exposures.get(key).cloned().or_else(|| self.base.exposure(key))
     }
 
-    fn exposures_asking(&self, host: &str) -> Vec<Key> {
-        self.exposures_with(host, self.base.exposures_asking(host), |exposure| {
-            asked(exposure).any(|asked| asked == host)
-        })
+    fn exposures_asking(&self, host: &str) -> Vec<Arc<Exposure>> {
+        let of_base = self.base.exposures_asking(host).into_iter();
+        let mut all: BTreeMap<_, _> = of_base.map(|exposure| (exposure_key(&exposure), exposure)).collect();
+        all.retain(|key, _| !self.stored.borrow().exposures.contains_key(key));
+        all.extend(self.laid_on(host, |exposure| asked(exposure).any(|asked| asked == host)));
+        all.into_values().collect()
+    }
+
+    fn reaches(&self) -> &Readings<Reach> {
+        self.base.reaches()
     }
 
     fn has_controllers(&self) -> bool {

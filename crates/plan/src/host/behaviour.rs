@@ -1,5 +1,7 @@
 //! What a host's routes do, whoever's they are.
 
+use std::rc::Rc;
+
 use std::collections::BTreeSet;
 
 use portico_api::ExposureClassSpec;
@@ -39,7 +41,7 @@ pub struct Expected {
 impl Host<'_> {
     /// Each Exposure's route on the host, and each Ingress. One that is both comes twice, as each may say more.
     pub fn behaviour(&self) -> Vec<Route> {
-        let of_exposures = self.entries().into_iter().filter_map(|(route, ..)| route.typed(self.snapshot));
+        let of_exposures = self.entries().into_iter().filter_map(|asking| asking.owner.typed(self.snapshot));
         of_exposures.chain(self.of_kind(ChildKind::Ingress).filter_map(read)).collect()
     }
 
@@ -99,7 +101,7 @@ impl Host<'_> {
 
     /// The class for ingress-nginx that one of its Ingresses is kept or followed under.
     fn class_to_verify(&self) -> Option<ExposureClassSpec> {
-        let of_exposures = self.entries().into_iter().map(|(.., class)| class);
+        let of_exposures = self.entries().into_iter().map(|asking| Rc::unwrap_or_clone(asking.class));
         let names = self.snapshot.class_names();
         let stored = names.iter().filter_map(|name| stored_class(name, self.snapshot)?.ok());
         let following = stored.filter(|class| class.follow.is_some()).map(crate::policy::follow::as_nginx);

@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
+    rc::Rc,
 };
 
 use portico_api::{
@@ -13,7 +14,7 @@ use portico_translate::{ChildKind, kinds::AcceptedBy};
 
 use super::{ExposureRoute, Host, hosts_above, listeners::Https, speaks_nginx, verdict::Verdict};
 use crate::{
-    LiveObject, Move, Snapshot, api_of,
+    LiveObject, Move, Snapshot, api_of, exposure_key,
     gather::Input,
     observe::{ingress_class, missing_parent, parents},
     policy::{follow::may_share_controller, stored_class},
@@ -23,7 +24,7 @@ use crate::{
 struct Ours {
     owner: ExposureRoute,
     status: RouteStatus,
-    class: ExposureClassSpec,
+    class: Rc<ExposureClassSpec>,
     entries: Vec<Route>,
 }
 
@@ -120,13 +121,14 @@ impl Host<'_> {
         let target = target.or_else(|| routes.destination());
         let mut verdict = Verdict { host: self.name.clone(), ..Verdict::default() };
         let mut new_addresses = BTreeSet::new();
+        let others: BTreeSet<_> = routes.others.iter().map(|live| (live.kind, live.object.key())).collect();
         for live in &self.routes {
             let addresses = BTreeSet::from_iter(live.acceptance(self.snapshot).addresses);
             if live.kind.api() != target {
                 verdict.old_addresses.extend(addresses);
             } else if !addresses.is_empty()
                 && ((routes.ours.is_empty() && followed.is_empty())
-                    || !routes.others.iter().any(|other| other.is(live)))
+                    || !others.contains(&(live.kind, live.object.key())))
             {
                 verdict.new_addresses.extend(addresses.clone());
                 new_addresses.insert(addresses);
@@ -165,24 +167,27 @@ impl<'a> Routes<'a> {
                 |status| Ours {
                     owner: ExposureRoute { exposure: exposure.clone(), route: status.name.clone() },
                     status: status.clone(),
-                    class: ExposureClassSpec::default(),
+                    class: Rc::default(),
                     entries: Vec::new(),
                 },
             ));
         }
-        for (owner, entry, class) in host.entries() {
-            if let Some(route) = ours.iter_mut().find(|known| known.owner.is(&owner)) {
-                route.class = class;
-                route.entries.push(entry);
+        let places: BTreeMap<_, _> =
+            ours.iter().enumerate().map(|(place, route)| (route.owner.key(), place)).collect();
+        for asking in host.entries() {
+            if let Some(&place) = places.get(&asking.owner.key()) {
+                ours[place].entries.push(asking.entry().clone());
+                ours[place].class = asking.class;
             }
         }
+        let listed: BTreeSet<_> = ours.iter().flat_map(Ours::listed).collect();
         let is_followed = |live: &LiveObject| {
             live.is_a_twins() || (live.kind == ChildKind::Ingress && followed.contains(live.object.key()))
         };
         let others = host
             .routes
             .iter()
-            .filter(|live| !is_followed(live) && ours.iter().all(|known| !known.lists(live)))
+            .filter(|live| !is_followed(live) && !listed.contains(&(live.kind, live.object.key().clone())))
             .collect();
         Self { host, ours, followed, others }
     }
@@ -207,7 +212,7 @@ impl<'a> Routes<'a> {
                 snapshot.class_names().into_iter().filter_map(|name| stored_class(&name, snapshot)?.ok());
             classes.find(|class| class.ingress.is_some() && may_share_controller(class, name.as_deref()))
         };
-        self.ours.first().map(|first| first.class.clone()).or_else(of_controller).unwrap_or_default()
+        self.ours.first().map(|first| (*first.class).clone()).or_else(of_controller).unwrap_or_default()
     }
 
     /// Every route must have a twin that is accepted and up to date.
@@ -251,13 +256,15 @@ impl<'a> Routes<'a> {
     fn check_serving(&self, target: RouteApi, verdict: &mut Verdict) {
         let has_certificate =
             self.ours.iter().flat_map(|route| &route.entries).any(|entry| entry.tls.is_some());
+        let at_a_gateway: BTreeMap<_, _> =
+            self.host.gateway_routes().map(|live| ((live.kind, live.object.key().clone()), live)).collect();
         for route in self.ours.iter().filter(|route| route.status.via == Some(target)) {
             let had_default = speaks_nginx(&route.class)
                 && route.status.objects.iter().any(|object| object.kind == "Ingress");
             let loses_it = |entry: &Route| entry.tls.is_none() && !entry.http_only;
             let inherits = route.entries.iter().any(loses_it) && (has_certificate || had_default);
             let asked = route.entries.iter().any(|entry| entry.tls.is_some()).then_some(Https::Asked);
-            let twins: Vec<_> = self.host.gateway_routes().filter(|live| route.lists(live)).collect();
+            let twins: Vec<_> = route.listed().filter_map(|id| at_a_gateway.get(&id).copied()).collect();
             match target {
                 RouteApi::Gateway if !twins.is_empty() => {
                     self.host.check_listeners(
@@ -357,13 +364,12 @@ impl Host<'_> {
 
 impl Ours {
     /// Status decides what is ours, not the label: nothing keeps a twin for an orphan.
-    fn lists(&self, live: &LiveObject) -> bool {
-        self.owner.is_beside(&live.object)
-            && self
-                .status
-                .objects
-                .iter()
-                .any(|listed| listed.kind == live.kind.name() && listed.name == live.object.name())
+    fn listed(&self) -> impl Iterator<Item = (ChildKind, Key)> {
+        let exposure = exposure_key(&self.owner.exposure);
+        let objects = self.status.objects.iter();
+        objects.filter_map(move |object| {
+            Some((ChildKind::from_name(&object.kind)?, exposure.sibling(&object.name)))
+        })
     }
 
     /// Why its requests would fail at the new address.

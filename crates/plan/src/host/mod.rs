@@ -10,29 +10,51 @@ pub(crate) mod guards;
 pub(crate) mod hand_made;
 mod judging;
 mod listeners;
+mod near;
 pub(crate) mod new_side;
 pub(crate) mod old_side;
 mod succession;
 mod verdict;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
 
 pub use behaviour::Expected;
 use portico_api::{ANY_HOST, Dialect, EXPOSURE_LABEL, Exposure, ExposureClassSpec, Route};
-use portico_kit::Object;
+use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
     from_exposure::{Named, Source, templated_host},
+    host::Entry,
     names::{admits, route_name},
 };
 use verdict::Verdict;
 
 use super::{LiveObject, Snapshot, exposure_key, observe::aliased_hosts, owner, policy::class_of};
 
+#[derive(Clone)]
 pub struct Host<'a> {
     pub(crate) name: String,
     pub(crate) snapshot: &'a dyn Snapshot,
     pub(crate) routes: Vec<LiveObject>,
+    /// Where `routes` are only those [near](Self::near) some paths: what stands for the others' guards, if they have any.
+    pub(crate) far_guard: Option<Entry>,
+}
+
+/// An entry of `spec.routes` that asks for a host, whether or not it was given it.
+pub(crate) struct Asking {
+    pub(crate) owner: ExposureRoute,
+    pub(crate) class: Rc<ExposureClassSpec>,
+    place: usize,
+}
+
+impl Asking {
+    pub(crate) fn entry(&self) -> &Route {
+        &self.owner.exposure.spec.routes[self.place]
+    }
 }
 
 /// One of an Exposure's routes.
@@ -53,7 +75,7 @@ impl<'a> Host<'a> {
                 routes.push(live);
             }
         }
-        Self { name: name.to_owned(), snapshot, routes }
+        Self { name: name.to_owned(), snapshot, routes, far_guard: None }
     }
 
     pub(crate) fn of_kind(&self, kind: ChildKind) -> impl Iterator<Item = &LiveObject> + Clone {
@@ -81,28 +103,32 @@ impl<'a> Host<'a> {
         names.iter().map(|name| Host::new(name, self.snapshot)).collect()
     }
 
-    /// Each entry of `spec.routes` that asks for this host, whether or not it was given it.
-    pub(crate) fn entries(&self) -> Vec<(ExposureRoute, Route, ExposureClassSpec)> {
+    pub(crate) fn entries(&self) -> Vec<Asking> {
+        let (exposures, mut classes) = (self.snapshot.exposures_asking(&self.name), BTreeMap::new());
         let mut entries = Vec::new();
-        for exposure in
-            self.snapshot.exposures_asking(&self.name).iter().filter_map(|key| self.snapshot.exposure(key))
-        {
-            for route in exposure.spec.routes.iter().filter(|route| !route.align_only) {
-                let class =
-                    class_of(&exposure, route_name(&exposure, route), self.snapshot).unwrap_or_default();
-                let templated = route.hosts.is_empty().then(|| templated_host(&class, &exposure)).flatten();
-                if route
+        for exposure in &exposures {
+            for (place, entry) in
+                exposure.spec.routes.iter().enumerate().filter(|(_, entry)| !entry.align_only)
+            {
+                let owner = ExposureRoute {
+                    exposure: exposure.clone(),
+                    route: route_name(exposure, entry).to_owned(),
+                };
+                let names = (
+                    &exposure.spec.class_name,
+                    owner.entries().next().and_then(|first| first.class_name.clone()),
+                );
+                let read = || Rc::new(class_of(exposure, &owner.route, self.snapshot).unwrap_or_default());
+                let class = classes.entry(names).or_insert_with(read);
+                let templated = entry.hosts.is_empty().then(|| templated_host(class, exposure)).flatten();
+                if entry
                     .hosts
                     .iter()
-                    .chain(&route.redirect_from)
+                    .chain(&entry.redirect_from)
                     .chain(&templated)
                     .any(|host| *host == self.name)
                 {
-                    let keeper = ExposureRoute {
-                        exposure: exposure.clone(),
-                        route: route_name(&exposure, route).to_owned(),
-                    };
-                    entries.push((keeper, route.clone(), class));
+                    entries.push(Asking { owner, class: class.clone(), place });
                 }
             }
         }
@@ -128,7 +154,12 @@ impl ExposureRoute {
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        self.route == other.route && exposure_key(&self.exposure) == exposure_key(&other.exposure)
+        self.key() == other.key()
+    }
+
+    /// Its Exposure, and its name.
+    pub(crate) fn key(&self) -> (Key, String) {
+        (exposure_key(&self.exposure), self.route.clone())
     }
 
     /// Its entries in `spec.routes`.

@@ -10,6 +10,7 @@ mod istio;
 mod listeners;
 mod openshift;
 mod path;
+mod reach;
 mod served;
 mod service;
 mod twin;

@@ -1,6 +1,6 @@
 //! When a route's objects in an API that it has left may go.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 use portico_api::{Condition, ConditionStatus, HoldReason, RouteApi, RouteStatus};
@@ -8,7 +8,7 @@ use portico_translate::{ChildKind, Lookup};
 
 use super::{Reviewer, status};
 use crate::{
-    Claims, Host, LiveObject, Overlay, Snapshot,
+    Claims, Host, LiveObject, Overlay,
     desired::{ApiObjects, RoutePlan},
     host::{ExposureRoute, doubts},
     observe::{Acceptance, api_of},
@@ -52,13 +52,17 @@ impl Reviewer<'_> {
             let Some((target, retire)) = route.target.as_ref().zip(route.retire.as_ref()) else { continue };
             for old in route.replaced.iter().filter(|old| is_asked(route, old) && !old.held) {
                 let objects = self.kept(route, old.api);
+                let after = retire.after.as_ref().map_or(DEFAULT_WAIT, portico_api::Duration::get);
+                let wait = self.wait(route, old.api, target, after);
+                let goes_on_waiting = self.waiting_since(route, old.api, target.api).is_some()
+                    && wait.is_some_and(|(_, due)| due > self.now);
                 let cause = match report.retirement_holds.iter().find(|(name, _)| *name == route.name) {
                     Some((_, hold)) => Some(hold.clone()),
-                    None => objection(route, &objects, target.api, &overlay, self.now)
+                    None => self
+                        .objection(route, &objects, (target.api, goes_on_waiting), &overlay)
                         .or((!is_ready).then(|| "the Exposure is not ready".to_owned())),
                 };
-                let after = retire.after.as_ref().map_or(DEFAULT_WAIT, portico_api::Duration::get);
-                let wait = if cause.is_none() { self.wait(route, old.api, target, after) } else { None };
+                let wait = wait.filter(|_| cause.is_none());
                 let is_due = wait.is_some_and(|(_, due)| due <= self.now);
                 let cause = match cause {
                     None if is_due => objects.iter().find_map(|live| self.successor_at_old_address(live)),
@@ -111,17 +115,40 @@ impl Reviewer<'_> {
         if acceptance.accepted != ConditionStatus::True || !target.children.iter().all(is_live) {
             return None;
         }
-        let earlier =
-            self.input.earlier_status(&route.name).filter(|earlier| earlier.via == Some(target.api));
-        let stored = earlier
-            .into_iter()
-            .flat_map(|earlier| &earlier.objects)
-            .filter(|object| api_of(object) == Some(old))
-            .find_map(|object| object.retiring_since);
+        let stored = self.waiting_since(route, old, target.api);
         // Stored times have whole seconds; rounding up never cuts the wait short.
         let since =
             stored.or_else(|| Timestamp::from_second(self.now.as_second() + 1).ok()).max(acceptance.since)?;
         Some((since, since.checked_add(after).ok()?))
+    }
+
+    fn waiting_since(&self, route: &RoutePlan, old: RouteApi, target: RouteApi) -> Option<Timestamp> {
+        let earlier = self.input.earlier_status(&route.name).filter(|earlier| earlier.via == Some(target))?;
+        let mut objects = earlier.objects.iter().filter(|object| api_of(object) == Some(old));
+        objects.find_map(|object| object.retiring_since)
+    }
+
+    /// The old route goes only while the verdict on each of its hosts is yes. A host's Move has that verdict for all
+    /// its routes, but may lag. So its no is enough, and its yes only for one that `goes_on_waiting`.
+    fn objection(
+        &self,
+        route: &RoutePlan,
+        old: &[LiveObject],
+        (target, goes_on_waiting): (RouteApi, bool),
+        overlay: &Overlay<'_>,
+    ) -> Option<String> {
+        let hosts: BTreeSet<_> = old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
+        let namespace = self.input.key.namespace();
+        hosts.iter().find_map(|host| {
+            let moves = if self.report.is_forecast { Vec::new() } else { overlay.moves(host) };
+            let own = moves.iter().find(|found| found.key.namespace() == namespace);
+            let cause = match own.map(|found| found.status.causes().first()) {
+                Some(Some(cause)) => cause.to_string(),
+                Some(None) if goes_on_waiting => return None,
+                Some(None) | None => first_blocker(&Host::new(host, overlay), target, namespace, self.now)?,
+            };
+            Some(format!("{host} cannot move: {cause}"))
+        })
     }
 
     /// Another Ingress that would get this one's requests at the old address, past its guard or to a stale backend.
@@ -158,37 +185,16 @@ impl Reviewer<'_> {
     }
 }
 
-/// The old route goes only while the verdict on each of its hosts is yes.
-fn objection(
-    route: &RoutePlan,
-    old: &[LiveObject],
-    target: RouteApi,
-    overlay: &Overlay<'_>,
-    now: Timestamp,
-) -> Option<String> {
-    let hosts: std::collections::BTreeSet<_> =
-        old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
-    let namespace = old.first().map_or("", |live| live.object.namespace());
-    hosts.iter().find_map(|host| {
-        let found = Host::new(host, overlay);
-        let verdict = found.verdict(Some(target));
-        let missing = found
-            .filters()
-            .into_iter()
-            .filter(|(kind, key)| !matches!(overlay.filter(*kind, key), Lookup::Found(())));
-        let missing =
-            missing.map(|(kind, key)| format!("a filter names {kind} {key}, which has not been found"));
-        let moves = overlay.moves(host);
-        let is_verified = moves.iter().any(|found| found.verified.as_ref() == Some(&found.status.digest));
-        let doubts = verdict.doubts.iter().filter(|hold| hold.reason() != HoldReason::Unread || !is_verified);
-        let lapsed = verdict.certificates.iter().filter_map(|secret| doubts::dates(secret, overlay, now).0);
-        let first = verdict
-            .blockers
-            .into_keys()
-            .chain(lapsed)
-            .chain(missing)
-            .chain(doubts.map(|hold| hold.for_readers_in(namespace).to_string()))
-            .next()?;
-        Some(format!("{host} cannot move: {first}"))
-    })
+/// What is in the way of the host's move to `target` at this moment, for readers in `namespace`.
+fn first_blocker(host: &Host<'_>, target: RouteApi, namespace: &str, now: Timestamp) -> Option<String> {
+    let (verdict, snapshot) = (host.verdict(Some(target)), host.snapshot);
+    let filters = host.filters().into_iter();
+    let missing = filters.filter(|(kind, key)| !matches!(snapshot.filter(*kind, key), Lookup::Found(())));
+    let missing = missing.map(|(kind, key)| format!("a filter names {kind} {key}, which has not been found"));
+    let moves = snapshot.moves(&host.name);
+    let is_verified = moves.iter().any(|found| found.verified.as_ref() == Some(&found.status.digest));
+    let doubts = verdict.doubts.iter().filter(|hold| hold.reason() != HoldReason::Unread || !is_verified);
+    let doubts = doubts.map(|hold| hold.for_readers_in(namespace).to_string());
+    let lapsed = verdict.certificates.iter().filter_map(|secret| doubts::dates(secret, snapshot, now).0);
+    verdict.blockers.into_keys().chain(lapsed).chain(missing).chain(doubts).next()
 }

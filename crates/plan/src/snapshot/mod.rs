@@ -2,6 +2,7 @@
 
 mod certificates;
 mod no_cluster;
+mod readings;
 
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ pub use no_cluster::NoCluster;
 use portico_api::{Exposure, ExposureClassSpec, FollowStatus, MoveStatus, StringMap};
 use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
+pub(crate) use readings::CROWD;
+pub use readings::{Reach, Readings};
 
 /// What decides who has a host.
 pub trait Claims {
@@ -74,7 +77,10 @@ pub trait Snapshot: Claims {
     fn exposure(&self, key: &Key) -> Option<Arc<Exposure>>;
 
     /// The Exposures that name `host` or were given it.
-    fn exposures_asking(&self, host: &str) -> Vec<Key>;
+    fn exposures_asking(&self, host: &str) -> Vec<Arc<Exposure>>;
+
+    /// Where what is read from a host's routes is kept between passes.
+    fn reaches(&self) -> &Readings<Reach>;
 
     /// Whether controllers answer what is written. In a forecast they do not, so nothing waits for them.
     fn has_controllers(&self) -> bool;

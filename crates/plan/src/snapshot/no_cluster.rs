@@ -10,7 +10,7 @@ use portico_api::{Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
-use super::{Certificate, LiveObject, Move, NamespaceLabels, Snapshot, Support};
+use super::{Certificate, LiveObject, Move, NamespaceLabels, Reach, Readings, Snapshot, Support};
 use crate::Claims;
 
 /// What lies under users' files, or under a listing: nothing is there, and by default every API is served.
@@ -24,6 +24,7 @@ pub struct NoCluster {
     pub has_route_cors: bool,
     /// By their Secrets.
     pub certificates: BTreeMap<Key, Certificate>,
+    pub reaches: Arc<Readings<Reach>>,
 }
 
 impl Default for NoCluster {
@@ -35,6 +36,7 @@ impl Default for NoCluster {
             unserved: Vec::new(),
             has_route_cors: true,
             certificates: BTreeMap::new(),
+            reaches: Arc::default(),
         }
     }
 }
@@ -134,8 +136,12 @@ impl Snapshot for NoCluster {
         None
     }
 
-    fn exposures_asking(&self, _host: &str) -> Vec<Key> {
+    fn exposures_asking(&self, _host: &str) -> Vec<Arc<Exposure>> {
         Vec::new()
+    }
+
+    fn reaches(&self) -> &Readings<Reach> {
+        &self.reaches
     }
 
     fn has_controllers(&self) -> bool {

@@ -89,6 +89,16 @@ pub(super) fn literal_start(pattern: &str) -> Option<(String, &str)> {
     }
 }
 
+/// What every request for a rule's path starts with, however a proxy reads it: as a pattern or not, in any case,
+/// with or without its escapes, and with its slashes merged. It is in lower case, and has no final slash.
+pub fn plain_start(path: &str) -> String {
+    let pattern = format!("^{}", path.trim_start_matches(ANY_CASE).trim_start_matches('^'));
+    let (start, _) = literal_start(&pattern).filter(|(start, _)| start.starts_with('/')).unwrap_or_default();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_".contains(c);
+    let plain = start.split(|c| !is_plain(c)).next().and_then(|plain| plain.split("//").next());
+    plain.unwrap_or_default().trim_end_matches('/').to_ascii_lowercase()
+}
+
 /// Whether it is a choice at its top, so that an anchor holds for one branch only.
 pub(super) fn has_branches(pattern: &str) -> bool {
     !matches!(Parser::new().parse(pattern), Ok(ref ast) if !matches!(ast, Ast::Alternation(_)))
@@ -138,4 +148,27 @@ pub(super) fn replacement(template: &Template) -> Option<String> {
         _ => None,
     };
     template.0.iter().map(part).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_start_is_never_too_long() {
+        for (path, expected) in [
+            ("/Shop/", "/shop"),
+            ("/api/v1.0", "/api/v1"),
+            ("(?i)^/api(/|$)(.*)", "/api"),
+            ("/apis?", "/api"),
+            ("/a%20b", "/a"),
+            ("/a//b", "/a"),
+            ("/caf\u{e9}", "/caf"),
+            ("/a|/b", ""),
+            ("/a(?!b)", ""),
+            ("api", ""),
+        ] {
+            assert_eq!(plain_start(path), expected, "{path}");
+        }
+    }
 }

@@ -137,12 +137,10 @@ impl Waker {
         let is_followed = |found: &&plan::Move| {
             found.status.vacated.is_some() || found.status.routes.iter().any(|route| route.followed)
         };
-        // A retirement may wait for `verify`, or for a filter.
-        let has_come_on = old
-            .as_ref()
-            .zip(new.as_ref())
-            .is_some_and(|(old, new)| old.verified != new.verified || old.status.phase < new.status.phase);
-        let mut concerning = old.iter().chain(&new).filter(|found| has_come_on || is_followed(found));
+        // A retirement waits for its first cause to go.
+        let [before, after] = [&old, &new]
+            .map(|found| found.as_ref().map(|found| (&found.verified, found.status.causes().first())));
+        let mut concerning = old.iter().chain(&new).filter(|found| before != after || is_followed(found));
         let Some(host) = concerning.next().map(|found| found.status.host.clone()) else { return };
         if new.is_none() {
             self.those(Interest::AwaitsHost(&host), Priority::Bulk);

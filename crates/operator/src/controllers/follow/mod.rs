@@ -7,6 +7,7 @@ mod moves;
 mod pass;
 mod plans;
 mod publisher;
+mod rests;
 mod triggers;
 
 use portico_kit::{Cache, Queue};

@@ -1,6 +1,11 @@
 //! One pass over one group of hosts: plan, write, judge, report.
 
-use std::{collections::BTreeSet, rc::Rc, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use portico_api::Phase;
@@ -11,7 +16,9 @@ use portico_plan::{
     follow::{Following, Group, Judged, Plan, Written},
 };
 
-use super::{absences::Absences, moves::Moves, plans::Plans, publisher::Publisher, triggers::Signals};
+use super::{
+    absences::Absences, moves::Moves, plans::Plans, publisher::Publisher, rests::Rests, triggers::Signals,
+};
 use crate::controllers::{Context, Live, sink::ClusterSink};
 
 pub(super) struct Reconciler<'a> {
@@ -23,6 +30,7 @@ pub(super) struct Reconciler<'a> {
     absences: Absences,
     plans: Plans,
     publisher: Publisher,
+    rests: Rests,
 }
 
 impl<'a> Reconciler<'a> {
@@ -41,10 +49,14 @@ impl<'a> Reconciler<'a> {
             absences: Absences::default(),
             plans: Plans::default(),
             publisher: Publisher::default(),
+            rests: Rests::default(),
         }
     }
 
     pub(super) async fn pass(&self, key: Key) -> Result<Next, Error> {
+        if let Some(left) = self.rests.left(&key) {
+            return Ok(Next::After(left));
+        }
         let Some(group) = self.group_led_by(&key)? else { return Ok(Next::Idle) };
         let moves = Moves { context: self.context, signals: &self.signals };
         if let Some(next) = moves.release(&group, &self.snapshot).await? {
@@ -60,7 +72,12 @@ impl<'a> Reconciler<'a> {
         let written = self.write(&group, &plan, &lingering, &sink).await?;
 
         let judge = || follow::judge(&group, &plan, &written, &self.snapshot, Timestamp::now());
+        let started = Instant::now();
         let mut judged = judge();
+        // A twin may have a path to close, and so never waits.
+        if group.ingresses.is_empty() {
+            self.rests.begin(&key, started.elapsed());
+        }
         while sink.catch_up().await? {
             judged = judge();
         }

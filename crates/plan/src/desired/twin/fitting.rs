@@ -28,9 +28,9 @@ impl RouteInput<'_> {
         api: RouteApi,
         (route, manifests): (&Route, &[Manifest]),
         target: &Target<'_>,
-        old_guards: &[OldGuard],
+        surroundings: (&[Host<'_>], &[OldGuard]),
     ) -> Result<Option<Fitted>, Problem> {
-        let fitted = self.fit_to_the_guards(api, (route, manifests), target, old_guards);
+        let fitted = self.fit_to_the_guards(api, (route, manifests), target, surroundings);
         fitted.map_err(|unfit| match unfit {
             Unfit::Twin(_, problem) => problem,
             Unfit::TooComplex(host) => route.field.child("paths").unsupported(format_args!(
@@ -44,18 +44,18 @@ impl RouteInput<'_> {
         api: RouteApi,
         (route, manifests): (&Route, &[Manifest]),
         target: &Target<'_>,
-        old_guards: &[OldGuard],
+        (hosts, old_guards): (&[Host<'_>], &[OldGuard]),
     ) -> Result<Option<Fitted>, Unfit> {
         let mut old = if old_guards.is_empty() {
             OldSide::default()
         } else {
-            self.old_side(api, self.planned_ingresses(), old_guards)
+            self.old_side(api, self.planned_ingresses(), hosts, old_guards)
         };
         let emit = &|_, route: &Route| emit(route, target);
         let fitted = if let (Target::Gateway(target), Some(settings)) = (target, &self.class.spec.gateway) {
             let has_patterns = target.implementation.abilities().patterns;
             if has_patterns {
-                self.add_routes_on_paper(route, Company::Neighbours, &mut old);
+                self.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
             }
             if old.tables.is_empty() {
                 return Ok(None);
@@ -80,7 +80,7 @@ impl RouteInput<'_> {
             // A neighbour that now takes an odd spelling of the route's own guarded path can go at any moment.
             let (others, mut alone) = (self.accepted_neighbours(&old), OldSide::default());
             if has_patterns && !others.is_empty() {
-                self.add_routes_on_paper(route, Company::Alone, &mut alone);
+                self.add_routes_on_paper(route, hosts, Company::Alone, &mut alone);
             }
             let first = if alone.tables.is_empty() {
                 None

@@ -63,7 +63,8 @@ impl RouteInput<'_> {
         }
         let closed_hosts = closing.iter().map(|old| old.through.clone()).collect();
         if twins.iter().any(is_read) && !old_guards.is_empty() {
-            let findings = self.close_in_place(api, twins, &mut routes, self.old_side(api, None, old_guards));
+            let findings =
+                self.close_in_place(api, twins, &mut routes, self.old_side(api, None, &[], old_guards));
             closing.extend(
                 old_guards.iter().filter(|old| !old.closes_all() && old.closure(findings.iter()).is_some()),
             );

@@ -104,9 +104,10 @@ impl RouteInput<'_> {
         std::iter::once(host).chain(&wildcard).find_map(|on| {
             let is_same_host = on.name == host.name;
             let entries =
-                on.entries().into_iter().filter(|(owner, ..)| !is_same_host || self.may_share(on, owner));
-            let secrets = entries
-                .filter_map(|(owner, entry, _)| Some(own_secret(&owner, entry.tls.as_ref()?, is_same_host)));
+                on.entries().into_iter().filter(|asking| !is_same_host || self.may_share(on, &asking.owner));
+            let secrets = entries.filter_map(|asking| {
+                Some(own_secret(&asking.owner, asking.entry().tls.as_ref()?, is_same_host))
+            });
             let secret = secrets.max().filter(|secret| secret.is_some() || !self.lacks_https_listener())?;
             Some(Tls { secret, ..Tls::default() })
         })
@@ -138,29 +139,27 @@ impl RouteInput<'_> {
             &self.class.spec,
             &host.name,
             &self.route.namespace,
-            exposure_key(&other.exposure).namespace(),
+            other.exposure.metadata.namespace.as_deref().unwrap_or_default(),
         )
     }
 
     /// The routes that would each bring a listener for the host to our Gateway.
     fn sharers(&self, host: &Host<'_>) -> Vec<(ExposureRoute, bool)> {
         let gateway = |class: &ExposureClassSpec| {
-            if class.shared_certificate {
-                None
-            } else {
-                class.gateway.as_ref().map(|gateway| shared_listener_name(gateway, &host.name))
-            }
+            let gateway = class.gateway.as_ref().filter(|_| !class.shared_certificate)?;
+            Some((gateway.namespace.clone(), gateway.name.clone()))
         };
-        let mut sharers = Vec::new();
-        for (owner, entry, class) in host.entries() {
+        let (ours, mut sharers) = (gateway(&self.class.spec), Vec::new());
+        for asking in host.entries() {
+            let (entry, owner) = (asking.entry(), &asking.owner);
             let has_secret = entry.tls.as_ref().is_some_and(|tls| secret_name(&owner.route, tls).is_some());
-            let borrows = speaks_nginx(&class) && !entry.http_only;
+            let borrows = speaks_nginx(&asking.class) && !entry.http_only;
             if (has_secret || borrows)
-                && gateway(&class).is_some()
-                && gateway(&class) == gateway(&self.class.spec)
-                && self.may_share(host, &owner)
+                && ours.is_some()
+                && gateway(&asking.class) == ours
+                && self.may_share(host, owner)
             {
-                sharers.push((owner, has_secret));
+                sharers.push((asking.owner, has_secret));
             }
         }
         sharers

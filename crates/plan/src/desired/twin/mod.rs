@@ -17,6 +17,7 @@ use portico_api::{Reason, RouteApi};
 use portico_translate::{
     Problem,
     emit::{Manifest, Target, emit, gateway::awaited_gate},
+    fit::plain_start,
 };
 
 use super::{ApiObjects, route::RouteInput};
@@ -27,11 +28,13 @@ impl<'a> RouteInput<'a> {
     pub(super) fn twin(&self, api: RouteApi) -> Result<(Vec<Manifest>, ApiObjects), Problem> {
         let (mut route, mut objects) = (self.route.clone(), ApiObjects::new(api));
         let hosts = self.hosts();
+        let near: Vec<_> =
+            hosts.iter().map(|host| host.near(|| self.starts(&host.name), &self.class.spec)).collect();
         portico_translate::nginx::settings::impose(&mut route, &self.class.spec);
         if api == RouteApi::Gateway {
             self.check_one_kind(&hosts)?;
             self.inherit_https(&hosts, &mut route);
-            objects.shadowed = self.drop_shadowed(&hosts, &mut route);
+            objects.shadowed = self.drop_shadowed(&near, &mut route);
             objects.closed.extend(self.close_without_policy(&mut route));
         }
         let target = self.target(api, &route, &hosts)?;
@@ -45,7 +48,7 @@ impl<'a> RouteInput<'a> {
         if route.sites.len() > sites {
             manifests = emit(&route, &target)?;
         }
-        let (old_guards, is_new) = (self.old_guards(api, &hosts), !self.live_apis.contains(&api));
+        let (old_guards, is_new) = (self.old_guards(api, &near), !self.live_apis.contains(&api));
         if is_new {
             self.check_may_start(&old_guards)?;
         }
@@ -57,7 +60,7 @@ impl<'a> RouteInput<'a> {
             }
             manifests = emit(&route, &target)?;
         }
-        let fitted = self.fit(api, (&route, &manifests), &target, &old_guards)?;
+        let fitted = self.fit(api, (&route, &manifests), &target, (&near, &old_guards))?;
         let findings = fitted.iter().flat_map(|fitted| &fitted.closed).map(|(_, finding)| finding);
         let closures: Vec<_> = old_guards.iter().filter_map(|old| old.closure(findings.clone())).collect();
         objects.closed.extend(closures.iter().map(ToString::to_string));
@@ -70,7 +73,8 @@ impl<'a> RouteInput<'a> {
         }
         manifests = planned.map_or(manifests, |twin| twin.manifests);
         if api == RouteApi::Gateway {
-            objects.hand_made = self.hand_made_twins(&hosts, &manifests, old_guards.is_empty())?;
+            let is_unguarded = old_guards.is_empty() && near.iter().all(|host| host.far_guard.is_none());
+            objects.hand_made = self.hand_made_twins(&near, &manifests, is_unguarded)?;
             manifests.retain(|_| objects.hand_made.is_empty());
             self.check_parents_exist(&manifests)?;
             if let Target::Gateway(gateway) = &target {
@@ -84,6 +88,14 @@ impl<'a> RouteInput<'a> {
             self.check_none_is_hand_made(&manifests)?;
         }
         Ok((manifests, objects))
+    }
+
+    /// What the paths start with that it is to have on `host`, or has now.
+    fn starts(&self, host: &str) -> Vec<String> {
+        let planned = self.route.rules().map(|rule| plain_start(&rule.path));
+        let live = self.live.iter().filter(|live| live.hosts().iter().any(|name| name == host));
+        let of_all_paths = self.route.default_backend().map(|_| String::new());
+        planned.chain(of_all_paths).chain(live.flat_map(|live| live.reach(host).starts)).collect()
     }
 
     pub(super) fn hosts(&self) -> Vec<Host<'a>> {

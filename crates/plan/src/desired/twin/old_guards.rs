@@ -1,5 +1,7 @@
 //! The guards at the old address that a route outside Ingress could get round.
 
+use std::cell::LazyCell;
+
 use portico_api::{ExposureClassSpec, RouteApi};
 use portico_translate::{
     ChildKind,
@@ -135,7 +137,7 @@ impl RouteInput<'_> {
                 let counts = |live: &LiveObject| {
                     !(on.name == host.name && self.is_own(live)) && self.counts(api, on, live)
                 };
-                let old = |Guarded { ingress, owner, is_followed, keys, covers_host, is_carried }| {
+                let old = |Guarded { ingress, owner, has_a_route, keys, covers_host, is_carried }| {
                     let is_its_twin = |live: &LiveObject| {
                         let is_its = owner.as_ref().is_some_and(|owner| owner.keeps(live))
                             || twin_of(&live.object).as_ref() == Some(ingress.object.key());
@@ -151,7 +153,7 @@ impl RouteInput<'_> {
                             keys.join(", ")
                         ),
                         ingress: Some(old_side::source(&ingress)),
-                        carriage: match (owner.is_some() || is_followed, is_carried) {
+                        carriage: match (has_a_route, is_carried) {
                             (false, _) => Carriage::NoRoute,
                             (true, false) => Carriage::Impossible,
                             (true, true) if on.routes.iter().any(is_its_twin) => Carriage::Done,
@@ -181,7 +183,8 @@ impl RouteInput<'_> {
 pub(crate) struct Guarded {
     pub(crate) ingress: LiveObject,
     pub(crate) owner: Option<ExposureRoute>,
-    pub(crate) is_followed: bool,
+    /// Whether it is adopted or followed.
+    pub(crate) has_a_route: bool,
     pub(crate) keys: Vec<String>,
     /// Whether a guard covers every path of the host, and no twin of the Ingress could stand in for that.
     pub(crate) covers_host: bool,
@@ -201,27 +204,32 @@ impl Host<'_> {
         // ingress-nginx gives a canary the guards of its main Ingress, and ignores its own.
         let candidates =
             self.of_kind(ChildKind::Ingress).filter(|live| !is_canary(&live.object) && counts(live));
-        let moves = self.snapshot.moves(&self.name);
+        // A crowded host's are long.
+        let moves = LazyCell::new(|| self.snapshot.moves(&self.name));
         let guarded = candidates.filter_map(|live| {
-            let its_move = moves.iter().find(|found| found.followed().any(|key| key == *live.object.key()));
+            let its_move =
+                || moves.iter().find(|found| found.followed().any(|key| key == *live.object.key()));
             let object = format!("Ingress/{}", live.object.name());
             let is_free =
                 |found: &Move| found.status.holds.iter().all(|hold| hold.object.as_ref() != Some(&object));
             let mut guards = on_ingress(&live.object, class);
-            let owner = guards.first().and_then(|_| ExposureRoute::of(live, self.snapshot));
+            if guards.is_empty() {
+                return None;
+            }
+            let owner = ExposureRoute::of(live, self.snapshot);
             let (open, is_carried) = owner
                 .as_ref()
                 .and_then(|owner| desired::carries(owner, api, filters, self.snapshot))
                 .unwrap_or_else(|| {
                     guards.retain(|guard| !is_waived_on(&live.object, class, &guard.key));
-                    if its_move.is_some_and(is_free) { (Vec::new(), true) } else { (guards.clone(), false) }
+                    if its_move().is_some_and(is_free) { (Vec::new(), true) } else { (guards.clone(), false) }
                 });
             // A waived guard may have been replaced by a filter, so its paths stay closed until its twin serves.
             let named = if open.is_empty() { guards } else { open.clone() };
             (!named.is_empty()).then(|| Guarded {
                 ingress: live.clone(),
+                has_a_route: owner.is_some() || its_move().is_some(),
                 owner,
-                is_followed: its_move.is_some(),
                 keys: named.into_iter().map(|guard| guard.key).collect(),
                 covers_host: open.iter().any(|guard| guard.scope == Scope::Host),
                 is_carried,

@@ -36,7 +36,7 @@ pub(super) enum Company {
     Neighbours,
 }
 
-impl<'a> RouteInput<'a> {
+impl RouteInput<'_> {
     /// Its Ingresses as they will be after this pass. Nothing if it has none, or they cannot be kept up to date.
     pub(super) fn planned_ingresses(&self) -> Option<Vec<Ingress>> {
         let first = self.live_in(RouteApi::Ingress).min_by_key(|live| live.object.created())?;
@@ -80,11 +80,12 @@ impl<'a> RouteInput<'a> {
             .ok()
     }
 
-    /// `planned` takes the place of the route's own Ingresses.
-    pub(super) fn old_side(
-        &self,
+    /// `planned` takes the place of the route's own Ingresses, and `near` of the whole hosts of their names.
+    pub(super) fn old_side<'a>(
+        &'a self,
         api: RouteApi,
         planned: Option<Vec<Ingress>>,
+        near: &[Host<'a>],
         old_guards: &[OldGuard],
     ) -> OldSide<'a> {
         let (class, snapshot) = (&self.class.spec, self.input.snapshot);
@@ -101,7 +102,11 @@ impl<'a> RouteInput<'a> {
         let mut old = OldSide { stands_for: stands_for.collect(), ..OldSide::default() };
         let guarded = old_guards.iter().map(|guard| &guard.host);
         for name in self.route.hosts().chain(guarded).collect::<BTreeSet<_>>() {
-            let host = Host::new(name, snapshot);
+            let host = near
+                .iter()
+                .find(|host| host.name == *name)
+                .cloned()
+                .unwrap_or_else(|| Host::new(name, snapshot));
             let mut ingresses = own.clone();
             for live in host
                 .ingresses_around()
@@ -146,15 +151,24 @@ impl<'a> RouteInput<'a> {
     }
 
     /// With no Ingress left to say what a guard covers or where a rewrite leads, the Exposures' routes still do.
-    pub(super) fn add_routes_on_paper(&self, route: &Route, company: Company, old: &mut OldSide<'a>) {
+    pub(super) fn add_routes_on_paper<'a>(
+        &self,
+        route: &Route,
+        hosts: &[Host<'a>],
+        company: Company,
+        old: &mut OldSide<'a>,
+    ) {
         let rewrites = route
             .rules()
             .flat_map(|rule| &rule.features)
             .any(|sourced| matches!(sourced.feature, Feature::Rewrite(_)));
-        for host in self.hosts() {
-            let neighbours = match company {
-                Company::Alone => Vec::new(),
-                Company::Neighbours => self.neighbours_in(RouteApi::Gateway, std::slice::from_ref(&host)),
+        for host in hosts {
+            let (neighbours, far_guard) = match company {
+                Company::Alone => (Vec::new(), None),
+                Company::Neighbours => (
+                    self.neighbours_in(RouteApi::Gateway, std::slice::from_ref(host)),
+                    host.far_guard.as_ref(),
+                ),
             };
             let sites = |route: &Route| {
                 route
@@ -166,10 +180,17 @@ impl<'a> RouteInput<'a> {
             };
             let own = sites(route);
             let is_at_risk = rewrites || (own.len() > 1 && own.contains(&true));
-            if is_at_risk || neighbours.iter().any(|other| sites(other).contains(&true)) {
+            if is_at_risk
+                || far_guard.is_some()
+                || neighbours.iter().any(|other| sites(other).contains(&true))
+            {
                 let routes = || [route].into_iter().chain(&neighbours).map(|route| (source_of(route), route));
-                old.tables.push(OldHost::on_paper(&host.name, |name| fit::table_of(routes(), name)));
-                old.hosts.push(host);
+                let mut table = OldHost::on_paper(&host.name, |name| fit::table_of(routes(), name));
+                if let Some(far_guard) = far_guard {
+                    table.tables[0].entries.insert(0, far_guard.clone());
+                }
+                old.tables.push(table);
+                old.hosts.push(host.clone());
                 old.stands_for.push(Source::clone(&source_of(route)));
             }
         }

@@ -26,6 +26,7 @@ mod server;
 mod services;
 pub mod template;
 mod ticket;
+mod turns;
 mod verdict;
 mod visit;
 

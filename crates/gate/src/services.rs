@@ -19,13 +19,13 @@ use hyper_util::{
     client::legacy::{Client, connect::HttpConnector},
     rt::{TokioExecutor, TokioTimer},
 };
-use parking_lot::Mutex;
 use tokio::time::timeout;
 use tower::Service;
 
 use crate::{
     fault::Fault,
     options::{MAX_HEAD, Options},
+    turns::Turns,
 };
 
 const CONNECT: Duration = Duration::from_secs(5);
@@ -39,14 +39,13 @@ const MAX_BODY: usize = 64 << 10;
 const BODY_TIME: Duration = Duration::from_secs(1);
 
 type Question = Request<Empty<Bytes>>;
-type Counts = Arc<Mutex<HashMap<String, usize>>>;
 
 pub(crate) struct Services {
     client: Client<TimeoutConnector<HttpsConnector<Connector>>, Empty<Bytes>>,
     timeout: Duration,
     max_waiting: usize,
     /// The requests under way, by host and port, by login, and by the URL as it was given.
-    waiting: Counts,
+    waiting: Turns,
 }
 
 impl Services {
@@ -70,12 +69,7 @@ impl Services {
             .http1_max_buf_size(MAX_HEAD)
             .http1_title_case_headers(true)
             .build(connector);
-        Self {
-            client,
-            timeout: options.timeout,
-            max_waiting: options.max_waiting,
-            waiting: Counts::default(),
-        }
+        Self { client, timeout: options.timeout, max_waiting: options.max_waiting, waiting: Turns::default() }
     }
 
     /// The status and headers of the answer. A redirect is not followed. `again` gives the same question once more.
@@ -87,12 +81,12 @@ impl Services {
     ) -> Result<Parts, Fault> {
         // One service may answer under each of many hosts' names, by one `url` with a variable. So may several.
         let turn = [
-            self.turn(server_of(question.uri()), self.max_waiting)?,
-            self.turn(login.to_owned(), self.max_waiting)?,
-            self.turn(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?,
+            self.waiting.take(server_of(question.uri()), self.max_waiting)?,
+            self.waiting.take(login.to_owned(), self.max_waiting)?,
+            self.waiting.take(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?,
         ];
-        let answer =
-            timeout(self.timeout, self.send(question, again)).await.map_err(|_| Fault::Timeout)??;
+        let answer = turn[0].paced(|| self.send(question, again));
+        let answer = timeout(self.timeout, answer).await.map_err(|_| Fault::Timeout)??;
         let (head, body) = answer.into_parts();
         if !body.is_end_stream() {
             tokio::spawn(async move {
@@ -115,33 +109,6 @@ impl Services {
             answer = self.client.request(again()?).await;
         }
         answer.map_err(|error| Fault::Unreachable(root_cause(&error)))
-    }
-
-    /// No request queues for a turn, so a slow service cannot take up all of the gate's connections.
-    fn turn(&self, server: String, most: usize) -> Result<Turn, Fault> {
-        let mut waiting = self.waiting.lock();
-        let count = waiting.entry(server.clone()).or_default();
-        if *count >= most {
-            return Err(Fault::Busy);
-        }
-        *count += 1;
-        Ok(Turn { server, waiting: self.waiting.clone() })
-    }
-}
-
-/// One request's place among those that wait for a server.
-struct Turn {
-    server: String,
-    waiting: Counts,
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        let mut waiting = self.waiting.lock();
-        match waiting.get_mut(&self.server) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(waiting.remove(&self.server)),
-        }
     }
 }
 

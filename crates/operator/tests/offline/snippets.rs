@@ -1,7 +1,7 @@
 //! Which snippets following carries, and which hold.
 
 use crate::{
-    neighbours::{CLASS, ingress},
+    neighbours::{CLASS, answers, ingress},
     support::portico,
 };
 
@@ -92,4 +92,39 @@ fn a_snippets_variables_are_those_of_the_path_and_of_the_snippet() {
         values(&[ingress("shop/main", "a.test", "/", &[("configuration-snippet", copied), SIGN_IN[0]])]),
         [""; 0]
     );
+}
+
+#[test]
+fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
+    let objects = [
+        ingress("shop/shop", "a.test", "/", &[("app-root", "/start"), ("from-to-www-redirect", "true")]),
+        ingress("shop/api", "a.test", "/api", &[("enable-cors", "true"), ("proxy-body-size", "8m")]),
+        ingress("shop/admin", "a.test", "/admin", &[("whitelist-source-range", "192.0.2.0/24")]),
+        ingress("shop/old", "b.test", "/old(/|$)(.*)", &[("rewrite-target", "/$2")]),
+        ingress("shop/rpc", "c.test", "/", &[("backend-protocol", "GRPC")]),
+    ];
+    let urls = [
+        "http://c.test/a.B/C",
+        "http://a.test/x",
+        "https://a.test/api",
+        "http://a.test/admin/x",
+        "http://b.test/OLD/x",
+    ];
+    for (implementation, list, is_held) in [
+        ("Traefik", "~*bot,curl", false),
+        ("EnvoyGateway", "~*bot,curl", false),
+        ("Standard", "~*bot,curl", true),
+        ("Traefik", "~*bot(?!any)", true),
+    ] {
+        let settings = format!("settings: {{block-user-agents: '{list}'}}");
+        let class = CLASS.replace("settings: {}", &settings).replace("Traefik", implementation);
+        let input: Vec<_> = objects.iter().map(ToString::to_string).chain([class.clone()]).collect();
+        let output = portico(&["render", "-f", "-"], input.join("\n---\n"));
+        assert_eq!(output.code == 1, is_held, "{implementation}, {list}: {}", output.stderr);
+        for (agent, is_served) in [("User-Agent: A-Bot/1", false), ("User-Agent: Browser", !is_held)] {
+            for answer in answers(&class, &objects, &[&urls[..], &["-H", agent]].concat()) {
+                assert_eq!(answer["forward"].is_object(), is_served, "{implementation}, {agent}: {answer}");
+            }
+        }
+    }
 }

@@ -24,6 +24,8 @@ pub(super) struct Manner<'a> {
     pub(super) max_length: Option<u64>,
     /// Plain HTTP is redirected to HTTPS.
     pub(super) redirects: bool,
+    /// The controller refuses the client, before any annotation has an effect.
+    pub(super) is_blocked: bool,
     /// What a snippet's `$service_name` stands for, if the snippet has such variables and that is certain.
     pub(super) service: Option<&'a IngressServiceBackend>,
 }
@@ -41,6 +43,7 @@ impl Followed<'_> {
             by_paths.entry(entry.paths.to_string()).or_default().push(*entry);
         }
 
+        let blocked = nginx::block_lists::conditions(self.settings);
         let (mut all, mut seen) = (Vec::new(), HashSet::new());
         for entry in answering {
             let mut others =
@@ -65,10 +68,10 @@ impl Followed<'_> {
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
                 let service =
                     rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
-                all.push((
-                    Manner { guards: &entry.guards, max_length: entry.max_length, redirects, service },
-                    rule,
-                ));
+                let is_blocked = entry.action == host::Action::Respond(403)
+                    && blocked.iter().any(|test| entry.conditions.contains(test));
+                let (guards, max_length) = (&entry.guards, entry.max_length);
+                all.push((Manner { guards, max_length, redirects, is_blocked, service }, rule));
             }
         }
         all

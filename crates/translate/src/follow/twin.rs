@@ -74,6 +74,9 @@ impl Followed<'_> {
         let lacks_passthrough =
             !host.is_passed_through && host.entries.iter().any(|entry| passed_to(entry).is_some());
 
+        // That alone decides the kind of route.
+        let mut protocol = usual.features.clone();
+        protocol.retain(|sourced| sourced.feature == Feature::Protocol(Protocol::Grpc));
         let (mut manners, mut sites) = (Vec::new(), Vec::new());
         for (manner, mut rule) in rules {
             let conduct = conducts.get(&self.constants(manner)).unwrap_or(usual);
@@ -81,7 +84,7 @@ impl Followed<'_> {
                 Some(method) if rule.backends().is_empty() => conduct.by_method.get(method),
                 _ => None,
             };
-            let features = answer.unwrap_or(&conduct.features);
+            let features = if manner.is_blocked { &protocol } else { answer.unwrap_or(&conduct.features) };
             let place = manners.iter().position(|known| *known == (manner, features)).unwrap_or_else(|| {
                 sites.push(self.site(&bare, host, manner, features));
                 manners.push((manner, features));

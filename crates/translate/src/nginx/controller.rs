@@ -252,5 +252,7 @@ pub(crate) fn subtract(
 
 /// Whether a followed Ingress's twin refuses what this guard among the settings does.
 pub(crate) fn is_carried(settings: &StringMap, key: &str) -> bool {
-    key == "proxy-body-size" || guard(settings, key).is_some()
+    key == "proxy-body-size"
+        || guard(settings, key).is_some()
+        || super::block_lists::condition(settings, key).is_some()
 }

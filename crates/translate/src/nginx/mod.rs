@@ -3,6 +3,7 @@
 
 mod addresses;
 mod basic_auth;
+pub(crate) mod block_lists;
 mod body_size;
 pub mod canary;
 mod caveat;

@@ -13,6 +13,7 @@ pub(super) const WITH_AN_EFFECT: &[(Sort, &[(&str, &str)])] = &[
     (Sort::Carried, &[
         ("add-headers", ""), ("allow-cross-namespace-resources", "false"), ("allow-snippet-annotations", "false"),
         ("annotation-value-word-blocklist", ""), ("annotations-risk-level", "High"), ("block-cidrs", ""),
+        ("block-referers", ""), ("block-user-agents", ""),
         ("denylist-source-range", ""), ("enable-underscores-in-headers", "false"), ("force-ssl-redirect", "false"),
         ("global-auth-always-set-cookie", "false"), ("global-auth-method", ""), ("global-auth-request-redirect", ""),
         ("global-auth-response-headers", ""), ("global-auth-signin", ""), ("global-auth-signin-redirect-param", "rd"),
@@ -53,7 +54,7 @@ pub(super) const WITH_AN_EFFECT: &[(Sort, &[(&str, &str)])] = &[
         ("ssl-dh-param", ""), ("ssl-early-data", "false"), ("use-http2", "true"), ("use-port-in-redirects", "false"),
     ]),
     (Sort::Holds, &[
-        ("block-referers", ""), ("block-user-agents", ""), ("custom-http-errors", ""), ("enable-modsecurity", "false"),
+        ("custom-http-errors", ""), ("enable-modsecurity", "false"),
         ("enable-owasp-modsecurity-crs", "false"), ("global-auth-snippet", ""), ("http-snippet", ""),
         ("limit-conn-zone-variable", "$binary_remote_addr"), ("limit-rate", "0"), ("location-snippet", ""),
         ("main-snippet", ""), ("modsecurity-snippet", ""), ("no-tls-redirect-locations", ACME),

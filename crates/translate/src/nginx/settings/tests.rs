@@ -11,7 +11,7 @@ use crate::{
 };
 
 const CARRIED: &str = "add-headers allow-cross-namespace-resources allow-snippet-annotations
-    annotation-value-word-blocklist annotations-risk-level block-cidrs denylist-source-range
+    annotation-value-word-blocklist annotations-risk-level block-cidrs block-referers block-user-agents denylist-source-range
     enable-underscores-in-headers force-ssl-redirect global-auth-always-set-cookie global-auth-method
     global-auth-request-redirect global-auth-response-headers global-auth-signin global-auth-signin-redirect-param
     global-auth-url hide-headers hsts hsts-include-subdomains hsts-max-age hsts-preload http-redirect-code
@@ -25,7 +25,7 @@ const HARMLESS: &str = "bind-address client-body-timeout client-header-timeout c
     proxy-real-ip-cidr proxy-request-buffering proxy-send-timeout retry-non-idempotent service-upstream ssl-dh-param
     ssl-early-data use-gzip use-http2 use-port-in-redirects use-proxy-protocol";
 /// Each with a value that has an effect.
-const HOLDS: &str = "block-referers block-user-agents custom-http-errors=404 enable-modsecurity
+const HOLDS: &str = "custom-http-errors=404 enable-modsecurity
     enable-owasp-modsecurity-crs global-auth-snippet http-snippet limit-conn-zone-variable=$http_x limit-rate
     location-snippet main-snippet modsecurity-snippet no-tls-redirect-locations=/a proxy-add-original-uri-header
     proxy-cookie-domain proxy-cookie-path proxy-redirect-from proxy-redirect-to relative-redirects server-snippet

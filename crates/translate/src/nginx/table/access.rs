@@ -8,12 +8,11 @@ use super::{
 };
 use crate::{
     host::{Addresses, DEFAULT_BODY_SIZE, Guard},
-    nginx::{PREFIX, login, parse_size, snippet::copies::question_headers},
+    nginx::{PREFIX, block_lists, login, parse_size, snippet::copies::question_headers},
 };
 
 /// Settings that may refuse any request, in ways that a table cannot tell.
-const OPAQUE_SETTINGS: [&str; 5] =
-    ["block-referers", "block-user-agents", "http-snippet", "main-snippet", "plugins"];
+const OPAQUE_SETTINGS: [&str; 3] = ["http-snippet", "main-snippet", "plugins"];
 /// Settings whose items reach nginx unchecked. If it refuses one, it goes on with the list that it had before.
 const LISTS: [&str; 3] = ["block-cidrs", "denylist-source-range", "whitelist-source-range"];
 
@@ -174,7 +173,11 @@ fn firewall(ingress: &Admitted<'_>, settings: Settings<'_>) -> Option<Guard> {
 pub(super) fn of_controller(settings: Settings<'_>) -> impl Iterator<Item = Guard> {
     let opaque = OPAQUE_SETTINGS.into_iter().filter(move |key| settings.text(key).is_some());
     let unread = LISTS.into_iter().filter(move |key| Addresses::parse(settings.items(key)).is_none());
-    opaque.chain(unread).map(opaque_setting)
+    let unsaid = block_lists::KEYS
+        .into_iter()
+        .map(|(key, _)| key)
+        .filter(move |key| settings.text(key).is_some() && block_lists::condition(settings.0, key).is_none());
+    unsaid.chain(opaque).chain(unread).map(opaque_setting)
 }
 
 pub(super) fn opaque_annotation(name: &str) -> Guard {

@@ -18,6 +18,7 @@ use crate::{
         self, Action, Backend, Condition, Entry, Forward, Guard, Part, Paths, Pattern, Rewrite, Scheme,
         Source, Subject,
     },
+    nginx::block_lists,
     nginx::snippet::{
         script::{Effect, Names, Place, Script, Step, When},
         variables,
@@ -52,7 +53,7 @@ fn www_redirect(controller: &Controller<'_>, to: &str, ingress: &Admitted<'_>) -
         entries.push(Entry { conditions: vec![told], ..redirect(Part::Text("https".into())) });
     }
     entries.push(redirect(Part::Scheme));
-    entries
+    block_lists::in_front_of(entries, controller.settings.0)
 }
 
 struct Builder<'c, 'a> {
@@ -139,6 +140,7 @@ impl<'c, 'a> Builder<'c, 'a> {
             }
         }
         let entries = positive::with_named_methods(entries).into_iter().flat_map(positive::by_method);
+        let entries = block_lists::in_front_of(entries.collect(), self.controller.settings.0);
         self.passthrough().into_iter().chain(entries).collect()
     }
 

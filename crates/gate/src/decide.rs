@@ -11,8 +11,8 @@ use crate::{
     keyring::Keyring,
     metrics::Metrics,
     options::Options,
-    question::{MARK, question},
-    services::{Services, server_of},
+    question::{MARK, destination, question},
+    services::{Asker, Services, server_of},
     template::Values,
     ticket::{GatewayKind, Ticket},
     verdict::Verdict,
@@ -80,12 +80,9 @@ impl Gate {
         if visit.comes_from(&ticket.claim.exempt) {
             return Verdict::admit(&login, Values { visit, answer: &HeaderMap::new() });
         }
-        let first = question(&login, visit)?;
-        *server = server_of(first.uri());
-        let answer = self
-            .services
-            .ask(first, || question(&login, visit), (&ticket.claim.settings, &login.url))
-            .await?;
+        *server = server_of(&destination(&login, visit)?.0);
+        let asker = Asker { server, login: &ticket.claim.settings, url: &login.url };
+        let answer = self.services.ask(asker, || question(&login, visit)).await?;
         Verdict::of_answer(&login, answer.status, Values { visit, answer: &answer.headers })
     }
 

@@ -32,8 +32,8 @@ const ALWAYS: [(&str, &str); 6] = [
 ];
 const WITH_A_METHOD: [(&str, &str); 2] = [("x-original-uri", "$request_uri"), ("x-scheme", "$scheme")];
 
-pub(crate) fn question(login: &Login, visit: &Visit) -> Result<Request<Empty<Bytes>>, Fault> {
-    let values = Values { visit, answer: &HeaderMap::new() };
+/// Where to ask, and the Host header for that.
+pub(crate) fn destination(login: &Login, visit: &Visit) -> Result<(Uri, String), Fault> {
     let url = AuthUrl::parse(&login.url).ok_or(Fault::Settings)?;
     let mut host = url.name.to_owned();
     if url.follows_the_request {
@@ -43,9 +43,13 @@ pub(crate) fn question(login: &Login, visit: &Visit) -> Result<Request<Empty<Byt
         }
         host.push_str(&visit.host);
     }
+    Ok((uri(url, &host, Values { visit, answer: &HeaderMap::new() })?, host))
+}
 
+pub(crate) fn question(login: &Login, visit: &Visit) -> Result<Request<Empty<Bytes>>, Fault> {
+    let (values, (uri, host)) = (Values { visit, answer: &HeaderMap::new() }, destination(login, visit)?);
     let mut request = Request::new(Empty::new());
-    *request.uri_mut() = uri(url, &host, values)?;
+    *request.uri_mut() = uri;
     if let Some(method) = &login.method {
         *request.method_mut() = Method::try_from(method.as_str()).map_err(|_| Fault::Settings)?;
     }

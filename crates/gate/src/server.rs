@@ -132,7 +132,8 @@ impl Server {
         let (head, body) = request.into_parts();
         let is_stopping = self.is_stopping.load(Ordering::Relaxed);
         let mut response = match head.uri.path() {
-            CHECK_PATH => return ext_authz::answer(&self.gate, body).await,
+            // Boxed, or each of Traefik's connections would keep room for it.
+            CHECK_PATH => return Box::pin(ext_authz::answer(&self.gate, body)).await,
             "/healthz" => text(StatusCode::OK, "ok\n".into()),
             // The operator seals with a key once it is named here.
             "/readyz" => match self.gate.keys.ids() {

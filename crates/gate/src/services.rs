@@ -40,11 +40,19 @@ const BODY_TIME: Duration = Duration::from_secs(1);
 
 type Question = Request<Empty<Bytes>>;
 
+/// What a request shares its limits by.
+pub(crate) struct Asker<'a> {
+    /// As [`server_of`] gives it.
+    pub(crate) server: &'a str,
+    pub(crate) login: &'a str,
+    /// As it was given, with its variables.
+    pub(crate) url: &'a str,
+}
+
 pub(crate) struct Services {
     client: Client<TimeoutConnector<HttpsConnector<Connector>>, Empty<Bytes>>,
     timeout: Duration,
     max_waiting: usize,
-    /// The requests under way, by host and port, by login, and by the URL as it was given.
     waiting: Turns,
 }
 
@@ -72,20 +80,19 @@ impl Services {
         Self { client, timeout: options.timeout, max_waiting: options.max_waiting, waiting: Turns::default() }
     }
 
-    /// The status and headers of the answer. A redirect is not followed. `again` gives the same question once more.
+    /// The status and headers of the answer. A redirect is not followed. The question is made only when it is sent.
     pub(crate) async fn ask(
         &self,
-        question: Question,
-        again: impl FnOnce() -> Result<Question, Fault>,
-        (login, url): (&str, &str),
+        Asker { server, login, url }: Asker<'_>,
+        question: impl Fn() -> Result<Question, Fault>,
     ) -> Result<Parts, Fault> {
         // One service may answer under each of many hosts' names, by one `url` with a variable. So may several.
         let turn = [
-            self.waiting.take(server_of(question.uri()), self.max_waiting)?,
+            self.waiting.take(server.to_owned(), self.max_waiting)?,
             self.waiting.take(login.to_owned(), self.max_waiting)?,
             self.waiting.take(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?,
         ];
-        let answer = turn[0].paced(|| self.send(question, again));
+        let answer = turn[0].paced(|| Box::pin(self.send(question)));
         let answer = timeout(self.timeout, answer).await.map_err(|_| Fault::Timeout)??;
         let (head, body) = answer.into_parts();
         if !body.is_end_stream() {
@@ -99,14 +106,14 @@ impl Services {
 
     async fn send(
         &self,
-        question: Question,
-        again: impl FnOnce() -> Result<Question, Fault>,
+        question: impl Fn() -> Result<Question, Fault>,
     ) -> Result<Response<Incoming>, Fault> {
-        let may_repeat = question.method().is_idempotent();
-        let mut answer = self.client.request(question).await;
+        let first = question()?;
+        let may_repeat = first.method().is_idempotent();
+        let mut answer = self.client.request(first).await;
         // The server may have closed a kept connection just as we took it.
         if may_repeat && answer.as_ref().is_err_and(|error| !error.is_connect()) {
-            answer = self.client.request(again()?).await;
+            answer = self.client.request(question()?).await;
         }
         answer.map_err(|error| Fault::Unreachable(root_cause(&error)))
     }

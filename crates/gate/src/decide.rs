@@ -12,7 +12,7 @@ use crate::{
     metrics::Metrics,
     options::Options,
     question::{MARK, destination, question},
-    services::{Asker, Services, server_of},
+    services::{Limits, Services, server_of},
     template::Values,
     ticket::{GatewayKind, Ticket},
     verdict::Verdict,
@@ -81,8 +81,8 @@ impl Gate {
             return Verdict::admit(&login, Values { visit, answer: &HeaderMap::new() });
         }
         *server = server_of(&destination(&login, visit)?.0);
-        let asker = Asker { server, login: &ticket.claim.settings, url: &login.url };
-        let answer = self.services.ask(asker, || question(&login, visit)).await?;
+        let limits = Limits { server, login: &ticket.claim.settings, url: &login.url };
+        let answer = self.services.ask(limits, || question(&login, visit)).await?;
         Verdict::of_answer(&login, answer.status, Values { visit, answer: &answer.headers })
     }
 

@@ -22,6 +22,7 @@ mod login;
 mod metrics;
 mod options;
 mod question;
+mod resolver;
 mod server;
 mod services;
 pub mod template;

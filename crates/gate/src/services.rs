@@ -25,6 +25,7 @@ use tower::Service;
 use crate::{
     fault::Fault,
     options::{MAX_HEAD, Options},
+    resolver::Resolver,
     turns::Turns,
 };
 
@@ -41,9 +42,10 @@ const BODY_TIME: Duration = Duration::from_secs(1);
 type Question = Request<Empty<Bytes>>;
 
 /// What a request shares its limits by.
-pub(crate) struct Asker<'a> {
+pub(crate) struct Limits<'a> {
     /// As [`server_of`] gives it.
     pub(crate) server: &'a str,
+    /// Its sealed settings.
     pub(crate) login: &'a str,
     /// As it was given, with its variables.
     pub(crate) url: &'a str,
@@ -58,7 +60,7 @@ pub(crate) struct Services {
 
 impl Services {
     pub(crate) fn new(options: &Options) -> Self {
-        let mut tcp = HttpConnector::new();
+        let mut tcp = HttpConnector::new_with_resolver(Resolver::default());
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_connect_timeout(Some(CONNECT));
@@ -83,22 +85,20 @@ impl Services {
     /// The status and headers of the answer. A redirect is not followed. The question is made only when it is sent.
     pub(crate) async fn ask(
         &self,
-        Asker { server, login, url }: Asker<'_>,
+        Limits { server, login, url }: Limits<'_>,
         question: impl Fn() -> Result<Question, Fault>,
     ) -> Result<Parts, Fault> {
         // One service may answer under each of many hosts' names, by one `url` with a variable. So may several.
-        let turn = [
-            self.waiting.take(server.to_owned(), self.max_waiting)?,
-            self.waiting.take(login.to_owned(), self.max_waiting)?,
-            self.waiting.take(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?,
-        ];
-        let answer = turn[0].paced(|| Box::pin(self.send(question)));
+        let at_server = self.waiting.take(server.to_owned(), self.max_waiting)?;
+        let of_login = self.waiting.take(login.to_owned(), self.max_waiting)?;
+        let of_url = self.waiting.take(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?;
+        let answer = at_server.paced(|| Box::pin(self.send(question)));
         let answer = timeout(self.timeout, answer).await.map_err(|_| Fault::Timeout)??;
         let (head, body) = answer.into_parts();
         if !body.is_end_stream() {
             tokio::spawn(async move {
                 let _ = timeout(BODY_TIME, Limited::new(body, MAX_BODY).collect()).await;
-                drop(turn);
+                drop((at_server, of_login, of_url));
             });
         }
         Ok(head)
@@ -135,14 +135,14 @@ fn root_cause(mut error: &dyn Error) -> String {
 /// Connects to the address that a server was given, or else to what its name resolves to.
 #[derive(Clone)]
 struct Connector {
-    tcp: HttpConnector,
+    tcp: HttpConnector<Resolver>,
     addresses: Arc<HashMap<String, SocketAddr>>,
 }
 
 impl Service<Uri> for Connector {
-    type Response = <HttpConnector as Service<Uri>>::Response;
-    type Error = <HttpConnector as Service<Uri>>::Error;
-    type Future = <HttpConnector as Service<Uri>>::Future;
+    type Response = <HttpConnector<Resolver> as Service<Uri>>::Response;
+    type Error = <HttpConnector<Resolver> as Service<Uri>>::Error;
+    type Future = <HttpConnector<Resolver> as Service<Uri>>::Future;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
         self.tcp.poll_ready(context)

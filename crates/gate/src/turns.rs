@@ -26,12 +26,13 @@ struct UnderWay {
 /// One request's place among them.
 pub(crate) struct Turn {
     name: String,
-    lanes: Arc<Semaphore>,
+    /// Absent if so many wait that further ones might be refused.
+    lanes: Option<Arc<Semaphore>>,
     all: Turns,
 }
 
 impl Turns {
-    /// No request queues for a turn, so a slow service cannot take up all of the gate's connections.
+    /// Past `most` it fails at once, so a slow service cannot take up all of the gate's connections.
     pub(crate) fn take(&self, name: String, most: usize) -> Result<Turn, Fault> {
         let mut all = self.0.lock();
         let first = || UnderWay { count: 0, lanes: Arc::new(Semaphore::new(LANES)) };
@@ -40,14 +41,18 @@ impl Turns {
             return Err(Fault::Busy);
         }
         under_way.count += 1;
-        Ok(Turn { name, lanes: under_way.lanes.clone(), all: self.clone() })
+        let lanes = (under_way.count <= most / 2).then(|| under_way.lanes.clone());
+        Ok(Turn { name, lanes, all: self.clone() })
     }
 }
 
 impl Turn {
     /// Calls `send` once it has a lane.
     pub(crate) async fn paced<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
-        let lane = timeout(PATIENCE, self.lanes.acquire()).await;
+        let lane = match &self.lanes {
+            Some(lanes) => timeout(PATIENCE, lanes.acquire()).await.ok(),
+            None => None,
+        };
         let mut answer = pin!(send());
         if let Ok(quick) = timeout(QUICK, &mut answer).await {
             return quick;
@@ -92,7 +97,7 @@ mod tests {
         for request in &mut burst {
             assert!(request.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
         }
-        assert_eq!(sent.available_permits(), LANES);
+        assert_eq!(sent.available_permits(), LANES + 50, "those past half the limit do not wait");
         assert!(matches!(turns.take("sso".into(), 100), Err(Fault::Busy)));
 
         for request in burst {

@@ -29,7 +29,7 @@ pub(crate) struct Stage {
 pub(crate) struct Item {
     pub(crate) metadata: Metadata,
     #[serde(default)]
-    status: Status,
+    status: Conditions,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,7 +44,7 @@ pub(crate) struct Metadata {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct Conditions {
     conditions: Vec<Condition>,
 }
 

@@ -25,7 +25,7 @@ pub struct Alignment {
 #[serde(default)]
 struct HostsAndPaths {
     rules: Vec<Rule>,
-    tls: Vec<Tls>,
+    tls: Vec<HostsWithSecret>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ struct Path {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Tls {
+struct HostsWithSecret {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     hosts: Vec<String>,
     #[serde(flatten)]
@@ -73,7 +73,7 @@ impl Path {
     }
 }
 
-impl Tls {
+impl HostsWithSecret {
     fn covers(&self, host: &str) -> bool {
         let parent = host.split_once('.').map(|(_, parent)| parent);
         (self.hosts.is_empty() && host.is_empty())
@@ -173,14 +173,14 @@ fn move_tls(spec: &mut HostsAndPaths, left: &[String], host: &str) {
     {
         if spec.tls[had].hosts.is_empty() {
             // An entry with no hosts is the fallback for all of them, and stays that.
-            spec.tls.push(Tls { hosts: vec![host.to_owned()], ..spec.tls[had].clone() });
+            spec.tls.push(HostsWithSecret { hosts: vec![host.to_owned()], ..spec.tls[had].clone() });
         } else {
             spec.tls[had].hosts.push(host.to_owned());
         }
     }
     let HostsAndPaths { rules, tls } = spec;
     let needed = |name: &String| {
-        let alone = Tls { hosts: vec![name.clone()], rest: Map::new() };
+        let alone = HostsWithSecret { hosts: vec![name.clone()], rest: Map::new() };
         !left.contains(name) || rules.iter().any(|rule| alone.covers(&rule.host))
     };
     tls.retain_mut(|entry| {

@@ -142,17 +142,21 @@ pub(crate) fn check(
 }
 
 /// What to do with a live object of ours that has come to use another namespace's name. Its plan is then refused.
-pub enum Step {
+pub enum ClashRemedy {
     Close(Value),
     Delete,
 }
 
-pub fn step(live: &LiveObject, snapshot: &dyn Snapshot) -> Option<Step> {
+pub fn step(live: &LiveObject, snapshot: &dyn Snapshot) -> Option<ClashRemedy> {
     let object = stored(live.kind, &live.object);
     if !live.is_ours() || !is_joined(&object, snapshot) || clash(&object, snapshot).is_none() {
         return None;
     }
-    if live.kind.carries_traffic() { closing::for_good(live).map(Step::Close) } else { Some(Step::Delete) }
+    if live.kind.carries_traffic() {
+        closing::for_good(live).map(ClashRemedy::Close)
+    } else {
+        Some(ClashRemedy::Delete)
+    }
 }
 
 /// The other namespaces that could use a name which `one` has and `other` has not.

@@ -50,7 +50,7 @@ pub use report::Report;
 pub use review::{Progress, Review, api_of, events, is_migrating, may_be_moving};
 pub use settling::{Unsettled, as_accepted, settle};
 pub use snapshot::{
-    Certificate, Certificates, Claims, LiveObject, NamespaceLabels, NoCluster, Reach, Readings, Snapshot,
+    Certificate, Certificates, Claims, LiveObject, NamespaceLabels, NoCluster, Outline, Readings, Snapshot,
     Support,
 };
 pub use write::{Change, Recorder, Sink, ca_copy_patch};

@@ -95,7 +95,7 @@ fn gateways_of(route: &Object, snapshot: &dyn Snapshot) -> Vec<(Key, Option<Stri
 }
 
 /// What a policy needs next.
-pub enum Step {
+pub enum PolicyNeed {
     Nothing,
     Hold,
     /// Someone has deleted it, so its route must first get this patch.
@@ -103,18 +103,18 @@ pub enum Step {
     Release,
 }
 
-pub fn step(policy: &LiveObject, snapshot: &dyn Snapshot) -> Step {
+pub fn step(policy: &LiveObject, snapshot: &dyn Snapshot) -> PolicyNeed {
     let (object, read) = (&policy.object, stored(policy.kind, &policy.object));
     let is_kept = policy.is_ours() && (object.controller().is_some() || twin_of(object).is_some());
     let is_a_guard = policy.kind == ChildKind::SecurityPolicy
         || ["rateLimit", "requestBuffer"].iter().any(|field| read.spec.get(field).is_some());
     if !is_kept || !is_a_guard || grace::unused_since(object).is_some() {
-        return Step::Release;
+        return PolicyNeed::Release;
     }
     if object.deleted().is_none() {
-        return Step::Hold;
+        return PolicyNeed::Hold;
     }
-    let mut step = Step::Release;
+    let mut step = PolicyNeed::Release;
     for target in read.spec["targetRefs"].as_array().into_iter().flatten() {
         let found = target["kind"].as_str().and_then(ChildKind::from_name).zip(target["name"].as_str());
         let Some(route) = found.and_then(|(kind, name)| {
@@ -125,10 +125,10 @@ pub fn step(policy: &LiveObject, snapshot: &dyn Snapshot) -> Step {
         let open = stored(route.kind, &route.object);
         let closed = fit::closed(&open).spec;
         if closed != open.spec && route.is_ours() {
-            return Step::Close(route, json!({"spec": closed}));
+            return PolicyNeed::Close(route, json!({"spec": closed}));
         }
         if !is_observed(&route.object) {
-            step = Step::Nothing;
+            step = PolicyNeed::Nothing;
         }
     }
     step

@@ -14,7 +14,7 @@ use crate::{
 pub struct Report<'a> {
     pub plan: &'a Plan,
     /// The first refusal in each step.
-    pub(crate) refusals: Vec<(Step<'a>, Problem)>,
+    pub(crate) refusals: Vec<(Writing<'a>, Problem)>,
     /// The twins that are not up to date, and what was found of the guards on their hosts.
     pub(crate) stale_twins: Vec<StaleTwin>,
     /// The objects that are closed altogether, for lack of what binds their route now.
@@ -31,7 +31,7 @@ pub struct Report<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Step<'a> {
+pub(crate) enum Writing<'a> {
     /// Writing the Service, or removing something. A refusal freezes everything.
     Exposure,
     Route(&'a str),
@@ -54,23 +54,23 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn refusal(&self, step: Step<'_>) -> Option<&Problem> {
+    fn refusal(&self, step: Writing<'_>) -> Option<&Problem> {
         self.refusals.iter().find_map(|(refused, problem)| (*refused == step).then_some(problem))
     }
 
     /// What is wrong with the Exposure as a whole. Then nothing more is written, and nothing removed.
     pub fn frozen(&self) -> Option<&Problem> {
-        self.plan.frozen.as_ref().or_else(|| self.refusal(Step::Exposure))
+        self.plan.frozen.as_ref().or_else(|| self.refusal(Writing::Exposure))
     }
 
     /// Why what is live of the route stays as it is.
     pub(crate) fn blocked(&self, route: &'a RoutePlan) -> Option<&Problem> {
-        route.blocked.as_ref().or_else(|| self.refusal(Step::Route(&route.name)))
+        route.blocked.as_ref().or_else(|| self.refusal(Writing::Route(&route.name)))
     }
 
     /// Why the route's objects in an API that it is leaving are not up to date.
     pub(crate) fn stale(&self, route: &RoutePlan, objects: &'a ApiObjects) -> Option<&Problem> {
-        objects.stale.as_ref().or_else(|| self.refusal(Step::Replaced(&route.name, objects.api)))
+        objects.stale.as_ref().or_else(|| self.refusal(Writing::Replaced(&route.name, objects.api)))
     }
 
     pub(crate) fn problems_of(&self, route: &'a RoutePlan) -> impl Iterator<Item = &Problem> {

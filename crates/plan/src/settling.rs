@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::RouteApi;
 use portico_kit::{Key, Object};
-use portico_translate::emit::gateway::UPSTREAM_ANNOTATION;
+use portico_translate::emit::gateway::{UPSTREAM_ANNOTATION, marked_port};
 use serde_json::json;
 
 use crate::{Child, Overlay, Snapshot, hosts_above, twin_of};
@@ -116,7 +116,7 @@ impl Upstreams {
 fn upstream(child: &Child) -> Option<(Key, String)> {
     let manifest = child.kind.is_named_by_routes().then(|| child.manifest())?;
     let mark = manifest["metadata"]["annotations"][UPSTREAM_ANNOTATION].as_str()?;
-    Some((child.intent.key().sibling(mark.split(' ').next()?), mark.to_owned()))
+    Some((child.intent.key().sibling(marked_port(mark)), mark.to_owned()))
 }
 
 /// The object with the status that a Gateway gives a route which it serves.

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use shared::{Availability, Options, Served};
 pub use shared::{CacheState, Change};
-use shared::{KeyListener, Listener, Shared, Status};
+use shared::{CacheStatus, KeyListener, Listener, Shared};
 use store::{Source, Store};
 use tokio::{sync::watch, task::AbortHandle};
 pub use typed::Typed;
@@ -60,7 +60,7 @@ impl Cache {
         let version = options.kind.best_version().to_owned();
         Arc::new(Shared {
             store: Mutex::new(Store::new(std::mem::take(&mut options.indexers))),
-            status: watch::Sender::new(Status { state, version, missing_fields: Vec::new() }),
+            status: watch::Sender::new(CacheStatus { state, version, missing_fields: Vec::new() }),
             problems: Mutex::default(),
             cut_off: Mutex::default(),
             listeners: Mutex::default(),

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::{
-    Availability, CacheState, Served, Shared, Status,
+    Availability, CacheState, CacheStatus, Served, Shared,
     split::Splitter,
     store::{Source, ordinal},
 };
@@ -50,7 +50,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
                 Served::Unknown => {}
                 Served::No => {
                     let version = kind.best_version().to_owned();
-                    shared.set_status(Status {
+                    shared.set_status(CacheStatus {
                         state: CacheState::NotServed,
                         version,
                         missing_fields: Vec::new(),
@@ -74,7 +74,7 @@ pub(super) async fn run(shared: Arc<Shared>, availability: Option<Availability>)
 
 async fn reflect(shared: &Shared, version: &str, missing_fields: &[&'static str], doubt: &(dyn Fn() + Sync)) {
     let status =
-        |state| Status { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
+        |state| CacheStatus { state, version: version.to_owned(), missing_fields: missing_fields.to_vec() };
     // Across a change of version the objects stay believable, and a new kind counts once it is listed.
     if shared.options.namespaces.is_empty() || shared.status.borrow().state == CacheState::Synced {
         shared.set_status(status(CacheState::Synced));

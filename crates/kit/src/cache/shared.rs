@@ -73,7 +73,7 @@ pub enum CacheState {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Status {
+pub(super) struct CacheStatus {
     pub(super) state: CacheState,
     pub(super) version: String,
     pub(super) missing_fields: Vec<&'static str>,
@@ -113,7 +113,7 @@ pub(crate) struct Shared {
     pub(crate) options: Options,
     pub(super) transport: Transport,
     pub(super) store: Mutex<Store>,
-    pub(super) status: watch::Sender<Status>,
+    pub(super) status: watch::Sender<CacheStatus>,
     /// What is wrong with each namespace's watch.
     pub(super) problems: Mutex<BTreeMap<String, Error>>,
     /// The namespaces whose watch has lost the server, until their next listing.
@@ -160,7 +160,7 @@ impl Shared {
         }
     }
 
-    pub(super) fn set_status(&self, status: Status) {
+    pub(super) fn set_status(&self, status: CacheStatus) {
         if *self.status.borrow() != status {
             self.status.send_replace(status);
         }

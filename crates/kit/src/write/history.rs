@@ -35,14 +35,14 @@ enum Trouble {
     Repaired,
 }
 
-struct Entry {
+struct Setback {
     stamp: String,
     trouble: Trouble,
     count: u32,
     until: Instant,
 }
 
-impl Entry {
+impl Setback {
     fn matters(&self, now: Instant) -> bool {
         match self.trouble {
             Trouble::Futile { .. } => now < self.until + FUTILITY_LASTS,
@@ -53,7 +53,7 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(super) struct History(Mutex<HashMap<(String, Key), Entry>>);
+pub(super) struct History(Mutex<HashMap<(String, Key), Setback>>);
 
 /// A write that may come again.
 pub(super) struct Subject<'a> {
@@ -110,7 +110,7 @@ impl History {
             let room = entries.len();
             entries.reserve(room);
         }
-        let continues = |earlier: &&Entry| {
+        let continues = |earlier: &&Setback| {
             earlier.stamp == subject.stamp
                 && std::mem::discriminant(&earlier.trouble) == std::mem::discriminant(&trouble)
                 && earlier.matters(now)
@@ -121,7 +121,7 @@ impl History {
             .map_or(Duration::ZERO, |over| backoff::delay(FIRST_HOLD, LAST_HOLD, over));
         entries.insert(
             subject.id(),
-            Entry { stamp: subject.stamp.to_owned(), trouble, count, until: now + hold },
+            Setback { stamp: subject.stamp.to_owned(), trouble, count, until: now + hold },
         );
     }
 }

@@ -34,7 +34,7 @@ impl Writer {
         // With no entry at all, the next apply would find every field held by `before-first-apply`.
         let fields_v1 =
             serde_json::from_value(json!({"f:metadata": {"f:annotations": {format!("f:{STAMP}"): {}}}}))?;
-        let stamp = |Entry { rest, .. }| Entry {
+        let stamp = |ManagerEntry { rest, .. }| ManagerEntry {
             manager: manager.to_owned(),
             operation: "Update".into(),
             fields_v1,
@@ -59,7 +59,7 @@ impl Writer {
                     all.fields_v1.unite(next.fields_v1);
                     all
                 })
-                .map(|all| Entry {
+                .map(|all| ManagerEntry {
                     manager: manager.to_owned(),
                     operation: "Apply".into(),
                     fields_v1: all.fields_v1.without_containers(),
@@ -143,12 +143,12 @@ struct Managed {
 #[serde(rename_all = "camelCase")]
 struct Metadata {
     #[serde(default)]
-    managed_fields: Vec<Entry>,
+    managed_fields: Vec<ManagerEntry>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct ManagerEntry {
     #[serde(default)]
     manager: String,
     operation: String,

@@ -21,7 +21,7 @@ use portico_plan::{Claims, Host, Move};
 use serde_json::json;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope, survey::Survey};
-use crate::verify::{Address, Client, Pace, Report, Scheme, Session, Subject, Target, UserPaths};
+use crate::verify::{Address, Client, HostToVerify, Pace, Report, Scheme, Session, Subject, UserPaths};
 
 const HOSTS_AT_ONCE: usize = 32;
 const PROGRESS: Duration = Duration::from_secs(2);
@@ -213,7 +213,7 @@ async fn subjects(args: &Args, reader: &Reader) -> Result<(Vec<Subject>, Vec<Mov
             None => (Vec::from_iter(verdict.old_addresses), Vec::from_iter(verdict.new_addresses)),
         };
         let first = |known: &[String]| known.iter().find_map(|address| address.parse().ok());
-        let target = Target::new(&verdict.host, &host.behaviour(), host.expected());
+        let target = HostToVerify::new(&verdict.host, &host.behaviour(), host.expected());
         let old = args.old.clone().or_else(|| if target.plan.is_old_gone { None } else { first(&old) });
         Subject { target, old, new: args.new.clone().or_else(|| first(&new)) }
     });

@@ -69,7 +69,7 @@ pub(crate) struct Caches {
     filters: [OnceLock<Cache>; ChildKind::ALL.len()],
     pub(super) certificates: Arc<plan::Certificates>,
     pub(super) read_exposures: plan::Readings<Exposure>,
-    pub(super) reaches: plan::Readings<plan::Reach>,
+    pub(super) outline_cache: plan::Readings<plan::Outline>,
     /// The service CA's bundle, as last read.
     pub(super) service_ca: watch::Sender<Option<Arc<str>>>,
     /// Unknown until the operator has first looked. A command assumes the chart's.
@@ -95,7 +95,7 @@ impl Caches {
             service_ca: watch::Sender::default(),
             certificates: Arc::default(),
             read_exposures: plan::Readings::default(),
-            reaches: plan::Readings::default(),
+            outline_cache: plan::Readings::default(),
             gate: watch::Sender::new(Lookup::Found(Gate::assumed(Gate::CHART_URL))),
         }
     }

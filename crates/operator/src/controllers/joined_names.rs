@@ -3,7 +3,7 @@
 
 use portico_api::EXPOSURE_LABEL;
 use portico_kit::{Error, Key, Next, Object, Priority, Queue};
-use portico_plan::{ChildKind, LiveObject, joined, joined::Step};
+use portico_plan::{ChildKind, LiveObject, joined, joined::ClashRemedy};
 
 use super::{Caches, Context, Live};
 
@@ -57,8 +57,10 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
             continue;
         };
         match joined::step(&live, &snapshot) {
-            Some(Step::Close(patch)) => _ = writer.patch(caches.of(kind), &live.object, &patch).await?,
-            Some(Step::Delete) => _ = writer.delete(caches.of(kind), &live.object).await?,
+            Some(ClashRemedy::Close(patch)) => {
+                _ = writer.patch(caches.of(kind), &live.object, &patch).await?
+            }
+            Some(ClashRemedy::Delete) => _ = writer.delete(caches.of(kind), &live.object).await?,
             None => continue,
         }
         tracing::warn!("closed {live}: its gateway cannot tell what it names from another namespace's");

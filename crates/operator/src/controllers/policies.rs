@@ -5,7 +5,7 @@ use portico_kit::{Change, Error, Key, Next, Object, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{
     ChildKind, LiveObject, Snapshot, Support, policies,
-    policies::{FINALIZER, Step},
+    policies::{FINALIZER, PolicyNeed},
 };
 
 use super::{Context, Live};
@@ -42,10 +42,12 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
         let Some(object) = caches.of(kind).get(&key) else { continue };
         let policy = LiveObject { kind, object };
         match policies::step(&policy, &snapshot) {
-            Step::Nothing => {}
-            Step::Hold => _ = writer.add_finalizer(caches.of(kind), &policy.object, FINALIZER).await?,
-            Step::Release => _ = writer.remove_finalizer(caches.of(kind), &policy.object, FINALIZER).await?,
-            Step::Close(route, patch) => {
+            PolicyNeed::Nothing => {}
+            PolicyNeed::Hold => _ = writer.add_finalizer(caches.of(kind), &policy.object, FINALIZER).await?,
+            PolicyNeed::Release => {
+                _ = writer.remove_finalizer(caches.of(kind), &policy.object, FINALIZER).await?
+            }
+            PolicyNeed::Close(route, patch) => {
                 writer.patch(caches.of(route.kind), &route.object, &patch).await?;
                 tracing::warn!("closed {route}, since its {kind} was deleted");
             }

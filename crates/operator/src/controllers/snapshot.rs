@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use portico_api::{EXPOSURE_LABEL, Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{CacheState, Key, Object, Owner};
 use portico_plan::{
-    Certificate, ChildKind, Claims, LiveObject, Lookup, Move, NamespaceLabels, Reach, Readings, Snapshot,
+    Certificate, ChildKind, Claims, LiveObject, Lookup, Move, NamespaceLabels, Outline, Readings, Snapshot,
     Support, service_view,
 };
 use portico_translate::{ServiceView, emit::gateway::Gate};
@@ -138,8 +138,8 @@ impl Snapshot for Live<'_> {
         self.caches.read_exposures.of(host, &all.iter().collect::<Vec<_>>(), |at| read_exposure(&all[at]).0)
     }
 
-    fn reaches(&self) -> &Readings<Reach> {
-        &self.caches.reaches
+    fn outline_cache(&self) -> &Readings<Outline> {
+        &self.caches.outline_cache
     }
 
     fn has_controllers(&self) -> bool {

@@ -26,7 +26,7 @@ use super::{
     key::Key,
     leftovers::{self, Waived},
     names::first_free,
-    report::{Entry, Hold, Outcome, Report},
+    report::{Hold, ObjectReport, Outcome, Report},
     tenants::Tenants,
     trial::{self, IMPLEMENTATIONS},
 };
@@ -49,7 +49,7 @@ pub(crate) fn follow(input: &Input<'_>) -> Imported {
 
     let (following, mut entries) = (Following::all(&cluster), BTreeMap::new());
     for ((key, found), reading) in input.ingresses.iter().zip(&readings) {
-        let mut entry = Entry::new("Ingress", key, Outcome::Imported);
+        let mut entry = ObjectReport::new("Ingress", key, Outcome::Imported);
         let ingress = cluster.object(ChildKind::Ingress, &key.stored());
         let is_followed =
             ingress.is_some_and(|ingress| following.iter().any(|class| class.selects(&ingress, &cluster)));

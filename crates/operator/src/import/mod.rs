@@ -45,7 +45,7 @@ use self::{
     key::Key,
     names::Names,
     neighbourhood::Neighbourhood,
-    report::{Entry, Outcome},
+    report::{ObjectReport, Outcome},
 };
 pub(crate) use self::{
     classes::is_nginx_class,
@@ -111,7 +111,7 @@ fn attempt(input: &Input<'_>, own_services: bool, too_strict: &BTreeSet<String>)
             let reading = reading.as_ref().map_err(|cause| Outcome::LeftOut(cause.clone()))?;
             let adoption = neighbourhood.adopt(key, reading, &classes[&reading.class].object);
             let adoption = adoption.map_err(|problem| Outcome::LeftOut(found.locate(&problem)))?;
-            let mut entry = Entry::new("Ingress", key, Outcome::Imported);
+            let mut entry = ObjectReport::new("Ingress", key, Outcome::Imported);
             adoption.pins.iter().for_each(|pin| entry.hold_everywhere(pin));
             (entry.caveats, entry.waived) = (neighbourhood.caveats(&adoption), adoption.waived.clone());
             entry.notes = adoption.remarks().chain(neighbourhood.tenants.remarks(&reading.route)).collect();
@@ -119,7 +119,10 @@ fn attempt(input: &Input<'_>, own_services: bool, too_strict: &BTreeSet<String>)
             adoptions.push(adoption);
             Ok(entry)
         });
-        entries.insert(key.clone(), adopted.unwrap_or_else(|outcome| Entry::new("Ingress", key, outcome)));
+        entries.insert(
+            key.clone(),
+            adopted.unwrap_or_else(|outcome| ObjectReport::new("Ingress", key, outcome)),
+        );
     }
     // A canary that was joined to its main Ingress needs no route of its own.
     let joined: BTreeMap<_, _> = adoptions
@@ -238,16 +241,16 @@ fn take_services(
             let unnamed = converted.ports.iter().filter(|port| port.name.is_none());
             let renamed =
                 unnamed.map(|port| format!("port {} gets the name {}", port.port, port.effective_name()));
-            let mut entry = Entry::new("Service", key, Outcome::TakenOver);
+            let mut entry = ObjectReport::new("Service", key, Outcome::TakenOver);
             (entry.notes, entry.deployed_by) = (renamed.collect(), report::deployer(&service.metadata));
             owned.insert(key.clone(), converted);
             Ok(entry)
         });
         report.services.push(taken.unwrap_or_else(|outcome| match outcome {
             Outcome::LeftOut(cause) if found.object.is_ok() => {
-                Entry::new("Service", key, Outcome::LeftAlone(cause))
+                ObjectReport::new("Service", key, Outcome::LeftAlone(cause))
             }
-            outcome => Entry::new("Service", key, outcome),
+            outcome => ObjectReport::new("Service", key, outcome),
         }));
     }
     owned

@@ -18,7 +18,7 @@ pub(crate) struct Inputs<'a> {
 }
 
 /// One place where a source names a Secret.
-pub(super) struct Entry {
+pub(super) struct SecretMention {
     pub(super) secret: Key,
     pub(super) hosts: Vec<String>,
     /// The hosts that routes bring, each with its route.

@@ -49,6 +49,6 @@ pub(crate) use period::between;
 use period::{after, parse_duration};
 pub(crate) use purpose::Purpose;
 pub(crate) use refusals::decide;
-pub(crate) use rotation::{OwnCa, Step};
+pub(crate) use rotation::{OwnCa, RotationStep};
 pub(crate) use settings::Settings;
 pub(crate) use state::{RESYNC, RETRY_REFUSED, State};

@@ -33,7 +33,7 @@ pub(crate) struct OwnCa {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum RotationStep {
     /// Nothing until then.
     Rest(Timestamp),
     /// The last step has not reached everyone yet.
@@ -65,14 +65,18 @@ impl OwnCa {
     }
 
     /// `spread` says whether every bundle and certificate follows the present state.
-    pub(crate) fn next_step(&self, now: Timestamp, spread: bool) -> Step {
+    pub(crate) fn next_step(&self, now: Timestamp, spread: bool) -> RotationStep {
         let current = &self.current.certificate;
         let (other, deadline) = match &self.phase {
             Phase::Stable => {
                 let due = after(current.not_before, current.lifetime() / 2);
-                return if now >= due || self.request.is_some() { Step::Generate } else { Step::Rest(due) };
+                return if now >= due || self.request.is_some() {
+                    RotationStep::Generate
+                } else {
+                    RotationStep::Rest(due)
+                };
             }
-            Phase::Trusting(next) if now >= next.certificate.not_after => return Step::Generate,
+            Phase::Trusting(next) if now >= next.certificate.not_after => return RotationStep::Generate,
             // After a late start, clients and servers share what time is left.
             Phase::Trusting(Signer { certificate: next, .. }) => {
                 (next, after(next.not_before, between(next.not_before, current.not_after) * 2 / 3))
@@ -82,11 +86,11 @@ impl OwnCa {
         let usual = current.lifetime().min(other.lifetime()) / WAITS_PER_LIFE;
         let wait = [self.wait, self.request].into_iter().flatten().fold(usual, Duration::min);
         match self.waiting_since.map(|since| after(since, wait).min(deadline)) {
-            _ if now >= deadline => Step::Advance,
-            Some(end) if now >= end => Step::Advance,
-            Some(end) => Step::Rest(end),
-            None if spread => Step::StartWait,
-            None => Step::Spread,
+            _ if now >= deadline => RotationStep::Advance,
+            Some(end) if now >= end => RotationStep::Advance,
+            Some(end) => RotationStep::Rest(end),
+            None if spread => RotationStep::StartWait,
+            None => RotationStep::Spread,
         }
     }
 
@@ -141,18 +145,18 @@ mod tests {
         while now <= at(end) {
             let second = now.as_second() - at(0).as_second();
             ca = match ca.next_step(now, true) {
-                Step::Rest(until) => {
+                RotationStep::Rest(until) => {
                     assert!(until > now);
                     now = until;
                     continue;
                 }
-                Step::StartWait => {
+                RotationStep::StartWait => {
                     ca = ca.waiting(now);
                     continue;
                 }
-                Step::Generate => ca.with_successor(signer(second, LIFE), now),
-                Step::Advance => ca.advanced(),
-                Step::Spread => panic!("it has spread"),
+                RotationStep::Generate => ca.with_successor(signer(second, LIFE), now),
+                RotationStep::Advance => ca.advanced(),
+                RotationStep::Spread => panic!("it has spread"),
             };
             changes.push(match ca.phase {
                 Phase::Stable => (second, "stable"),
@@ -216,10 +220,10 @@ mod tests {
     #[test]
     fn no_wait_starts_before_the_step_has_spread() {
         let ca = fresh().with_successor(signer(30_000, LIFE), at(30_000));
-        assert_eq!(ca.next_step(at(45_000), false), Step::Spread);
-        assert_eq!(ca.next_step(at(45_000), true), Step::StartWait);
+        assert_eq!(ca.next_step(at(45_000), false), RotationStep::Spread);
+        assert_eq!(ca.next_step(at(45_000), true), RotationStep::StartWait);
         let promoted = ca.clone().waiting(at(30_000)).advanced();
-        assert_eq!(promoted.next_step(at(55_000), false), Step::Spread);
+        assert_eq!(promoted.next_step(at(55_000), false), RotationStep::Spread);
         assert_eq!(promoted.bundle(), ca.bundle());
     }
 }

@@ -20,7 +20,7 @@ pub(crate) enum Chore {
     Leave,
     /// A person must act: an Event's reason and note.
     Warn(&'static str, String),
-    /// It is ours, and takes its next [step](super::Step).
+    /// It is ours, and takes its next [step](super::RotationStep).
     Rotate,
 }
 

@@ -200,7 +200,12 @@ impl Client {
     async fn ask(&self, probe: &Probe, stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<Answer> {
         let mut request =
             http::Request::builder().method(&probe.method).uri(&probe.path).header("host", &probe.host);
-        request = request.header("user-agent", "portico-verify").header("accept", "*/*");
+        // A proxy may join two values, or test each.
+        for (name, value) in [("user-agent", "portico-verify"), ("accept", "*/*")] {
+            if probe.headers.iter().all(|(given, _)| !given.eq_ignore_ascii_case(name)) {
+                request = request.header(name, value);
+            }
+        }
         request = request.header("x-request-id", request_id());
         for (name, value) in &probe.headers {
             request = request.header(name, value);

@@ -6,7 +6,7 @@ use http::{Method, StatusCode};
 use serde::Serialize;
 
 use super::{
-    Target,
+    HostToVerify,
     address::Scheme,
     body::Body,
     client::{Answer, Failure, Fit, Outcome},
@@ -160,7 +160,7 @@ pub(super) fn summary(outcome: &Outcome, probe: &Probe) -> String {
     }
 }
 
-pub(super) fn compare(target: &Target, probe: &Probe, old: &Outcome, new: &Outcome) -> Vec<Difference> {
+pub(super) fn compare(target: &HostToVerify, probe: &Probe, old: &Outcome, new: &Outcome) -> Vec<Difference> {
     let is_waived = probe.scheme == Scheme::Https && target.is_http_only();
     let (severity, message) = match (old, new) {
         (Err(Failure::Withheld(cause)), _) | (_, Err(Failure::Withheld(cause))) => {
@@ -199,7 +199,7 @@ pub(super) fn compare(target: &Target, probe: &Probe, old: &Outcome, new: &Outco
 }
 
 struct Pair<'a> {
-    target: &'a Target,
+    target: &'a HostToVerify,
     probe: &'a Probe,
     old: &'a Answer,
     new: &'a Answer,
@@ -584,10 +584,10 @@ mod tests {
             };
             let rules = vec![Rule::new(Field::default(), "/a/", PathType::Prefix, Action::Refuse)];
             let found = compare(
-                &Target {
+                &HostToVerify {
                     is_guarded: true,
                     sites: vec![Site { rules, ..Site::default() }],
-                    ..Target::default()
+                    ..HostToVerify::default()
                 },
                 &probe,
                 &answer(old),

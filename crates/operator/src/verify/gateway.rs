@@ -5,7 +5,7 @@ use std::time::Duration;
 use portico_translate::{emit::gateway::Implementation, host::Guard};
 
 use super::{
-    Target,
+    HostToVerify,
     address::Scheme,
     client::{Answer, Outcome},
     compare::{Aspect, Difference, HSTS, Severity},
@@ -89,7 +89,7 @@ pub(super) fn are_alike(one: &Answer, other: &Answer) -> bool {
 }
 
 /// Whether the request is for a guarded Ingress that Traefik's Ingress provider would take too.
-pub(super) fn is_for_a_classless_guard(target: &Target, probe: &Probe) -> bool {
+pub(super) fn is_for_a_classless_guard(target: &HostToVerify, probe: &Probe) -> bool {
     let is_exposed = |foretold: super::target::Foretold| {
         foretold.is_guarded()
             && foretold.old.source.is_some_and(|source| target.plan.classless.contains(&source))
@@ -100,7 +100,11 @@ pub(super) fn is_for_a_classless_guard(target: &Target, probe: &Probe) -> bool {
 }
 
 /// Whether Traefik served a request that none of the Gateway's routes takes, where an Ingress has no class.
-pub(super) fn is_served_by_no_route(target: &Target, probe: &Probe, differences: &[Difference]) -> bool {
+pub(super) fn is_served_by_no_route(
+    target: &HostToVerify,
+    probe: &Probe,
+    differences: &[Difference],
+) -> bool {
     target.plan.implementation == Implementation::Traefik
         && !target.plan.classless.is_empty()
         && probe.purpose < Purpose::Odd
@@ -116,7 +120,7 @@ pub(super) fn lacks_the_twin(differences: &[Difference]) -> bool {
 }
 
 /// Only a twin refuses a request by itself, or sends it to sign in. A backend could add any header.
-pub(super) fn shows_the_twin(target: &Target, probe: &Probe, new: &Outcome) -> bool {
+pub(super) fn shows_the_twin(target: &HostToVerify, probe: &Probe, new: &Outcome) -> bool {
     let is_a_login = |guard: &Guard| matches!(guard, Guard::Login { .. });
     let has_a_login =
         target.foretell(probe).is_some_and(|foretold| foretold.old.guards.iter().any(is_a_login));

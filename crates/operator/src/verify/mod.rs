@@ -26,4 +26,4 @@ pub(crate) use pace::Pace;
 pub(crate) use paths::UserPaths;
 pub(crate) use report::Report;
 pub(crate) use session::{Session, Subject};
-pub(crate) use target::Target;
+pub(crate) use target::HostToVerify;

@@ -9,7 +9,7 @@ use std::{
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use portico_translate::names::admits;
 
-use super::Target;
+use super::HostToVerify;
 
 /// Of a log, so many paths are taken for each host.
 const MOST_FREQUENT: usize = 50;
@@ -92,7 +92,7 @@ impl UserPaths {
     }
 
     /// Those to ask of `target`, each with the host to name if that is a wildcard.
-    pub(super) fn of(&self, target: &Target) -> Vec<(Option<&str>, &str)> {
+    pub(super) fn of(&self, target: &HostToVerify) -> Vec<(Option<&str>, &str)> {
         let listed = self.listed.iter().filter(|(host, _)| host.as_ref().is_none_or(|host| target.has(host)));
         let mut counts = BTreeMap::<_, usize>::new();
         for (_, paths) in self.logged.iter().filter(|(upstream, _)| target.uses(upstream)) {
@@ -107,7 +107,7 @@ impl UserPaths {
     }
 
     /// What is sent to none of `targets`.
-    pub(crate) fn unused(&self, targets: &[&Target]) -> Option<String> {
+    pub(crate) fn unused(&self, targets: &[&HostToVerify]) -> Option<String> {
         let hosts = self.listed.iter().filter_map(|(host, _)| host.as_ref());
         let hosts = hosts.filter(|host| targets.iter().all(|target| !target.has(host)));
         let upstreams =
@@ -121,7 +121,7 @@ impl UserPaths {
     }
 }
 
-impl Target {
+impl HostToVerify {
     fn has(&self, host: &str) -> bool {
         self.name != portico_api::ANY_HOST && admits(&self.name, host)
     }
@@ -178,8 +178,12 @@ mod tests {
         UserPaths::read(text.as_bytes())
     }
 
-    fn shop() -> Target {
-        Target { name: "shop.test".into(), services: ["ns-shop".to_owned()].into(), ..Target::default() }
+    fn shop() -> HostToVerify {
+        HostToVerify {
+            name: "shop.test".into(),
+            services: ["ns-shop".to_owned()].into(),
+            ..HostToVerify::default()
+        }
     }
 
     fn line(request: &str, upstream: &str) -> String {

@@ -11,7 +11,7 @@ use portico_translate::{
 };
 
 use super::{
-    Target, UserPaths,
+    HostToVerify, UserPaths,
     address::Scheme,
     odd,
     paths::encoded,
@@ -20,7 +20,7 @@ use super::{
 
 const STRANGER: &str = "https://portico-verify.invalid";
 
-impl Target {
+impl HostToVerify {
     /// A name that it answers for.
     pub(super) fn example(&self) -> String {
         if self.name == ANY_HOST { format!("{UNUSED}.invalid") } else { self.name.replace('*', UNUSED) }
@@ -242,7 +242,7 @@ mod tests {
         let rules = vec![Rule::new(Field::default(), path, path_type, Action::Forward(Backend::default()))];
         let site = Site { hosts: vec!["*.a.test".into()], rules, ..Site::default() };
         let routes = [Route { sites: vec![site], ..Route::default() }];
-        let (probes, _) = Target::new("*.a.test", &routes, portico_plan::Expected::default())
+        let (probes, _) = HostToVerify::new("*.a.test", &routes, portico_plan::Expected::default())
             .probes(&UserPaths::default(), &[]);
         assert!(probes.iter().all(|probe| probe.host == "portico-verify.a.test" && probe.method.is_safe()));
         let plain = probes.into_iter().filter(|probe| probe.scheme == Scheme::Http);

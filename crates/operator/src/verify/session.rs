@@ -9,7 +9,7 @@ use std::{
 use portico_translate::emit::gateway::Implementation;
 
 use super::{
-    Address, Client, Pace, Report, Target, UserPaths,
+    Address, Client, HostToVerify, Pace, Report, UserPaths,
     address::Scheme,
     client::{Failure, Handshake, Outcome},
     compare::Severity,
@@ -20,7 +20,7 @@ use super::{
 
 /// A host, and where to ask for it.
 pub(crate) struct Subject {
-    pub(crate) target: Target,
+    pub(crate) target: HostToVerify,
     pub(crate) old: Option<Address>,
     pub(crate) new: Option<Address>,
 }
@@ -67,7 +67,7 @@ impl Session {
 
     /// Sends one slow request to each of Traefik's ports that a host needs to take such, all at once.
     pub(crate) async fn try_slow_requests(&self, subjects: &[Subject]) {
-        let mut needing = BTreeMap::<_, Vec<&Target>>::new();
+        let mut needing = BTreeMap::<_, Vec<&HostToVerify>>::new();
         for Subject { target, new, .. } in subjects.iter().filter(|subject| subject.needs_slow_requests()) {
             for scheme in
                 [Scheme::Https, Scheme::Http].into_iter().filter(|scheme| target.is_served_over(*scheme))
@@ -91,7 +91,7 @@ impl Session {
         self.report.borrow_mut()
     }
 
-    pub(super) fn add_fault(&self, target: &Target, fault: Fault) {
+    pub(super) fn add_fault(&self, target: &HostToVerify, fault: Fault) {
         self.report().add(Finding::about(
             &target.name,
             Severity::Setting,

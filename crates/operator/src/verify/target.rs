@@ -14,7 +14,7 @@ use portico_translate::{
 use super::probe::Probe;
 
 #[derive(Default)]
-pub(crate) struct Target {
+pub(crate) struct HostToVerify {
     pub(crate) name: String,
     pub(super) sites: Vec<Site>,
     /// Each as `namespace-name`.
@@ -34,7 +34,7 @@ pub(super) struct Foretold {
     pub(super) harmless: Option<Harmless>,
 }
 
-impl Target {
+impl HostToVerify {
     pub(crate) fn new(name: &str, routes: &[Route], plan: Expected) -> Self {
         let mut target = Self { name: name.to_owned(), plan, ..Self::default() };
         for route in routes {

@@ -6,7 +6,7 @@ use http::Method;
 use portico_translate::emit::gateway::Implementation;
 
 use super::{
-    Address, Pace, Session, Target,
+    Address, HostToVerify, Pace, Session,
     address::Scheme,
     client::{Handshake, Outcome},
     compare::{Aspect, Difference, Severity, compare, is_proxy_failure, is_steady, lead_alike, summary},
@@ -25,7 +25,7 @@ const MAX_REDIRECTS: usize = 4;
 
 pub(super) struct Visit<'a> {
     pub(super) session: &'a Session,
-    pub(super) target: &'a Target,
+    pub(super) target: &'a HostToVerify,
     /// Without one, the old side's table stands in for it.
     pub(super) old: Option<&'a Address>,
     pub(super) new: &'a Address,

@@ -60,11 +60,27 @@ fn a_far_pattern_widens_a_near_guard() {
     let paths = ["/app/ADMIN", "/app/administrator", "/app/x"];
     assert_eq!(served(&near, &paths), ["app", "app", "app"]);
 
-    // The older pattern has lost its path to the oldest Ingress, and so does nothing.
-    let far = [
-        ingress("shop/z", "a.test", "/z", &[]),
-        ingress("shop/y", "a.test", "/z", &[("use-regex", "true")]),
-        ingress("shop/x", "a.test", "/x", &[("use-regex", "true")]),
-    ];
+    let far =
+        [ingress("shop/z", "a.test", "/z", &[]), ingress("shop/y", "a.test", "/y", &[("use-regex", "true")])];
     assert_eq!(served(&[&near[..], &far].concat(), &paths), ["", "", "app"]);
+
+    // One that has lost its path to an older Ingress does nothing.
+    let older = [ingress("shop/yy", "a.test", "/y", &[])];
+    assert_eq!(served(&[&near[..], &far, &older].concat(), &paths), ["app", "app", "app"]);
+}
+
+#[test]
+fn dots_in_a_pattern_with_a_fixed_end_lead_to_no_far_guard() {
+    let mut scripts = exposure("app", r"/app/.*\.js", None, false);
+    scripts["spec"]["routes"][0]["paths"][0]["type"] = "Regex".into();
+    let all = [scripts, exposure("y", "/y", Some("192.0.2.0/24"), false)];
+    assert_eq!(served(&all, &["/app/..%2Fy/x.js", "/app/x.js"]), ["", "app"]);
+}
+
+#[test]
+fn a_far_guard_with_no_twin_holds_the_hosts_first() {
+    let limited = |name, path, size| ingress(name, "a.test", path, &[("proxy-body-size", size)]);
+    let all =
+        [exposure("app", "/app", None, true), limited("shop/z", "/z", "8m"), limited("shop/y", "/y", "8k")];
+    assert_eq!(served(&all, &["/app"]), [""]);
 }

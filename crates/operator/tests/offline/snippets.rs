@@ -102,8 +102,18 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
         ingress("shop/admin", "a.test", "/admin", &[("whitelist-source-range", "192.0.2.0/24")]),
         ingress("shop/old", "b.test", "/old(/|$)(.*)", &[("rewrite-target", "/$2")]),
         ingress("shop/rpc", "c.test", "/", &[("backend-protocol", "GRPC")]),
+        ingress("shop/main", "d.test", "/", &[]),
+        ingress("shop/trial", "d.test", "/", &[("canary", "true"), ("canary-by-header", "X-Trial")]),
+        ingress(
+            "shop/docs",
+            "e.test",
+            "/",
+            &[("configuration-snippet", "if ($request_method = PUT) { return 405; }")],
+        ),
     ];
     let urls = [
+        "http://d.test/",
+        "http://e.test/",
         "http://c.test/a.B/C",
         "http://a.test/x",
         "https://a.test/api",
@@ -116,13 +126,16 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
         ("Standard", "~*bot,curl", true),
         ("Traefik", "~*bot(?!any)", true),
     ] {
-        let settings = format!("settings: {{block-user-agents: '{list}'}}");
-        let class = CLASS.replace("settings: {}", &settings).replace("Traefik", implementation);
+        let settings = format!("settings: {{block-user-agents: '{list}', ");
+        let class =
+            class_with_snippets().replace("settings: {", &settings).replace("Traefik", implementation);
         let input: Vec<_> = objects.iter().map(ToString::to_string).chain([class.clone()]).collect();
         let output = portico(&["render", "-f", "-"], input.join("\n---\n"));
         assert_eq!(output.code == 1, is_held, "{implementation}, {list}: {}", output.stderr);
         for (agent, is_served) in [("User-Agent: A-Bot/1", false), ("User-Agent: Browser", !is_held)] {
-            for answer in answers(&class, &objects, &[&urls[..], &["-H", agent]].concat()) {
+            for answer in
+                answers(&class, &objects, &[&urls[..], &["-H", agent, "-H", "X-Trial: always"]].concat())
+            {
                 assert_eq!(answer["forward"].is_object(), is_served, "{implementation}, {agent}: {answer}");
             }
         }

@@ -11,7 +11,7 @@ use portico_translate::{
     feature::Filter,
     fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Guard, Services, Source},
+    host::{Action, Backend, Condition, Guard, Services, Source},
     names::{NO_SERVICE, short_hash},
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
@@ -369,7 +369,35 @@ pub(super) fn guard_digests(host: &OldHost) -> BTreeSet<String> {
             last = Some((&entry.guards, short_hash(&format!("{:?}", entry.guards))));
         }
         let guards = last.as_ref().map_or("", |(_, digest)| digest);
-        texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}", entry.paths));
+        let text =
+            |test: &Condition| format!(" {:?} {} {}", test.subject, test.is_negated, test.pattern.text());
+        // A refusal's conditions say whom it refuses.
+        let tests: String = match entry.action {
+            Action::Respond(_) => entry.conditions.iter().map(text).collect(),
+            Action::Forward(_) | Action::Redirect(_) => String::new(),
+        };
+        texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}{tests}", entry.paths));
     }
     texts.values().map(|texts| short_hash(&texts.join("\n"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use portico_translate::Lookup;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_longer_block_list_is_a_new_guard() {
+        let backend = json!({"service": {"name": "app", "port": {"number": 80}}});
+        let rule = json!({"host": "a.test", "http": {"paths": [{"pathType": "Prefix", "backend": backend}]}});
+        let ingress: Ingress = serde_json::from_value(json!({"spec": {"rules": [rule]}})).unwrap();
+        let [short, long] = ["curl", "curl,wget"].map(|list| {
+            let settings = [("block-user-agents".to_owned(), list.to_owned())].into();
+            let controller = Controller::new([&ingress], &settings, &|_, _| Lookup::Unknown);
+            guard_digests(&OldHost::new("a.test", &controller.hosts(), |host| controller.table(host)))
+        });
+        assert!(!long.is_subset(&short));
+    }
 }

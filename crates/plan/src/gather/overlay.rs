@@ -13,7 +13,7 @@ use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
 use super::exposure_key;
 use crate::{
-    Certificate, Claims, LiveObject, Move, NamespaceLabels, Reach, Readings, Snapshot, Support, asked,
+    Certificate, Claims, LiveObject, Move, NamespaceLabels, Outline, Readings, Snapshot, Support, asked,
     granted, hosts_of, is_canary, observe::service_of, services_of,
 };
 
@@ -257,8 +257,8 @@ impl Snapshot for Overlay<'_> {
         all.into_values().collect()
     }
 
-    fn reaches(&self) -> &Readings<Reach> {
-        self.base.reaches()
+    fn outline_cache(&self) -> &Readings<Outline> {
+        self.base.outline_cache()
     }
 
     fn has_controllers(&self) -> bool {

@@ -1,8 +1,6 @@
 //! What a host's routes do, whoever's they are.
 
-use std::rc::Rc;
-
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, rc::Rc};
 
 use portico_api::ExposureClassSpec;
 use portico_translate::{

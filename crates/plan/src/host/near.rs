@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -19,10 +19,10 @@ use portico_translate::{
 use super::Host;
 use crate::{
     LiveObject, exposure_key,
-    snapshot::{CROWD, Reach},
+    snapshot::{CROWD, Outline},
 };
 
-type Read<'r> = (&'r LiveObject, Arc<Reach>);
+type Read<'r> = (&'r LiveObject, Arc<Outline>);
 
 impl<'a> Host<'a> {
     /// With only the routes that can share a request with paths that have these `starts`, or change what it gets.
@@ -33,30 +33,31 @@ impl<'a> Host<'a> {
             return self.clone();
         }
         let objects: Vec<_> = self.routes.iter().map(|live| &live.object).collect();
-        let reaches =
-            self.snapshot.reaches().of(&self.name, &objects, |at| self.routes[at].reach(&self.name));
-        let all: Vec<Read<'_>> = self.routes.iter().zip(reaches).collect();
+        let outlines =
+            self.snapshot.outline_cache().of(&self.name, &objects, |at| self.routes[at].outline(&self.name));
+        let all: Vec<Read<'_>> = self.routes.iter().zip(outlines).collect();
         // A canary acts on a Service, by whichever path that is reached.
-        if all.iter().any(|(_, reach)| reach.is_canary) {
+        if all.iter().any(|(_, outline)| outline.is_canary) || has_a_contested_pattern(&all) {
             return self.clone();
         }
         let ours = starts();
-        let is_near = |reach: &Reach| {
+        let is_near = |outline: &Outline| {
             let overlaps =
                 |theirs: &String| ours.iter().any(|own| own.starts_with(theirs) || theirs.starts_with(own));
-            reach.starts.iter().any(overlaps)
+            outline.starts.iter().any(overlaps)
         };
-        let near = all.iter().filter(|(_, reach)| is_near(reach));
-        let mut kept: HashSet<_> = near.map(|(_, reach)| &reach.owner).collect();
-        kept.extend(one_of_each_sort(&all, &kept));
+        let near = all.iter().filter(|(_, outline)| is_near(outline));
+        let mut kept: HashSet<_> = near.map(|(_, outline)| &outline.owner).collect();
+        kept.extend(one_for_each_effect(&all, &kept));
 
-        let (near, far): (Vec<_>, Vec<_>) = all.iter().partition(|(_, reach)| kept.contains(&reach.owner));
+        let (near, far): (Vec<_>, Vec<_>) =
+            all.iter().partition(|(_, outline)| kept.contains(&outline.owner));
         let far_guard = far.first().filter(|_| self.has_a_guard_among(&far, &kept, class));
         Host {
             name: self.name.clone(),
             snapshot: self.snapshot,
             routes: near.into_iter().map(|(live, _)| (*live).clone()).collect(),
-            far_guard: far_guard.and_then(|(_, reach)| reach.starts.first()).map(|path| stand_in(path)),
+            far_guard: far_guard.and_then(|(_, outline)| outline.starts.first()).map(|path| stand_in(path)),
         }
     }
 
@@ -72,34 +73,38 @@ impl<'a> Host<'a> {
                     && !kept.contains(&exposure_key(&asking.owner.exposure))
             })
         };
-        far.iter().any(|(_, reach)| reach.is_guarded) || by_the_controller() || by_an_exposure()
+        far.iter().any(|(_, outline)| outline.is_guarded) || by_the_controller() || by_an_exposure()
     }
 }
 
-/// Only dots lead from a near path to a far one, and they are refused whatever they lead to. So one entry at a far
-/// `path`, whose guard no twin has, stands for all the guards that are left out.
+/// Only dots lead from a near path to a far one, and one rule refuses them whatever they lead to. So one entry at a far
+/// `path`, whose guard no twin has, calls for that rule in place of all the guards that are left out.
 fn stand_in(path: &str) -> Entry {
     let name = "a guard elsewhere on the host".to_owned();
     let action = Action::forward(vec![(Backend::Other(name.clone()), 1)], Vec::new());
     Entry { guards: vec![Guard::Opaque { name }], ..Entry::new(None, Paths::Exact(path.to_owned()), action) }
 }
 
-/// The owners of the far Ingresses that show what all of those do to the host: the oldest of each sort. One that may
-/// have lost its path to another does nothing, so the next comes too.
-fn one_of_each_sort<'r>(all: &'r [Read<'_>], near: &HashSet<&Key>) -> Vec<&'r Key> {
-    let ingresses = || all.iter().filter(|(live, _)| live.kind == ChildKind::Ingress);
-    let is_contested = |(live, reach): &Read<'_>| {
-        let mut others = ingresses().filter(|(other, _)| !other.is(live));
-        others.any(|(_, other)| other.starts.iter().any(|start| reach.starts.contains(start)))
-    };
-    let mut far: Vec<_> = ingresses().filter(|(_, reach)| !near.contains(&reach.owner)).collect();
-    far.sort_by_key(|(live, _)| (live.object.created(), Reverse(live.object.key())));
-    let (mut shown, mut owners) = (BTreeSet::new(), Vec::new());
-    for ingress @ (_, reach) in far {
-        if !shown.contains(&reach.sort) {
-            owners.push(&reach.owner);
-            shown.extend((!is_contested(ingress)).then_some(&reach.sort));
+fn ingresses<'r>(all: &'r [Read<'r>]) -> impl Iterator<Item = &'r Read<'r>> {
+    all.iter().filter(|(live, _)| live.kind == ChildKind::Ingress)
+}
+
+/// Whether it takes a far Ingress's rival to tell if the host's paths are patterns. An empty start is never far.
+fn has_a_contested_pattern(all: &[Read<'_>]) -> bool {
+    let mut users = HashMap::<_, Vec<_>>::new();
+    for (_, outline) in ingresses(all) {
+        for start in outline.starts.iter().filter(|start| !start.is_empty()).collect::<BTreeSet<_>>() {
+            users.entry(start).or_default().push(outline.makes_patterns);
         }
     }
-    owners
+    users.values().any(|make_patterns| make_patterns.len() > 1 && make_patterns.contains(&true))
+}
+
+/// The owners of the far Ingresses that show what all of those do to the host: the oldest with each effect.
+fn one_for_each_effect<'r>(all: &'r [Read<'r>], near: &HashSet<&Key>) -> Vec<&'r Key> {
+    let mut far: Vec<_> = ingresses(all).filter(|(_, outline)| !near.contains(&outline.owner)).collect();
+    far.sort_by_key(|(live, _)| (live.object.created(), Reverse(live.object.key())));
+    let mut shown = HashSet::new();
+    far.retain(|(_, outline)| shown.insert(&outline.host_effect));
+    far.into_iter().map(|(_, outline)| &outline.owner).collect()
 }

@@ -27,14 +27,14 @@ struct RouteAttachment {
 /// Of a route, or of a policy.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
-    parents: Vec<Entry>,
-    ancestors: Vec<Entry>,
+struct Reports {
+    parents: Vec<ParentReport>,
+    ancestors: Vec<ParentReport>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry {
+struct ParentReport {
     #[serde(alias = "ancestorRef")]
     parent_ref: Option<ParentRef>,
     controller_name: String,
@@ -51,7 +51,7 @@ pub(super) fn hosts(route: &Object) -> Vec<String> {
 }
 
 pub(super) fn route_acceptance(route: &Object, snapshot: &dyn Snapshot) -> Acceptance {
-    let (entries, namespace) = (status::<Status>(route).parents, route.namespace());
+    let (entries, namespace) = (status::<Reports>(route).parents, route.namespace());
     let of_parent = |parent: &ParentRef| {
         let identity = |reference: &ParentRef| {
             (reference.group.clone(), reference.kind.clone(), parent_key(reference, namespace))
@@ -81,7 +81,7 @@ pub(super) fn route_acceptance(route: &Object, snapshot: &dyn Snapshot) -> Accep
 
 /// Whether some version of the route is being served. An edit does not take that away.
 pub(crate) fn was_accepted(route: &Object) -> bool {
-    let entries = status::<Status>(route).parents;
+    let entries = status::<Reports>(route).parents;
     let mut verdicts = entries
         .iter()
         .flat_map(|entry| &entry.conditions)
@@ -92,7 +92,7 @@ pub(crate) fn was_accepted(route: &Object) -> bool {
 
 /// Whether no controller's report on the route is about an earlier version.
 pub(crate) fn is_observed(route: &Object) -> bool {
-    let entries = status::<Status>(route).parents;
+    let entries = status::<Reports>(route).parents;
     let mut seen = entries
         .iter()
         .flat_map(|entry| &entry.conditions)
@@ -103,22 +103,22 @@ pub(crate) fn is_observed(route: &Object) -> bool {
 /// Whether it is a route of ours on whose current version no Gateway has reported yet.
 pub fn is_unreported(route: &Object) -> bool {
     route.labels().get(portico_api::EXPOSURE_LABEL).is_some()
-        && (status::<Status>(route).parents.is_empty() || !is_observed(route))
+        && (status::<Reports>(route).parents.is_empty() || !is_observed(route))
 }
 
 /// The implementation that has reported on the route.
 pub(crate) fn reporter(route: &Object) -> Option<Implementation> {
-    Some(Implementation::of_controller(&status::<Status>(route).parents.first()?.controller_name))
+    Some(Implementation::of_controller(&status::<Reports>(route).parents.first()?.controller_name))
 }
 
 pub(super) fn policy_acceptance(policy: &Object) -> Acceptance {
-    let ancestors = status::<Status>(policy).ancestors;
+    let ancestors = status::<Reports>(policy).ancestors;
     Acceptance::all(ancestors.iter().map(|ancestor| judge(policy, ancestor.conditions.iter(), "Accepted")))
 }
 
 /// An edit does not take that away, unless it is refused.
 pub(super) fn is_accepted_for(policy: &Object, parents: &[ParentRef]) -> bool {
-    let ancestors = status::<Status>(policy).ancestors;
+    let ancestors = status::<Reports>(policy).ancestors;
     parents.iter().all(|parent| {
         let identity =
             |reference: &ParentRef| (reference.kind.clone(), parent_key(reference, policy.namespace()));

@@ -14,7 +14,7 @@ struct ServiceHosts {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Status {
+struct Analysis {
     validation_messages: Vec<Message>,
 }
 
@@ -40,7 +40,7 @@ pub(super) fn hosts(service: &Object) -> Vec<String> {
 }
 
 pub(super) fn acceptance(service: &Object) -> Acceptance {
-    let messages = status::<Status>(service).validation_messages;
+    let messages = status::<Analysis>(service).validation_messages;
     let refuses =
         |own: &&Message| own.level.eq_ignore_ascii_case("error") || own.type_.code == HOST_NOT_IN_GATEWAY;
     match messages.iter().find(refuses) {

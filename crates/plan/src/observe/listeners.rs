@@ -33,14 +33,14 @@ pub struct Listener {
     pub(crate) name: String,
     hostname: Option<String>,
     pub(crate) protocol: String,
-    tls: Tls,
+    tls: ListenerTls,
     #[serde(skip)]
     pub(crate) is_programmed: bool,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Tls {
+struct ListenerTls {
     certificate_refs: Vec<SecretRef>,
 }
 
@@ -53,7 +53,7 @@ struct SecretRef {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct GatewayStatus {
     conditions: Vec<Condition>,
     addresses: Vec<Address>,
     listeners: Vec<ListenerStatus>,
@@ -90,11 +90,11 @@ impl Listener {
 }
 
 pub fn addresses(gateway: &Object) -> Vec<String> {
-    status::<Status>(gateway).addresses.into_iter().map(|address| address.value).collect()
+    status::<GatewayStatus>(gateway).addresses.into_iter().map(|address| address.value).collect()
 }
 
 pub fn listeners(parent: &Object) -> Vec<Listener> {
-    let (mut listeners, status) = (spec::<ListenersSpec>(parent).listeners, status::<Status>(parent));
+    let (mut listeners, status) = (spec::<ListenersSpec>(parent).listeners, status::<GatewayStatus>(parent));
     for listener in &mut listeners {
         let its_status = status.listeners.iter().find(|reported| reported.name == listener.name);
         let conditions = its_status.map_or(&status.conditions, |reported| &reported.conditions);
@@ -112,7 +112,7 @@ fn programmed(parent: &Object, conditions: &[Condition]) -> Acceptance {
 
 /// Each listener counts, since the whole is programmed as soon as one of them is.
 pub(super) fn acceptance(parent: &Object) -> Acceptance {
-    let Status { conditions, listeners, .. } = status(parent);
+    let GatewayStatus { conditions, listeners, .. } = status(parent);
     let each = listeners.iter().map(|listener| programmed(parent, &listener.conditions));
     Acceptance::all(std::iter::once(programmed(parent, &conditions)).chain(each))
 }

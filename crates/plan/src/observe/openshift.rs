@@ -16,7 +16,7 @@ struct RouteHost {
 }
 
 #[derive(Default, Deserialize)]
-struct Status {
+struct RouterReports {
     ingress: Vec<Router>,
 }
 
@@ -37,7 +37,7 @@ pub(super) fn hosts(route: &Object) -> Vec<String> {
 }
 
 pub(super) fn acceptance(route: &Object) -> Acceptance {
-    let (RouteHost { host, .. }, Status { ingress }) = (spec(route), status(route));
+    let (RouteHost { host, .. }, RouterReports { ingress }) = (spec(route), status(route));
     let (mut admitted, mut refusal) = (Vec::new(), None);
     for router in
         ingress.into_iter().filter(|router| router.host.as_ref().is_none_or(|served| *served == host))
@@ -64,7 +64,8 @@ pub(super) fn acceptance(route: &Object) -> Acceptance {
 
 /// Since when a router refuses the Route because it cannot read its Secret.
 pub(crate) fn refused_for_certificate_since(route: &Object) -> Option<Timestamp> {
-    let mut conditions = status::<Status>(route).ingress.into_iter().flat_map(|router| router.conditions);
+    let mut conditions =
+        status::<RouterReports>(route).ingress.into_iter().flat_map(|router| router.conditions);
     let refusal = conditions.find(|condition| {
         condition.type_ == "Admitted"
             && condition.status == ConditionStatus::False

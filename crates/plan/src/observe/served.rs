@@ -7,7 +7,7 @@ use portico_api::{ANY_HOST, PortRef};
 use portico_translate::{
     ChildKind,
     emit::{
-        gateway::{ExistingSpec, Implementation, Requests, UPSTREAM_ANNOTATION},
+        gateway::{ExistingSpec, Implementation, Requests, UPSTREAM_ANNOTATION, marked_service},
         istio::VirtualService,
     },
 };
@@ -137,8 +137,7 @@ impl LiveObject {
             }
             kind if Implementation::ALL.iter().any(|known| known.facts().upstream_kind == Some(kind)) => {
                 let mark = self.object.annotations().get(UPSTREAM_ANNOTATION).unwrap_or_default();
-                let upstream = mark.split(' ').next().and_then(|upstream| upstream.split_once(':'));
-                upstream.and_then(|(name, port)| numbered(name, port.parse().ok()?)).into_iter().collect()
+                marked_service(mark).and_then(|(name, port)| numbered(name, port)).into_iter().collect()
             }
             ChildKind::Backend => {
                 let endpoints = spec::<BackendSpec>(&self.object).endpoints;

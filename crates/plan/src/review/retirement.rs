@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
-use portico_api::{Condition, ConditionStatus, HoldReason, RouteApi, RouteStatus};
+use portico_api::{Condition, ConditionStatus, HoldReason, Phase, RouteApi, RouteStatus};
 use portico_translate::{ChildKind, Lookup};
 
 use super::{Reviewer, status};
@@ -129,7 +129,7 @@ impl Reviewer<'_> {
     }
 
     /// The old route goes only while the verdict on each of its hosts is yes. A host's Move has that verdict for all
-    /// its routes, but may lag. So its no is enough, and its yes only for one that `goes_on_waiting`.
+    /// its routes, but may lag. So a wait starts and ends by a verdict of its own.
     fn objection(
         &self,
         route: &RoutePlan,
@@ -142,10 +142,13 @@ impl Reviewer<'_> {
         hosts.iter().find_map(|host| {
             let moves = if self.report.is_forecast { Vec::new() } else { overlay.moves(host) };
             let own = moves.iter().find(|found| found.key.namespace() == namespace);
-            let cause = match own.map(|found| found.status.causes().first()) {
-                Some(Some(cause)) => cause.to_string(),
-                Some(None) if goes_on_waiting => return None,
-                Some(None) | None => first_blocker(&Host::new(host, overlay), target, namespace, self.now)?,
+            let cause = match own.map(|found| (found.status.phase, found.status.causes().first())) {
+                Some((Phase::Ready, _)) if goes_on_waiting => return None,
+                // It may be pending for an edit that this very pass has seen to.
+                Some((phase, Some(cause))) if !(goes_on_waiting && phase == Phase::Pending) => {
+                    cause.to_string()
+                }
+                _ => first_blocker(&Host::new(host, overlay), target, namespace, self.now)?,
             };
             Some(format!("{host} cannot move: {cause}"))
         })

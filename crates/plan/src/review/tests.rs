@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::review;
-use crate::{ChildKind, NoCluster, Overlay, Problem, Report, Snapshot, plan, report::Step};
+use crate::{ChildKind, NoCluster, Overlay, Problem, Report, Snapshot, plan, report::Writing};
 
 #[derive(Deserialize)]
 struct File {
@@ -71,7 +71,7 @@ fn only_what_may_go_is_removed() {
         let step = case
             .refused
             .as_deref()
-            .map(|name| if name == "Service" { Step::Exposure } else { Step::Route(name) });
+            .map(|name| if name == "Service" { Writing::Exposure } else { Writing::Route(name) });
         report.refusals.extend(step.map(|step| (step, Problem::new(Reason::Rejected, "spec", "no"))));
         let review = review(&exposure, &report, &snapshot, now);
         let removed = review

@@ -32,13 +32,13 @@ impl Certificate {
 
 #[derive(Default)]
 pub struct Certificates {
-    entries: Mutex<BTreeMap<Key, Entry>>,
+    entries: Mutex<BTreeMap<Key, WatchedSecret>>,
     asked: Mutex<BTreeSet<Key>>,
     changes: AtomicU64,
 }
 
 #[derive(Default)]
-struct Entry {
+struct WatchedSecret {
     /// Absent while it is being read.
     found: Option<Lookup<Certificate>>,
     readers: BTreeSet<Key>,

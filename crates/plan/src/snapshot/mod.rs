@@ -13,7 +13,7 @@ use portico_api::{Exposure, ExposureClassSpec, FollowStatus, MoveStatus, StringM
 use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 pub(crate) use readings::CROWD;
-pub use readings::{Reach, Readings};
+pub use readings::{Outline, Readings};
 
 /// What decides who has a host.
 pub trait Claims {
@@ -80,7 +80,7 @@ pub trait Snapshot: Claims {
     fn exposures_asking(&self, host: &str) -> Vec<Arc<Exposure>>;
 
     /// Where what is read from a host's routes is kept between passes.
-    fn reaches(&self) -> &Readings<Reach>;
+    fn outline_cache(&self) -> &Readings<Outline>;
 
     /// Whether controllers answer what is written. In a forecast they do not, so nothing waits for them.
     fn has_controllers(&self) -> bool;

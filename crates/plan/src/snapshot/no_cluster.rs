@@ -10,7 +10,7 @@ use portico_api::{Exposure, ExposureClassSpec, FollowStatus};
 use portico_kit::{Key, Object, Owner};
 use portico_translate::{ChildKind, Lookup, ServiceView, emit::gateway::Gate};
 
-use super::{Certificate, LiveObject, Move, NamespaceLabels, Reach, Readings, Snapshot, Support};
+use super::{Certificate, LiveObject, Move, NamespaceLabels, Outline, Readings, Snapshot, Support};
 use crate::Claims;
 
 /// What lies under users' files, or under a listing: nothing is there, and by default every API is served.
@@ -24,7 +24,7 @@ pub struct NoCluster {
     pub has_route_cors: bool,
     /// By their Secrets.
     pub certificates: BTreeMap<Key, Certificate>,
-    pub reaches: Arc<Readings<Reach>>,
+    pub outline_cache: Arc<Readings<Outline>>,
 }
 
 impl Default for NoCluster {
@@ -36,7 +36,7 @@ impl Default for NoCluster {
             unserved: Vec::new(),
             has_route_cors: true,
             certificates: BTreeMap::new(),
-            reaches: Arc::default(),
+            outline_cache: Arc::default(),
         }
     }
 }
@@ -140,8 +140,8 @@ impl Snapshot for NoCluster {
         Vec::new()
     }
 
-    fn reaches(&self) -> &Readings<Reach> {
-        &self.reaches
+    fn outline_cache(&self) -> &Readings<Outline> {
+        &self.outline_cache
     }
 
     fn has_controllers(&self) -> bool {

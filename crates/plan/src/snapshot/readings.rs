@@ -46,14 +46,16 @@ impl<T> Readings<T> {
 }
 
 /// Which of a host's requests one of its route objects can bear on.
-pub struct Reach {
+pub struct Outline {
     /// It is the same for an Ingress and its twin.
     pub(crate) owner: Key,
-    /// Each of its requests has a path that starts with one of these, in some case. For an Ingress that acts on the
+    /// Each of its requests has a path that starts with one of these, whatever its letter case. For an Ingress that acts on the
     /// whole host, one is empty.
     pub(crate) starts: Vec<String>,
-    /// It is the same for Ingresses that do the same to the rest of their host, as by making patterns of its paths.
-    pub(crate) sort: String,
+    /// It is the same for Ingresses that do the same to the rest of their host.
+    pub(crate) host_effect: String,
+    /// Whether it turns every path of the host into a pattern, unless it has lost its own paths to older Ingresses.
+    pub(crate) makes_patterns: bool,
     pub(crate) is_guarded: bool,
     pub(crate) is_canary: bool,
 }

@@ -24,7 +24,7 @@ use super::{
     review::{releases, review},
     succession::Succession,
 };
-use crate::report::{Report, Step, explain};
+use crate::report::{Report, Writing, explain};
 
 /// No event tells when a webhook, a quota or a rival relents. The kit spaces out the actual writes.
 const RETRY_REFUSED: Duration = Duration::from_secs(2);
@@ -60,7 +60,7 @@ pub async fn children<'a, S: Sink>(
     if let Some(service) = &plan.service
         && let Err(error) = sink.converge(service).await
     {
-        report.refuse(Step::Exposure, "spec.service", service.kind, service.name(), error)?;
+        report.refuse(Writing::Exposure, "spec.service", service.kind, service.name(), error)?;
     }
     // Routes to a Service that is a stranger's, or lacks their port, would lead to the wrong place.
     if report.frozen().is_some() {
@@ -71,7 +71,13 @@ pub async fn children<'a, S: Sink>(
             && let Some(patch) = &aligned.patch
             && let Err(error) = sink.patch(ChildKind::Ingress, &aligned.ingress, patch).await
         {
-            report.refuse(Step::Route(&route.name), &route.field, ChildKind::Ingress, &route.name, error)?;
+            report.refuse(
+                Writing::Route(&route.name),
+                &route.field,
+                ChildKind::Ingress,
+                &route.name,
+                error,
+            )?;
         }
     }
     let input = Input::new(exposure, snapshot);
@@ -84,7 +90,7 @@ pub async fn children<'a, S: Sink>(
             report.problems.extend(wait);
         }
         if let Err(error) = sink.converge(&service).await {
-            report.refuse(Step::Exposure, "spec.service", service.kind, service.name(), error)?;
+            report.refuse(Writing::Exposure, "spec.service", service.kind, service.name(), error)?;
         }
     }
     Ok(report)
@@ -137,7 +143,7 @@ pub async fn removals<S: Sink>(
         Ok(())
     };
     let Err((live, error)) = let_go.await else { return Ok(reviewed) };
-    report.refuse(Step::Exposure, "spec", live.kind, live.object.name(), error.clone())?;
+    report.refuse(Writing::Exposure, "spec", live.kind, live.object.name(), error.clone())?;
     Ok(Review { refusal: Some(error), ..review(exposure, report, snapshot, now) })
 }
 
@@ -154,7 +160,7 @@ fn has_lingering_route(exposure: &Exposure, snapshot: &dyn Snapshot, live: &Live
 impl<'a> Report<'a> {
     fn refuse(
         &mut self,
-        step: Step<'a>,
+        step: Writing<'a>,
         field: &str,
         kind: ChildKind,
         name: &str,

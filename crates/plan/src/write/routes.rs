@@ -4,7 +4,7 @@ use portico_api::{Reason, RouteApi};
 use portico_kit::Error;
 use portico_translate::{Problem, kinds::Tie};
 
-use super::{RETRY_REFUSED, Report, Sink, Step};
+use super::{RETRY_REFUSED, Report, Sink, Writing};
 use crate::{
     Child, Snapshot,
     desired::ApiObjects,
@@ -25,7 +25,7 @@ enum Urgency {
 
 /// A route's objects in one API.
 struct Batch<'a> {
-    step: Step<'a>,
+    step: Writing<'a>,
     field: &'a str,
     schedule: Schedule<'a>,
     unwritten: Vec<&'a Child>,
@@ -35,7 +35,7 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// None of `objects` is written if the snapshot already shows that one cannot be.
-    fn new(step: Step<'a>, field: &'a str, objects: &'a ApiObjects, succession: &Succession<'_>) -> Self {
+    fn new(step: Writing<'a>, field: &'a str, objects: &'a ApiObjects, succession: &Succession<'_>) -> Self {
         let (schedule, snapshot) = (Schedule::new(objects, succession), succession.snapshot());
         let refusal = schedule.children.iter().skip(1).find_map(|&child| {
             let live = snapshot.object(child.kind, child.intent.key());
@@ -121,18 +121,16 @@ impl Report<'_> {
     ) -> Result<(), Error> {
         let mut batches = Vec::new();
         for route in &self.plan.routes {
-            let step = Step::Route(&route.name);
+            let step = Writing::Route(&route.name);
             match route.target.as_ref().map(|target| (target, target.awaits.as_ref())) {
                 Some((_, Some(awaited))) if !self.is_forecast => self.refusals.push((step, awaited.clone())),
                 Some((target, _)) => batches.push(Batch::new(step, &route.field, target, succession)),
                 None => {}
             }
             // DNS may still point at these, so they are kept up to date even while the new route fails.
-            batches.extend(
-                route.replaced.iter().map(|old| {
-                    Batch::new(Step::Replaced(&route.name, old.api), &route.field, old, succession)
-                }),
-            );
+            batches.extend(route.replaced.iter().map(|old| {
+                Batch::new(Writing::Replaced(&route.name, old.api), &route.field, old, succession)
+            }));
         }
         batches.sort_by_key(|batch| {
             (!batch.schedule.is_urgent, !(batch.schedule.is_urgent && batch.schedule.closes_in_place))

@@ -7,7 +7,7 @@ use portico_kit::Error;
 use portico_translate::ChildKind;
 use serde_json::Value;
 
-use super::{Report, Sink, Step};
+use super::{Report, Sink, Writing};
 use crate::{
     LiveObject, closing,
     desired::{close_for_successors, close_frozen},
@@ -39,7 +39,7 @@ impl Report<'_> {
         patch: &Value,
     ) -> Result<(), Error> {
         let Err(error) = sink.patch(live.kind, &live.object, patch).await else { return Ok(()) };
-        self.refuse(Step::Exposure, "spec.routes", live.kind, live.object.name(), error)
+        self.refuse(Writing::Exposure, "spec.routes", live.kind, live.object.name(), error)
     }
 
     pub(super) async fn close_stale_twins(

@@ -32,11 +32,11 @@ struct Data {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct RouteTls {
-    tls: Tls,
+    tls: DestinationTls,
 }
 
 #[derive(Default, Deserialize)]
-struct Tls {
+struct DestinationTls {
     #[serde(rename = "destinationCACertificate")]
     ca: Option<String>,
 }
@@ -47,7 +47,7 @@ pub fn ca_copy_patch(object: &Object, bundle: &str) -> Option<Value> {
         Copies { data: Data { ca: Some(ca) }, .. } if ca != bundle => {
             Some(json!({"data": {"ca.crt": bundle}}))
         }
-        Copies { spec: RouteTls { tls: Tls { ca: Some(ca) } }, .. } if ca != bundle => Some(
+        Copies { spec: RouteTls { tls: DestinationTls { ca: Some(ca) } }, .. } if ca != bundle => Some(
             json!({"metadata": {"annotations": {REFRESHED: "true"}}, "spec": {"tls": {"destinationCACertificate": bundle}}}),
         ),
         _ => None,

@@ -222,7 +222,12 @@ impl<'a> Mender<'a> {
             rules::of_entry(meant, (&finding.host, &route.field), backends, self.ground.abilities())?;
         // Where that very rule has the request, only its site's guards or its redirect to HTTPS can be mended.
         let is_taken = |taken: &Entry| {
+            let forwards = |entry: &Entry| matches!(entry.action, host::Action::Forward(_));
+            let is_tested =
+                |test: &host::Condition| meant.conditions.iter().any(|its| its.subject == test.subject);
             taken.conditions.len() == rule.conditions().count()
+                && (taken.conditions.is_empty()
+                    || (taken.conditions.iter().all(is_tested) && forwards(taken) == forwards(meant)))
                 && typed::paths(&rule).is_some_and(|paths| paths.to_string() == taken.paths.to_string())
         };
         let is_redirected = [&difference.old, &difference.new]

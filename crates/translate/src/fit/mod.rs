@@ -24,7 +24,7 @@ pub use fence::{Fencing, lies_over};
 pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
 pub use order::{Change, Step, Transition, closed};
-pub use patterns::plain_start;
+pub use patterns::{has_an_open_end, plain_start};
 use portico_api::ANY_HOST;
 pub use typed::{OnPaper, examples, table_of};
 use weight::findings;

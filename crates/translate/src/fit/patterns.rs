@@ -99,6 +99,12 @@ pub fn plain_start(path: &str) -> String {
     plain.unwrap_or_default().trim_end_matches('/').to_ascii_lowercase()
 }
 
+/// Whether anything may follow what the pattern asks for.
+pub fn has_an_open_end(pattern: &str) -> bool {
+    let body = pattern.trim_end_matches('$');
+    body.ends_with("(.*)") || (body.ends_with(".*") && !body.ends_with(r"\.*"))
+}
+
 /// Whether it is a choice at its top, so that an anchor holds for one branch only.
 pub(super) fn has_branches(pattern: &str) -> bool {
     !matches!(Parser::new().parse(pattern), Ok(ref ast) if !matches!(ast, Ast::Alternation(_)))

@@ -74,7 +74,7 @@ impl Followed<'_> {
         let lacks_passthrough =
             !host.is_passed_through && host.entries.iter().any(|entry| passed_to(entry).is_some());
 
-        // That alone decides the kind of route.
+        // A blocked client meets no feature, but its rule has to be in the same kind of route.
         let mut protocol = usual.features.clone();
         protocol.retain(|sourced| sourced.feature == Feature::Protocol(Protocol::Grpc));
         let (mut manners, mut sites) = (Vec::new(), Vec::new());

@@ -39,3 +39,4 @@ pub use rewrite::{Location, Part, Rewrite, Template};
 pub use single::compare_request;
 pub use spelling::{Reading, escape};
 pub use table::{Action, Backend, Entry, Forward, Paths, Redirect, Services, Source, Table};
+pub(crate) use variants::is_comparable;

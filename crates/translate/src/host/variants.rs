@@ -1,12 +1,45 @@
 //! The kinds of request, on one path, that conditions tell apart.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashSet},
+};
 
 use super::{Condition, Pattern, Request, Subject, TooComplex, automaton::Automaton, spelling::text};
 
 const MAX_VARIANTS: usize = 4096;
 const MAX_STATES: usize = 20_000;
 const USUAL_METHODS: [&str; 7] = ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS"];
+
+const MAX_RECENT: usize = 32;
+
+type Values = Result<Vec<String>, TooComplex>;
+
+thread_local! {
+    /// The values for a header, by its patterns. Every host has the controller's, which may take long to walk.
+    static RECENT: RefCell<BTreeMap<Vec<String>, Values>> = RefCell::default();
+}
+
+/// Whether a comparison can try each way in which this test of a header turns out.
+pub(crate) fn is_comparable(condition: &Condition) -> bool {
+    // It is walked beside a rule's, which is for the whole value.
+    let whole = Pattern::re2(&format!("^(?:.*?(?:{}).*)$", condition.pattern.text()));
+    whole.is_ok_and(|whole| recent_values(&condition.subject, "", &[&condition.pattern, &whole]).is_ok())
+}
+
+fn recent_values(subject: &Subject, start: &str, patterns: &[&Pattern]) -> Values {
+    let find = || values(subject, start, patterns.iter().copied());
+    if !matches!(subject, Subject::Header(_)) {
+        return find();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if recent.len() > MAX_RECENT {
+            recent.clear();
+        }
+        let texts = patterns.iter().map(|pattern| pattern.text().to_owned()).collect();
+        recent.entry(texts).or_insert_with(find).clone()
+    })
+}
 
 /// Remembers the values that it has found, since many paths have the same conditions.
 #[derive(Default)]
@@ -33,7 +66,10 @@ impl<'a> Variants<'a> {
             let start = if *subject == Subject::Target { before_a_query.as_str() } else { "" };
             let key = (subject, start.to_owned(), patterns.keys().copied().collect());
             if !self.values.contains_key(&key) {
-                self.values.insert(key.clone(), values(subject, start, patterns.into_values())?);
+                self.values.insert(
+                    key.clone(),
+                    recent_values(subject, start, &Vec::from_iter(patterns.into_values()))?,
+                );
             }
             let values = self.values.get(&key).map_or(&[][..], Vec::as_slice);
             if requests.len() * (values.len() + 1) > MAX_VARIANTS {
@@ -62,11 +98,7 @@ fn with(request: &Request, subject: &Subject, value: &str) -> Request {
 
 /// A value for each set of the patterns that can match together, behind `start`. None is empty, or has a space at
 /// either end.
-fn values<'p>(
-    subject: &Subject,
-    start: &str,
-    patterns: impl Iterator<Item = &'p Pattern>,
-) -> Result<Vec<String>, TooComplex> {
+fn values<'p>(subject: &Subject, start: &str, patterns: impl Iterator<Item = &'p Pattern>) -> Values {
     let mut automaton = Automaton::new(patterns.map(|pattern| pattern.whole().clone()))?;
     let mut alphabet: Vec<u8> = match subject {
         Subject::Method => (b'A'..=b'Z').collect(),

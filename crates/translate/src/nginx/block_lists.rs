@@ -3,36 +3,40 @@
 use portico_api::StringMap;
 
 use super::snippet::syntax;
-use crate::host::{Action, Condition, Entry, Pattern, Subject};
+use crate::host::{Action, Condition, Entry, Pattern, Subject, is_comparable};
 
 pub(super) const KEYS: [(&str, &str); 2] =
     [("block-referers", "referer"), ("block-user-agents", "user-agent")];
-/// A route's test of a header may have 4,096 characters, and this one gets a frame.
+/// A route's test of a header may have 4,096 characters, some of which go on anchors and groups.
 const MAX_LENGTH: usize = 4000;
 
 /// What the setting refuses, if it is a block list and a rule can test for that.
 pub(super) fn condition(settings: &StringMap, key: &str) -> Option<Condition> {
     let (_, header) = KEYS.into_iter().find(|(known, _)| *known == key)?;
     let items = settings.get(key)?.split(',').map(str::trim).filter(|item| !item.is_empty());
-    let text = items.map(choice).collect::<Option<Vec<_>>>()?.join("|");
+    let text = items.map(pattern_of).collect::<Option<Vec<_>>>()?.join("|");
     let pattern = Pattern::pcre(&text).ok().filter(|_| text.len() <= MAX_LENGTH)?;
     // To nginx a missing header is an empty one, and no rule can test for that.
-    (!pattern.is_match(b"")).then(|| Condition::new(Subject::header(header), pattern))
+    if pattern.is_match(b"") {
+        return None;
+    }
+    Some(Condition::new(Subject::header(header), pattern)).filter(is_comparable)
 }
 
 pub(crate) fn conditions(settings: &StringMap) -> Vec<Condition> {
     KEYS.iter().filter_map(|(key, _)| condition(settings, key)).collect()
 }
 
-fn choice(item: &str) -> Option<String> {
+/// A group that matches what one key of the map does.
+fn pattern_of(item: &str) -> Option<String> {
     let [directive] = <[_; 1]>::try_from(syntax::parse(&format!("{item};"))?).ok()?;
     let [key] = <[_; 1]>::try_from(directive.words).ok()?;
     // By itself, so that a stray bracket cannot reach into its neighbours.
     let group =
         |flags: &str, pattern: &str| Pattern::pcre(pattern).ok().map(|_| format!("(?{flags}:{pattern})"));
     match (key.strip_prefix("~*"), key.strip_prefix('~')) {
-        (Some(pattern), _) => group("i", pattern),
-        (None, Some(pattern)) => group("", pattern),
+        (Some(pattern), _) => group("i", trimmed(pattern)),
+        (None, Some(pattern)) => group("", trimmed(pattern)),
         (None, None) if ["default", "include"].contains(&&*key) => None,
         (None, None) => {
             group("i", &format!("^{}$", regex_syntax::escape(key.strip_prefix('\\').unwrap_or(&key))))
@@ -40,24 +44,44 @@ fn choice(item: &str) -> Option<String> {
     }
 }
 
-/// `entries` behind the refusals. Those are for the whole host, but stand before each location, so that each twin
-/// gets them for its own paths.
+/// A pattern is sought anywhere, so `.*` at either end only makes it costly to compare.
+fn trimmed(pattern: &str) -> &str {
+    let rest = pattern.strip_prefix(".*").filter(|rest| !rest.starts_with(['?', '+'])).unwrap_or(pattern);
+    rest.strip_suffix(".*").filter(|start| !start.ends_with('\\')).unwrap_or(rest)
+}
+
+/// Each twin needs the refusals for its own paths, so they are put before each location of `entries`.
 pub(super) fn in_front_of(entries: Vec<Entry>, settings: &StringMap) -> Vec<Entry> {
-    let conditions = conditions(settings);
-    let mut all: Vec<Entry> = Vec::new();
-    for entry in entries {
-        let is_of_the_last = all.last().is_some_and(|last| {
-            (&last.paths, &last.source, last.is_unrouted) == (&entry.paths, &entry.source, entry.is_unrouted)
-        });
-        let refusal = |condition: &Condition| Entry {
-            conditions: vec![condition.clone()],
-            is_unrouted: entry.is_unrouted,
-            ..Entry::new(entry.source.clone(), entry.paths.clone(), Action::Respond(403))
-        };
-        all.extend(conditions.iter().filter(|_| !is_of_the_last).map(refusal));
-        all.push(entry);
+    let blocked = conditions(settings);
+    if blocked.is_empty() {
+        return entries;
+    }
+    let are_of_one_location = |one: &Entry, next: &Entry| {
+        (&one.paths, &one.source, one.is_unrouted) == (&next.paths, &next.source, next.is_unrouted)
+    };
+    let mut all = Vec::new();
+    for location in entries.chunk_by(are_of_one_location) {
+        all.extend(blocked.iter().flat_map(|test| refusals(location, test)));
+        all.extend_from_slice(location);
     }
     all
+}
+
+/// A Gateway prefers the rule with more conditions. So an entry that forwards on some gets a refusal with those too.
+fn refusals(location: &[Entry], blocked: &Condition) -> Vec<Entry> {
+    let refusal = |entry: &Entry, others: &[Condition]| Entry {
+        conditions: [others, std::slice::from_ref(blocked)].concat(),
+        is_unrouted: entry.is_unrouted,
+        ..Entry::new(entry.source.clone(), entry.paths.clone(), Action::Respond(403))
+    };
+    let rivals = location.iter().filter(|entry| {
+        matches!(entry.action, Action::Forward(_))
+            && !entry.conditions.is_empty()
+            // A rule tests a header only once.
+            && entry.conditions.iter().all(|test| test.subject != blocked.subject)
+    });
+    let plain = location.first().map(|first| refusal(first, &[]));
+    rivals.map(|entry| refusal(entry, &entry.conditions)).chain(plain).collect()
 }
 
 #[cfg(test)]
@@ -70,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_list_blocks_what_nginxs_map_would() {
-        let blocked = read(r#"~*bot\/2, ~Spider$,, curl/8.0, "Old Browser", \~tilde"#).unwrap().pattern;
+        let blocked = read(r#"~*.*bot\/2.*, ~Spider$,, curl/8.0, "Old Browser", \~tilde"#).unwrap().pattern;
         for agent in ["A-BOT/2.1", "My Spider", "CURL/8.0", "old browser", "~tilde"] {
             assert!(blocked.is_match(agent.as_bytes()), "{agent}");
         }
@@ -88,6 +112,7 @@ mod tests {
             "~.*",
             "~a(?!b)",
             "~a)(b",
+            "~a.{20}b",
             "default",
             ",",
             &"a,".repeat(1000),

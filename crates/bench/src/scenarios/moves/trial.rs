@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 /// What `import --report` writes, as far as the count reads it.
 #[derive(Deserialize)]
 struct Report {
-    ingresses: Vec<Entry>,
+    ingresses: Vec<ReportedIngress>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct ReportedIngress {
     namespace: Option<String>,
     name: String,
     outcome: String,
@@ -122,7 +122,7 @@ impl<'a> Trial<'a> {
     }
 }
 
-impl Entry {
+impl ReportedIngress {
     /// What the upstream schemas have against its twin.
     async fn refusal(&self, rendered: &[Value], server: &Client) -> Result<Option<String>> {
         let is_its = |object: &&Value| {

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use super::{certificates::Renewal, convert::Export, input::Input};
 use crate::pki::handover::EDITED_INGRESS;
 
-struct Step {
+struct Instruction {
     /// Line by line.
     text: Vec<String>,
     commands: Vec<String>,
 }
 
-impl Step {
+impl Instruction {
     fn new(text: &str, commands: Vec<String>) -> Self {
         Self { text: text.lines().map(str::to_owned).collect(), commands }
     }
@@ -42,24 +42,26 @@ pub(super) fn lines(export: &Export, input: &Input<'_>) -> Vec<String> {
     let mut twins: Vec<_> = classes.flat_map(|class| class.objects()).collect();
     twins.retain(|twin| input.cluster.object(twin.kind, &Key::new(&twin.namespace, &twin.name)).is_some());
 
-    let mut steps =
-        vec![Step::new("Apply the output, and check that the Gateway accepts its routes.", Vec::new())];
+    let mut steps = vec![Instruction::new(
+        "Apply the output, and check that the Gateway accepts its routes.",
+        Vec::new(),
+    )];
     steps.extend(free_certificates(renewals.values().copied()));
-    steps.push(Step::new(
+    steps.push(Instruction::new(
         "Go on only once these hosts' DNS points at the Gateway, and the old records' TTL has passed.\n\
          If external-dns publishes them, give it --source=gateway-httproute now, or it deletes their records.",
         Vec::new(),
     ));
     steps.extend(change_solvers(renewals.values().copied(), input));
     steps.extend(hand_over_listeners(&twins, &ingresses));
-    steps.push(Step::new(
+    steps.push(Instruction::new(
         "Take the Ingresses out of their charts, or delete them. Those of one host have to go together.",
         each_namespace(&ingresses, &["delete", "ingress"], &[]),
     ));
     steps.extend(await_the_twins(&twins, &ingresses));
 
     let mut lines = vec!["Next steps:".to_owned()];
-    for (number, Step { text, commands }) in (1..).zip(steps) {
+    for (number, Instruction { text, commands }) in (1..).zip(steps) {
         for (place, line) in text.iter().enumerate() {
             lines.push(if place == 0 { format!("{number}. {line}") } else { format!("   {line}") });
         }
@@ -68,7 +70,7 @@ pub(super) fn lines(export: &Export, input: &Input<'_>) -> Vec<String> {
     lines
 }
 
-fn free_certificates<'a>(renewals: impl Iterator<Item = &'a Renewal>) -> Option<Step> {
+fn free_certificates<'a>(renewals: impl Iterator<Item = &'a Renewal>) -> Option<Instruction> {
     let mut commands = Vec::new();
     for renewal in renewals.filter(|renewal| renewal.spec.is_some() || renewal.edits_an_ingress) {
         let mut metadata = json!({});
@@ -83,10 +85,10 @@ fn free_certificates<'a>(renewals: impl Iterator<Item = &'a Renewal>) -> Option<
         commands.push(kubectl(key.namespace(), &["patch", &object, "--type=merge", "-p", &patch]));
     }
     let text = "Free each Certificate from its Ingress, or it is deleted with that. Nothing is issued again.";
-    (!commands.is_empty()).then(|| Step::new(text, commands))
+    (!commands.is_empty()).then(|| Instruction::new(text, commands))
 }
 
-fn change_solvers<'a>(renewals: impl Iterator<Item = &'a Renewal>, input: &Input<'_>) -> Vec<Step> {
+fn change_solvers<'a>(renewals: impl Iterator<Item = &'a Renewal>, input: &Input<'_>) -> Vec<Instruction> {
     let mut issuers = BTreeMap::<_, Vec<_>>::new();
     for renewal in renewals {
         let Some(issuer) = &renewal.issuer else { continue };
@@ -106,9 +108,9 @@ fn change_solvers<'a>(renewals: impl Iterator<Item = &'a Renewal>, input: &Input
 }
 
 /// `places` are those of the solvers to change, if the issuer was seen.
-fn change_solver(issuer: &Key, places: Option<Vec<usize>>, solver: &Value) -> Option<Step> {
+fn change_solver(issuer: &Key, places: Option<Vec<usize>>, solver: &Value) -> Option<Instruction> {
     let kind = if issuer.namespace().is_empty() { "ClusterIssuer" } else { "Issuer" };
-    let mut step = Step::new(
+    let mut step = Instruction::new(
         "Nothing answers that without ingress-nginx or Portico. Once DNS has moved for all its hosts, start\n\
          cert-manager with Gateway API enabled, change the solver, and prove it with cmctl renew.",
         Vec::new(),
@@ -130,7 +132,7 @@ fn change_solver(issuer: &Key, places: Option<Vec<usize>>, solver: &Value) -> Op
 }
 
 /// Of two ListenerSets for a host, only the older serves. The operator would delete a twin's routes before that one.
-fn hand_over_listeners(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Step> {
+fn hand_over_listeners(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Instruction> {
     let sets = twins.iter().filter(|twin| twin.kind == ChildKind::ListenerSet);
     let sets = by_namespace(sets.map(|set| (set.namespace.as_str(), set.name.as_str())));
     let opt_out = format!("{FOLLOW_ANNOTATION}=false");
@@ -138,10 +140,10 @@ fn hand_over_listeners(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Step>
     commands.extend(each_namespace(&sets, &["delete", &resource(ChildKind::ListenerSet)], &[]));
     let text =
         "Stop following, and delete the twins' listeners. The exported ones conflict with them until then.";
-    (!sets.is_empty()).then(|| Step::new(text, commands))
+    (!sets.is_empty()).then(|| Instruction::new(text, commands))
 }
 
-fn await_the_twins(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Step> {
+fn await_the_twins(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Instruction> {
     let mut commands = Vec::new();
     for (namespace, names) in ingresses {
         let here = twins.iter().filter(|twin| twin.namespace == *namespace);
@@ -154,7 +156,7 @@ fn await_the_twins(twins: &[&Stored], ingresses: &Names<'_>) -> Option<Step> {
         }
     }
     let text = "Wait until Portico has deleted the twins. Once it has none left, it can be removed.";
-    (!commands.is_empty()).then(|| Step::new(text, commands))
+    (!commands.is_empty()).then(|| Instruction::new(text, commands))
 }
 
 fn by_namespace<'a>(objects: impl Iterator<Item = (&'a str, &'a str)>) -> Names<'a> {

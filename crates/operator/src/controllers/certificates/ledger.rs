@@ -28,7 +28,7 @@ pub(super) struct LastRead {
 }
 
 #[derive(Default)]
-pub(super) struct Entry {
+pub(super) struct SecretRecord {
     requesters: Vec<Requester>,
     pub(super) last_read: Option<LastRead>,
     /// The hosts that a route was last allowed here, for a repair while the route is frozen.
@@ -41,7 +41,7 @@ pub(super) struct Entry {
 #[derive(Default)]
 struct Interests {
     of_requester: BTreeMap<Requester, Vec<Key>>,
-    in_secret: BTreeMap<Key, Entry>,
+    in_secret: BTreeMap<Key, SecretRecord>,
 }
 
 type Waker = Box<dyn Fn(&Requester, Priority) + Send>;
@@ -120,7 +120,7 @@ impl Ledger {
     }
 
     /// Reads or changes what is known of a Secret, if it is tracked.
-    pub(super) fn entry<T>(&self, secret: &Key, visit: impl FnOnce(&mut Entry) -> T) -> Option<T> {
+    pub(super) fn entry<T>(&self, secret: &Key, visit: impl FnOnce(&mut SecretRecord) -> T) -> Option<T> {
         self.interests.lock().in_secret.get_mut(secret).map(visit)
     }
 

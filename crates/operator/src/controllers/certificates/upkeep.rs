@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::{Certificates, ca::Ca, ledger::fingerprint, shared::is_served};
 use crate::pki::{
-    self, OwnCa, Purpose, RESYNC, RETRY_REFUSED, Signer, Step,
+    self, OwnCa, Purpose, RESYNC, RETRY_REFUSED, RotationStep, Signer,
     secret::without_keys,
     stored,
     upkeep::{self, Chore},
@@ -146,15 +146,17 @@ impl Upkeep<'_> {
         let state = stored::read_own(secret, &secret.read().unwrap_or_default())?;
         let step = state.next_step(Timestamp::now(), self.has_spread(purpose, secret));
         let state = match step {
-            Step::Rest(until) => return Ok(Next::After(pki::between(Timestamp::now(), until).min(RESYNC))),
-            Step::Spread => return Ok(Next::After(LOOK_AGAIN)),
-            Step::Generate => state.with_successor(self.generate(purpose).await?, Timestamp::now()),
-            Step::StartWait => state.waiting(Timestamp::now()),
-            Step::Advance => state.advanced(),
+            RotationStep::Rest(until) => {
+                return Ok(Next::After(pki::between(Timestamp::now(), until).min(RESYNC)));
+            }
+            RotationStep::Spread => return Ok(Next::After(LOOK_AGAIN)),
+            RotationStep::Generate => state.with_successor(self.generate(purpose).await?, Timestamp::now()),
+            RotationStep::StartWait => state.waiting(Timestamp::now()),
+            RotationStep::Advance => state.advanced(),
         };
         let writer = &self.certificates.context.writer;
         match writer.patch(&ca.cache, secret, &stored::write(&state, purpose)).await {
-            Ok(_) if step != Step::StartWait => {
+            Ok(_) if step != RotationStep::StartWait => {
                 tracing::info!("rotating the CA in Secret {}: {}", ca.key, state.describe());
                 writer.event(&ca.cache, secret, &Event::normal("Rotation", state.describe())).await;
             }

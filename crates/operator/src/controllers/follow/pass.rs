@@ -74,10 +74,7 @@ impl<'a> Reconciler<'a> {
         let judge = || follow::judge(&group, &plan, &written, &self.snapshot, Timestamp::now());
         let started = Instant::now();
         let mut judged = judge();
-        // A twin may have a path to close, and so never waits.
-        if group.ingresses.is_empty() {
-            self.rests.begin(&key, started.elapsed());
-        }
+        let took = started.elapsed();
         while sink.catch_up().await? {
             judged = judge();
         }
@@ -89,6 +86,10 @@ impl<'a> Reconciler<'a> {
         let mut pauses = Vec::new();
         for (ingress, addresses) in addresses {
             pauses.extend(self.publisher.publish(self.context, &ingress, &addresses).await?);
+        }
+        // A group with followed Ingresses may have a path to close, and so never rests.
+        if group.ingresses.is_empty() {
+            self.rests.begin(&key, took);
         }
         if is_on_its_way && !needs_another_look {
             self.plans.keep(&key, changes, plan);

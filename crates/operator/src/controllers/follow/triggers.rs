@@ -20,7 +20,7 @@ use portico_plan::{
 };
 use portico_translate::{
     annotations::SHARED_ANNOTATION,
-    emit::gateway::{Implementation, TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION},
+    emit::gateway::{Implementation, TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, marked_service},
 };
 
 use crate::controllers::{
@@ -274,7 +274,8 @@ impl Waker {
         if new == Some(mark) {
             return;
         }
-        let service = change.key.sibling(mark.split(':').next().unwrap_or_default());
+        let Some((service, _)) = marked_service(mark) else { return };
+        let service = change.key.sibling(service);
         let all = upstreams.in_namespace(service.namespace());
         let others = || all.iter().filter(|other| other.key() != change.key);
         let is_unshared =

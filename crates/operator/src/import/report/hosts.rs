@@ -6,7 +6,7 @@ use portico_api::Implementation;
 use portico_plan as plan;
 use portico_plan::ChildKind;
 
-use super::{Entry, IMPLEMENTATIONS, Outcome, Report, hold::Sort, text::title};
+use super::{IMPLEMENTATIONS, ObjectReport, Outcome, Report, hold::Sort, text::title};
 use crate::import::{Input, verify::stored};
 
 /// What would become of one host.
@@ -81,7 +81,7 @@ impl Report {
 }
 
 /// One that cannot be read stands for its hosts itself.
-fn hosts_of(entry: &Entry, input: &Input<'_>) -> Vec<String> {
+fn hosts_of(entry: &ObjectReport, input: &Input<'_>) -> Vec<String> {
     let ingress = input.ingresses.get(&entry.key).and_then(|found| stored(found.object.as_ref().ok()?));
     let hosts = ingress.map(|ingress| plan::hosts_of(ChildKind::Ingress, &ingress)).unwrap_or_default();
     if hosts.is_empty() { vec![format!("(Ingress {})", entry.key)] } else { hosts }

@@ -45,7 +45,7 @@ pub(super) enum Outcome {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry {
+pub(super) struct ObjectReport {
     kind: &'static str,
     #[serde(flatten)]
     key: Key,
@@ -73,8 +73,8 @@ fn by_word<S: Serializer>(caveats: &[&Caveat], serializer: S) -> Result<S::Ok, S
 pub(crate) struct Report {
     #[serde(skip)]
     pub(super) follows: bool,
-    ingresses: Vec<Entry>,
-    pub(super) services: Vec<Entry>,
+    ingresses: Vec<ObjectReport>,
+    pub(super) services: Vec<ObjectReport>,
     streams: Vec<Replacement>,
     /// Sentences about the output as a whole.
     notes: Vec<String>,
@@ -85,7 +85,7 @@ pub(super) fn deployer(metadata: &ObjectMeta) -> Option<&'static str> {
     DEPLOYERS.iter().find(|(start, _)| keys().any(|key| key.starts_with(start))).map(|(_, tool)| *tool)
 }
 
-impl Entry {
+impl ObjectReport {
     pub(super) fn new(kind: &'static str, key: &Key, outcome: Outcome) -> Self {
         Self {
             kind,
@@ -144,14 +144,14 @@ impl Report {
         self.entries().all(|entry| !matches!(entry.outcome, Outcome::LeftOut(_)))
     }
 
-    fn entries(&self) -> impl Iterator<Item = &Entry> {
+    fn entries(&self) -> impl Iterator<Item = &ObjectReport> {
         self.ingresses.iter().chain(&self.services)
     }
 
     /// A canary that was `joined` to its main Ingress fares as that one does.
     pub(super) fn add_ingresses(
         &mut self,
-        mut entries: BTreeMap<Key, Entry>,
+        mut entries: BTreeMap<Key, ObjectReport>,
         joined: impl IntoIterator<Item = (Key, Key)>,
     ) {
         for (canary, main) in joined {
@@ -159,7 +159,7 @@ impl Report {
                 && entries.contains_key(&canary)
             {
                 let notes = vec![format!("it is joined to the route of Ingress {main}")];
-                entries.insert(canary.clone(), Entry { key: canary, notes, ..entry.clone() });
+                entries.insert(canary.clone(), ObjectReport { key: canary, notes, ..entry.clone() });
             }
         }
         self.ingresses.extend(entries.into_values());

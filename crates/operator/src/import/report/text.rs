@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use portico_api::Implementation;
 use portico_translate::nginx::{CAVEATS, PREFIX};
 
-use super::{Entry, Hold, IMPLEMENTATIONS, Outcome, Report, some_of};
+use super::{Hold, IMPLEMENTATIONS, ObjectReport, Outcome, Report, some_of};
 
 /// So many lines of one sort are shown, unless all are asked for.
 const MAX_LINES: usize = 4;
@@ -29,7 +29,7 @@ impl Report {
         }
         let most = if verbose { usize::MAX } else { MAX_LINES };
         let sections = [
-            if verbose { self.entries().flat_map(Entry::lines).collect() } else { Vec::new() },
+            if verbose { self.entries().flat_map(ObjectReport::lines).collect() } else { Vec::new() },
             self.totals(),
             super::holds_table::lines(self, most),
             if verbose { Vec::new() } else { self.left_out() },
@@ -42,7 +42,8 @@ impl Report {
     }
 
     fn totals(&self) -> Vec<String> {
-        let count = |matches: fn(&Entry) -> bool| self.entries().filter(|entry| matches(entry)).count();
+        let count =
+            |matches: fn(&ObjectReport) -> bool| self.entries().filter(|entry| matches(entry)).count();
         let totals = [
             (count(|entry| !entry.moves_to.is_empty()), "can move to Gateway API"),
             (
@@ -80,7 +81,7 @@ impl Report {
         let left_out: Vec<_> =
             self.entries().filter(|entry| matches!(entry.outcome, Outcome::LeftOut(_))).collect();
         let more = left_out.len().checked_sub(MAX_LINES).filter(|more| *more > 0);
-        let lines = left_out.into_iter().take(MAX_LINES).flat_map(Entry::lines);
+        let lines = left_out.into_iter().take(MAX_LINES).flat_map(ObjectReport::lines);
         lines.chain(more.map(|more| format!("And {more} more are left out."))).collect()
     }
 
@@ -159,7 +160,7 @@ impl Report {
     }
 }
 
-impl Entry {
+impl ObjectReport {
     fn lines(&self) -> Vec<String> {
         let (verdict, detail) = match &self.outcome {
             Outcome::Imported if self.holds.is_empty() => ("can move to Gateway API".to_owned(), None),

@@ -6,7 +6,7 @@ use portico_api::LabelSelector;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::entry::{Entry, Inputs};
+use super::entry::{Inputs, SecretMention};
 use crate::pki::{names, requester::Role};
 
 const GROUP: &str = "gateway.networking.k8s.io";
@@ -24,13 +24,13 @@ struct Listener {
     port: i32,
     protocol: String,
     hostname: Option<String>,
-    tls: Tls,
+    tls: GatewayTls,
     allowed_routes: AllowedRoutes,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Tls {
+struct GatewayTls {
     mode: Option<String>,
     certificate_refs: Vec<Reference>,
 }
@@ -97,7 +97,7 @@ pub(super) fn parents(route: &Object) -> Vec<Key> {
     read_route(route).parent_refs.iter().map(|parent| parent.key(route)).collect()
 }
 
-pub(super) fn entries(gateway: &Object, around: &Inputs<'_>) -> Result<Vec<Entry>, Error> {
+pub(super) fn entries(gateway: &Object, around: &Inputs<'_>) -> Result<Vec<SecretMention>, Error> {
     let routes: Vec<_> = around.routes.iter().map(|route| (route, read_route(route))).collect();
     let mut entries = Vec::new();
     for listener in gateway.spec::<Gateway>()?.listeners {
@@ -115,7 +115,7 @@ pub(super) fn entries(gateway: &Object, around: &Inputs<'_>) -> Result<Vec<Entry
                 );
             }
         }
-        entries.push(Entry {
+        entries.push(SecretMention {
             secret: secret.key(gateway),
             hosts: listener.hostname.into_iter().collect(),
             attached,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portico_kit::{Error, Key, Object};
 use serde::Deserialize;
 
-use super::entry::Entry;
+use super::entry::SecretMention;
 use crate::pki::names;
 
 #[derive(Default, Deserialize)]
@@ -19,12 +19,12 @@ struct Gateway {
 struct Server {
     /// Each is `host` or `namespace/host`, where the namespace may be `*` or `.`.
     hosts: Vec<String>,
-    tls: Tls,
+    tls: ServerTls,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Tls {
+struct ServerTls {
     mode: String,
     credential_name: String,
 }
@@ -53,7 +53,7 @@ pub(super) fn entries(
     gateway: &Object,
     secret_namespace: &str,
     routes: &[Arc<Object>],
-) -> Result<Vec<Entry>, Error> {
+) -> Result<Vec<SecretMention>, Error> {
     let bound = routes.iter().filter(|route| parents(route).contains(gateway.key()));
     let hosts_of = |route: &Arc<Object>| {
         let key = route.key().clone();
@@ -78,7 +78,7 @@ pub(super) fn entries(
                 (scope == "*" || scope == route.namespace()) && names::admits(pattern, host)
             })
         };
-        entries.push(Entry {
+        entries.push(SecretMention {
             secret: Key::new(secret_namespace, &tls.credential_name),
             attached: offered.iter().filter(attaches).cloned().collect(),
             hosts: patterns.map(|(_, host)| host.to_owned()).collect(),

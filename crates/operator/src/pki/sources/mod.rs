@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use entry::Inputs;
-use entry::{Entry, normalise};
+use entry::{SecretMention, normalise};
 use portico_kit::{Key, Object};
 use serde::Deserialize;
 
@@ -40,8 +40,11 @@ pub(crate) fn desired(role: Role, source: &Object, around: &Inputs<'_>) -> Resul
         Role::Gateway => gateway::entries(source, around),
         Role::IstioGateway => istio::entries(source, elsewhere, around.routes),
         Role::LoadBalancer | Role::Service | Role::Exposure => {
-            let entry =
-                |name| Entry { secret: Key::new(elsewhere, name), hosts: Vec::new(), attached: Vec::new() };
+            let entry = |name| SecretMention {
+                secret: Key::new(elsewhere, name),
+                hosts: Vec::new(),
+                attached: Vec::new(),
+            };
             Ok(options.secret_name.as_deref().map(entry).into_iter().collect())
         }
     };
@@ -89,20 +92,20 @@ pub(crate) fn desired(role: Role, source: &Object, around: &Inputs<'_>) -> Resul
     Ok(desired)
 }
 
-fn ingress_entries(ingress: &Object) -> Result<Vec<Entry>, portico_kit::Error> {
+fn ingress_entries(ingress: &Object) -> Result<Vec<SecretMention>, portico_kit::Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct IngressTls {
-        tls: Vec<Tls>,
+        tls: Vec<TlsEntry>,
     }
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
-    struct Tls {
+    struct TlsEntry {
         hosts: Vec<String>,
         secret_name: String,
     }
     let named = ingress.spec::<IngressTls>()?.tls.into_iter().filter(|tls| !tls.secret_name.is_empty());
-    let entry = |tls: Tls| Entry {
+    let entry = |tls: TlsEntry| SecretMention {
         secret: ingress.key().sibling(&tls.secret_name),
         hosts: tls.hosts,
         attached: Vec::new(),

@@ -14,7 +14,7 @@ use portico_translate::{
     ChildKind, Lookup, Route,
     emit::gateway::{
         Capability, Existing, Implementation, OtherUpstream, OwnListeners, TIMEOUT_ANNOTATION, Target,
-        UPSTREAM_ANNOTATION,
+        UPSTREAM_ANNOTATION, marked_port,
     },
     route::{Feature, PathType, Site},
 };
@@ -153,7 +153,7 @@ impl Attaching<'_> {
         let mut oldest = BTreeMap::new();
         for service in &all {
             let Some(mark) = service.annotations().get(UPSTREAM_ANNOTATION) else { continue };
-            let upstream = mark.split(' ').next().unwrap_or_default().to_owned();
+            let upstream = marked_port(mark).to_owned();
             if self.has(service) {
                 oldest.remove(&upstream);
             } else {

@@ -24,14 +24,15 @@ impl RouteInput<'_> {
         &self,
         hosts: &[Host<'_>],
         manifests: &[Manifest],
-        is_unguarded: bool,
+        is_unguarded: impl FnOnce() -> bool,
     ) -> Result<Vec<LiveObject>, Problem> {
-        let may_count = is_unguarded && self.is_moving() && !self.live_apis.contains(&RouteApi::Gateway);
+        let may_count = self.is_moving() && !self.live_apis.contains(&RouteApi::Gateway);
         let twins = may_count.then(|| self.serving_the_same(hosts)).flatten().unwrap_or_default();
-        if twins.is_empty() {
-            self.check_none_is_hand_made(manifests)?;
+        if !twins.is_empty() && is_unguarded() {
+            return Ok(twins);
         }
-        Ok(twins)
+        self.check_none_is_hand_made(manifests)?;
+        Ok(Vec::new())
     }
 
     fn serving_the_same(&self, hosts: &[Host<'_>]) -> Option<Vec<LiveObject>> {

@@ -11,13 +11,16 @@ mod old_tables;
 mod placing;
 mod shadowed;
 
+use std::cell::LazyCell;
+
 pub(crate) use frozen::{close_for_successors, close_frozen, is_readable};
 use old_guards::{Carriage, OldGuard};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{
     Problem,
     emit::{Manifest, Target, emit, gateway::awaited_gate},
-    fit::plain_start,
+    fit::{has_an_open_end, plain_start},
+    route::{Match, Rule},
 };
 
 use super::{ApiObjects, route::RouteInput};
@@ -49,8 +52,12 @@ impl<'a> RouteInput<'a> {
             manifests = emit(&route, &target)?;
         }
         let (old_guards, is_new) = (self.old_guards(api, &near), !self.live_apis.contains(&api));
+        let all_old_guards = LazyCell::new(|| self.old_guards(api, &hosts));
         if is_new {
-            self.check_may_start(&old_guards)?;
+            // Any guard holds a host's first twin. After that, a crowded host's far ones hold only its Move.
+            let is_first =
+                hosts.iter().any(|host| host.routes.iter().all(|live| live.kind.api() != Some(api)));
+            self.check_may_start(if is_first { &all_old_guards } else { &old_guards })?;
         }
         let closed_hosts: Vec<_> =
             old_guards.iter().filter(|old| old.closes_all()).map(|old| &old.host).collect();
@@ -73,8 +80,7 @@ impl<'a> RouteInput<'a> {
         }
         manifests = planned.map_or(manifests, |twin| twin.manifests);
         if api == RouteApi::Gateway {
-            let is_unguarded = old_guards.is_empty() && near.iter().all(|host| host.far_guard.is_none());
-            objects.hand_made = self.hand_made_twins(&near, &manifests, is_unguarded)?;
+            objects.hand_made = self.hand_made_twins(&near, &manifests, || all_old_guards.is_empty())?;
             manifests.retain(|_| objects.hand_made.is_empty());
             self.check_parents_exist(&manifests)?;
             if let Target::Gateway(gateway) = &target {
@@ -92,10 +98,15 @@ impl<'a> RouteInput<'a> {
 
     /// What the paths start with that it is to have on `host`, or has now.
     fn starts(&self, host: &str) -> Vec<String> {
-        let planned = self.route.rules().map(|rule| plain_start(&rule.path));
+        // With a fixed end, dots may lead to one far guard and not to the entry that stands for them all.
+        let start = |rule: &Rule| match rule.meaning() {
+            Some(Match::Regex(pattern)) if !has_an_open_end(pattern) => String::new(),
+            _ => plain_start(&rule.path),
+        };
+        let planned = self.route.rules().map(start);
         let live = self.live.iter().filter(|live| live.hosts().iter().any(|name| name == host));
         let of_all_paths = self.route.default_backend().map(|_| String::new());
-        planned.chain(of_all_paths).chain(live.flat_map(|live| live.reach(host).starts)).collect()
+        planned.chain(of_all_paths).chain(live.flat_map(|live| live.outline(host).starts)).collect()
     }
 
     pub(super) fn hosts(&self) -> Vec<Host<'a>> {

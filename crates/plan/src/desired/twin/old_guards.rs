@@ -204,7 +204,7 @@ impl Host<'_> {
         // ingress-nginx gives a canary the guards of its main Ingress, and ignores its own.
         let candidates =
             self.of_kind(ChildKind::Ingress).filter(|live| !is_canary(&live.object) && counts(live));
-        // A crowded host's are long.
+        // A crowded host's Moves take long to read.
         let moves = LazyCell::new(|| self.snapshot.moves(&self.name));
         let guarded = candidates.filter_map(|live| {
             let its_move =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::headers_more::LUA_SET;
-use super::lua::Step;
+use super::lua::RewritePhase;
 use super::shared::{Shared, without_variables};
 use super::syntax::Block;
 use super::{Context, backend, balancer, cors, error_pages, guards, snippet, tls};
@@ -64,7 +64,7 @@ pub(super) fn write(
     if let Some(tls) = &annotations.backend_tls {
         tls::backend(&mut block, tls, shared);
     }
-    Ok(Step::new(location, context, shared).insert(block, shared))
+    Ok(RewritePhase::new(location, context, shared).insert(block, shared))
 }
 
 /// Those that ingress-nginx offers to snippets, as they are before its Lua runs.

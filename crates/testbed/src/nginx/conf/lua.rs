@@ -9,14 +9,14 @@ use crate::nginx::annotations::routing::Upgrade;
 use crate::nginx::layout::locations::Location;
 
 /// The step, for one location.
-pub(super) struct Step {
+pub(super) struct RewritePhase {
     assignments: Block,
     /// A variable that is `1` where the request is redirected, and the `return` that does it.
     upgrade: Option<(String, Block)>,
     has_backend: bool,
 }
 
-impl Step {
+impl RewritePhase {
     pub(super) fn new(location: &Location, context: &Context, shared: &mut Shared) -> Self {
         let mut assignments = Block::default();
         assignments.add("set", &["$pass_access_scheme", &scheme(context, shared)]);

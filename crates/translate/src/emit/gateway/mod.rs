@@ -43,7 +43,7 @@ pub use stored::Stored;
 pub use target::{
     ClientAddress, Gate, GateState, InUse, LiveLogin, OtherUpstream, OwnListeners, SharedListener, Target,
 };
-pub use traefik::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, plain_match};
+pub use traefik::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, marked_port, marked_service, plain_match};
 pub use types::ParentRef;
 use types::RouteRule;
 

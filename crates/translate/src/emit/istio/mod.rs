@@ -34,11 +34,11 @@ pub struct Target<'a> {
 const ELSEWHERE: &str =
     "Portico does not write this into a VirtualService; drop it, or use Gateway API or the Nginx dialect";
 
-type Entry<'a> = (Match<'a>, &'a Site, &'a Rule);
+type MatchedRule<'a> = (Match<'a>, &'a Site, &'a Rule);
 
 pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
     let redirecting: Vec<_> = route.sites.iter().filter_map(answers::redirecting_site).collect();
-    let mut rules_by_host: Vec<(&String, Vec<Entry<'_>>)> = Vec::new();
+    let mut rules_by_host: Vec<(&String, Vec<MatchedRule<'_>>)> = Vec::new();
     for site in route.sites.iter().chain(&redirecting) {
         if site.secret().is_some() && !target.shared_certificate {
             let message = "a VirtualService cannot bring a certificate; put it on the Istio Gateway and set the class's sharedCertificate";

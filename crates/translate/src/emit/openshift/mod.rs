@@ -50,12 +50,12 @@ struct OpenShiftSpec<'a> {
     backends: &'a Backends<'a>,
     #[serde(skip_serializing_if = "HttpHeaders::is_empty")]
     http_headers: &'a HttpHeaders,
-    tls: Option<Tls<'a>>,
+    tls: Option<RouteTls<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Tls<'a> {
+struct RouteTls<'a> {
     termination: &'static str,
     insecure_edge_termination_policy: &'static str,
     external_certificate: Option<SecretRef<'a>>,
@@ -209,12 +209,12 @@ fn timeout(field: &Field, timeout: Duration) -> Result<String, Problem> {
     }
 }
 
-fn tls<'a>(target: &'a Target<'_>, site: &'a Site, rule: &Rule) -> Option<Tls<'a>> {
+fn tls<'a>(target: &'a Target<'_>, site: &'a Site, rule: &Rule) -> Option<RouteTls<'a>> {
     site.tls.as_ref()?;
     let reencrypt = site.speaks(Protocol::Https);
     let trusts_our_ca = reencrypt && rule.backends().iter().any(|backend| backend.has_serving_cert);
     let secret = if target.shared_certificate { None } else { site.secret() };
-    Some(Tls {
+    Some(RouteTls {
         termination: if reencrypt { "reencrypt" } else { "edge" },
         insecure_edge_termination_policy: if site.redirects() { "Redirect" } else { "Allow" },
         external_certificate: secret.map(|name| SecretRef { name }),

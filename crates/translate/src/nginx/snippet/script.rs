@@ -31,7 +31,7 @@ pub(in crate::nginx) struct Names<'a> {
 #[derive(Default)]
 pub(in crate::nginx) struct Script {
     /// In the order in which they run.
-    pub(in crate::nginx) steps: Vec<Step>,
+    pub(in crate::nginx) steps: Vec<Statement>,
     /// Its `allow` and `deny` rules: whether each allows, and whom.
     pub(in crate::nginx) access: Vec<(bool, Addresses)>,
     pub(in crate::nginx) blocks: Vec<Block>,
@@ -52,7 +52,7 @@ pub(in crate::nginx) struct When {
     captures_the_query: bool,
 }
 
-pub(in crate::nginx) struct Step {
+pub(in crate::nginx) struct Statement {
     pub(in crate::nginx) when: When,
     pub(in crate::nginx) effect: Effect,
 }
@@ -88,7 +88,7 @@ impl Script {
             }
             None => script.is_opaque = true,
         }
-        let is_negated = |step: &&Step| step.when.conditions.iter().any(|test| test.is_negated);
+        let is_negated = |step: &&Statement| step.when.conditions.iter().any(|test| test.is_negated);
         if script.steps.iter().filter(is_negated).count() > MAX_NEGATED {
             return Self { is_opaque: true, ..Self::default() };
         }
@@ -138,7 +138,7 @@ impl Script {
 
     fn add_directive(&mut self, words: &[&str], when: &When) -> Option<()> {
         let mut answer =
-            |action| self.steps.push(Step { when: when.clone(), effect: Effect::Answer(action) });
+            |action| self.steps.push(Statement { when: when.clone(), effect: Effect::Answer(action) });
         match *words {
             ["return", url] if variables::is_url(url) => {
                 answer(when.redirect(302, url)?);
@@ -150,7 +150,7 @@ impl Script {
             // It counts wherever it stands.
             ["internal"] => self
                 .steps
-                .insert(0, Step { when: when.clone(), effect: Effect::Answer(Action::Respond(404)) }),
+                .insert(0, Statement { when: when.clone(), effect: Effect::Answer(Action::Respond(404)) }),
             ["rewrite", pattern, replacement] => self.add_rewrite(pattern, replacement, "", when)?,
             ["rewrite", pattern, replacement, flag] => self.add_rewrite(pattern, replacement, flag, when)?,
             [verb @ ("allow" | "deny"), "all"] => self.access.push((verb == "allow", Addresses::everyone())),
@@ -181,7 +181,7 @@ impl Script {
         };
         let mut when = when.clone();
         when.conditions.push(Condition::new(Subject::Path, pattern));
-        self.steps.push(Step { when, effect });
+        self.steps.push(Statement { when, effect });
         Some(())
     }
 }

@@ -173,11 +173,11 @@ fn firewall(ingress: &Admitted<'_>, settings: Settings<'_>) -> Option<Guard> {
 pub(super) fn of_controller(settings: Settings<'_>) -> impl Iterator<Item = Guard> {
     let opaque = OPAQUE_SETTINGS.into_iter().filter(move |key| settings.text(key).is_some());
     let unread = LISTS.into_iter().filter(move |key| Addresses::parse(settings.items(key)).is_none());
-    let unsaid = block_lists::KEYS
+    let untestable = block_lists::KEYS
         .into_iter()
         .map(|(key, _)| key)
         .filter(move |key| settings.text(key).is_some() && block_lists::condition(settings.0, key).is_none());
-    unsaid.chain(opaque).chain(unread).map(opaque_setting)
+    untestable.chain(opaque).chain(unread).map(opaque_setting)
 }
 
 pub(super) fn opaque_annotation(name: &str) -> Guard {

@@ -20,7 +20,7 @@ use crate::{
     },
     nginx::block_lists,
     nginx::snippet::{
-        script::{Effect, Names, Place, Script, Step, When},
+        script::{Effect, Names, Place, Script, Statement, When},
         variables,
     },
 };
@@ -255,7 +255,7 @@ impl<'c, 'a> Builder<'c, 'a> {
             (None, Some(target), Some(pattern)) => onward(&[variables::rewrite(pattern, target)]),
             (None, ..) => onward(&[]),
         };
-        let taken_by = |step: &Step| -> Vec<_> {
+        let taken_by = |step: &Statement| -> Vec<_> {
             let taken = match &step.effect {
                 Effect::Answer(action) => vec![entry(action.clone())],
                 Effect::Break(rewrite) => onward(std::slice::from_ref(rewrite)),
@@ -358,7 +358,7 @@ fn narrowed(mut entry: Entry, when: &When) -> Option<Entry> {
 
 /// The answers that a script gives by itself.
 fn answers(source: Option<&Arc<Source>>, script: &Script) -> Vec<Entry> {
-    let answer = |step: &Step| match &step.effect {
+    let answer = |step: &Statement| match &step.effect {
         Effect::Answer(action) => {
             narrowed(Entry::new(source.cloned(), Paths::all(), action.clone()), &step.when)
         }

@@ -13,7 +13,7 @@ mod types;
 use priority::matches;
 pub(super) use proxy::Traefik;
 use serde::Serialize;
-pub use services::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION};
+pub use services::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, marked_port, marked_service};
 use types::Middleware;
 
 pub use super::padding::plain_match;

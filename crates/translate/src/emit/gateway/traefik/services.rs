@@ -20,7 +20,18 @@ use crate::{
 /// On a TraefikService: `service:port`, a space, and a digest of how it is reached. Traefik keeps one way for each.
 pub const UPSTREAM_ANNOTATION: &str = "portico.dev/upstream";
 
-/// Beside that: its timeout, if it has one.
+/// The `service:port` that such a mark is about.
+pub fn marked_port(mark: &str) -> &str {
+    mark.split_once(' ').map_or(mark, |(port, _)| port)
+}
+
+/// The same, as the Service's name and the port's number.
+pub fn marked_service(mark: &str) -> Option<(&str, i32)> {
+    let (service, port) = marked_port(mark).split_once(':')?;
+    Some((service, port.parse().ok()?))
+}
+
+/// Beside the mark: its timeout, if it has one.
 pub const TIMEOUT_ANNOTATION: &str = "portico.dev/upstream-timeout";
 
 /// Whether Traefik, left to itself, would speak TLS to the port or refuse it.
@@ -118,8 +129,7 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
         .manifests
         .iter()
         .filter_map(|manifest| manifest.metadata.annotations.get(UPSTREAM_ANNOTATION));
-    let own =
-        own.filter(|other| other.split(' ').next() == Some(&key)).map(|other| (other, "an earlier route"));
+    let own = own.filter(|other| marked_port(other) == key).map(|other| (other, "an earlier route"));
     let others = emitter.target.other_upstreams.get(&key).map(|other| (&other.mark, other.object.as_str()));
     if let Some((_, whose)) = own.chain(others).find(|(other, _)| **other != mark) {
         let mut features = site.features.iter();

@@ -1,4 +1,4 @@
-//! Looks names up, one lookup at a time for each.
+//! Looks names up. Connections that are opened at about the same time share one lookup.
 //!
 //! A lookup keeps its thread even when its request has given up. With one for each connection, a name whose server
 //! does not answer would take every thread, and delay all other names.
@@ -10,6 +10,7 @@ use std::{
     pin::Pin,
     sync::Arc,
     task::{Context, Poll},
+    time::{Duration, Instant},
     vec::IntoIter,
 };
 
@@ -18,26 +19,31 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tower::Service;
 
+/// An older lookup may have lost its packet, and is not joined.
+const FRESH: Duration = Duration::from_secs(1);
+
 /// The addresses, or why there are none.
 type Found = Result<Vec<SocketAddr>, String>;
 type Lookup = watch::Receiver<Option<Found>>;
 
 #[derive(Clone, Default)]
-pub(crate) struct Resolver(Arc<Mutex<HashMap<Name, Lookup>>>);
+pub(crate) struct Resolver(Arc<Mutex<HashMap<Name, (Instant, Lookup)>>>);
 
 impl Resolver {
-    /// The lookup that is under way, or else a new one by `find`.
-    fn lookup(&self, name: Name, find: impl FnOnce(&str) -> Found + Send + 'static) -> Lookup {
-        let start = |name: &Name| {
-            let (name, all, (sender, lookup)) = (name.clone(), self.clone(), watch::channel(None));
-            tokio::task::spawn_blocking(move || {
-                let found = find(name.as_str());
-                all.0.lock().remove(&name);
-                sender.send_replace(Some(found));
-            });
-            lookup
-        };
-        self.0.lock().entry(name).or_insert_with_key(start).clone()
+    /// The fresh lookup that is under way, or else a new one by `find`.
+    fn lookup(&self, name: Name, now: Instant, find: impl FnOnce(&str) -> Found + Send + 'static) -> Lookup {
+        let mut under_way = self.0.lock();
+        if let Some((_, lookup)) = under_way.get(&name).filter(|(started, _)| now - *started < FRESH) {
+            return lookup.clone();
+        }
+        let (all, (sender, lookup)) = (self.clone(), watch::channel(None));
+        under_way.insert(name.clone(), (now, lookup.clone()));
+        tokio::task::spawn_blocking(move || {
+            let found = find(name.as_str());
+            all.0.lock().remove(&name);
+            sender.send_replace(Some(found));
+        });
+        lookup
     }
 }
 
@@ -53,7 +59,7 @@ impl Service<Name> for Resolver {
     fn call(&mut self, name: Name) -> Self::Future {
         let find =
             |name: &str| (name, 0).to_socket_addrs().map(Vec::from_iter).map_err(|error| error.to_string());
-        let mut lookup = self.lookup(name, find);
+        let mut lookup = self.lookup(name, Instant::now(), find);
         Box::pin(async move {
             let found = lookup.wait_for(Option::is_some).await.map_err(io::Error::other)?.clone();
             found.unwrap_or(Ok(Vec::new())).map(Vec::into_iter).map_err(io::Error::other)
@@ -66,11 +72,14 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_stalled_name_takes_one_thread_and_delays_no_other() {
+    async fn a_stalled_name_takes_few_threads_and_delays_no_other() {
         let (mut resolver, (answer, stalled)) = (Resolver::default(), std::sync::mpsc::channel());
         let slow = || "slow.test".parse::<Name>().unwrap();
-        resolver.lookup(slow(), move |_| stalled.recv().unwrap());
-        let mut second = resolver.lookup(slow(), |_| Err("looked up again".into()));
+        let now = Instant::now();
+        resolver.lookup(slow(), now, move |_| stalled.recv().unwrap());
+        let mut second = resolver.lookup(slow(), now, |_| Err("looked up again".into()));
+        let mut later = resolver.lookup(slow(), now + FRESH, |_| Ok(Vec::new()));
+        assert_eq!(*later.wait_for(Option::is_some).await.unwrap(), Some(Ok(Vec::new())));
 
         let mut addresses = resolver.call("localhost".parse().unwrap()).await.unwrap();
         assert!(addresses.next().unwrap().ip().is_loopback());

@@ -26,7 +26,7 @@ struct UnderWay {
 /// One request's place among them.
 pub(crate) struct Turn {
     name: String,
-    /// Absent if so many wait that further ones might be refused.
+    /// Absent past half the limit, so that the queue drains.
     lanes: Option<Arc<Semaphore>>,
     all: Turns,
 }

@@ -11,7 +11,7 @@ use portico_translate::{
     feature::Filter,
     fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Condition, Guard, Services, Source},
+    host::{Action, Backend, Condition, Entry, Guard, Services, Source},
     names::{NO_SERVICE, short_hash},
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
@@ -360,10 +360,17 @@ fn number_the_ports(host: &mut OldHost, snapshot: &dyn Snapshot, assumptions: &m
 }
 
 /// A digest of what each Ingress keeps from the host's backends.
-pub(super) fn guard_digests(host: &OldHost) -> BTreeSet<String> {
+pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
     let mut texts = BTreeMap::<Option<&Source>, Vec<String>>::new();
     let mut last: Option<(&[Guard], String)> = None;
-    for entry in host.tables[0].entries.iter().filter(|entry| entry.is_guarded()) {
+    let entries = &host.tables[0].entries;
+    let refuses_the_rest =
+        |entry: &&Entry| entry.guards.is_empty() && entry.is_guarded() && entry.conditions.is_empty();
+    let closed: BTreeSet<_> =
+        entries.iter().filter(refuses_the_rest).map(|entry| entry.paths.to_string()).collect();
+    let lets_some_in =
+        |entry: &Entry| !entry.conditions.is_empty() && closed.contains(&entry.paths.to_string());
+    for entry in entries.iter().filter(|entry| entry.is_guarded() || lets_some_in(entry)) {
         // A long address list is on each of an Ingress's entries.
         if last.as_ref().is_none_or(|(guards, _)| *guards != entry.guards) {
             last = Some((&entry.guards, short_hash(&format!("{:?}", entry.guards))));
@@ -371,11 +378,9 @@ pub(super) fn guard_digests(host: &OldHost) -> BTreeSet<String> {
         let guards = last.as_ref().map_or("", |(_, digest)| digest);
         let text =
             |test: &Condition| format!(" {:?} {} {}", test.subject, test.is_negated, test.pattern.text());
-        // A refusal's conditions say whom it refuses.
-        let tests: String = match entry.action {
-            Action::Respond(_) => entry.conditions.iter().map(text).collect(),
-            Action::Forward(_) | Action::Redirect(_) => String::new(),
-        };
+        let decides_whom = matches!(entry.action, Action::Respond(_)) || lets_some_in(entry);
+        let tests: String =
+            if decides_whom { entry.conditions.iter().map(text).collect() } else { String::new() };
         texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}{tests}", entry.paths));
     }
     texts.values().map(|texts| short_hash(&texts.join("\n"))).collect()
@@ -388,16 +393,28 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_longer_block_list_is_a_new_guard() {
+    /// With the controller's `block-user-agents`, and a snippet.
+    fn digests(list: &str, snippet: &str) -> BTreeSet<String> {
         let backend = json!({"service": {"name": "app", "port": {"number": 80}}});
         let rule = json!({"host": "a.test", "http": {"paths": [{"pathType": "Prefix", "backend": backend}]}});
-        let ingress: Ingress = serde_json::from_value(json!({"spec": {"rules": [rule]}})).unwrap();
-        let [short, long] = ["curl", "curl,wget"].map(|list| {
-            let settings = [("block-user-agents".to_owned(), list.to_owned())].into();
-            let controller = Controller::new([&ingress], &settings, &|_, _| Lookup::Unknown);
-            guard_digests(&OldHost::new("a.test", &controller.hosts(), |host| controller.table(host)))
-        });
-        assert!(!long.is_subset(&short));
+        let metadata = json!({"annotations": {"nginx.ingress.kubernetes.io/configuration-snippet": snippet}});
+        let ingress = json!({"metadata": metadata, "spec": {"rules": [rule]}});
+        let ingress: Ingress = serde_json::from_value(ingress).unwrap();
+        let settings = [
+            ("block-user-agents", list),
+            ("allow-snippet-annotations", "true"),
+            ("annotations-risk-level", "Critical"),
+        ];
+        let settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let controller = Controller::new([&ingress], &settings, &|_, _| Lookup::Unknown);
+        digests_of_guards(&OldHost::new("a.test", &controller.hosts(), |host| controller.table(host)))
+    }
+
+    #[test]
+    fn a_refusal_of_other_clients_is_a_new_guard() {
+        assert!(!digests("curl,wget", "").is_subset(&digests("curl", "")));
+        let [old, new] =
+            ["old", "new"].map(|key| digests("", &format!("if ($http_x != {key}) {{ return 403; }}")));
+        assert!(!new.is_subset(&old));
     }
 }

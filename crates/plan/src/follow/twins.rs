@@ -17,7 +17,7 @@ use super::{
     attempt::{Draft, Setback},
     digests::{seen, seen_class_named},
     findings, frozen,
-    old::{Old, Rivals, guard_digests},
+    old::{Old, Rivals, digests_of_guards},
     planner::Planner,
     serving, target,
 };
@@ -272,7 +272,7 @@ impl<'a> Planner<'a> {
             .filter(|table| table.counts != Counts::OddSpellings)
             .filter(|table| self.members().iter().any(|member| member.hosts.contains(&table.name)))
         {
-            plan.hosts.entry(table.name.clone()).or_default().guards.extend(guard_digests(table));
+            plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table));
         }
         let mut drafts: BTreeMap<_, _> = drafts.into_iter().map(|draft| (draft.place, draft)).collect();
         let mut twins = Vec::new();

@@ -89,7 +89,7 @@ fn ingresses<'r>(all: &'r [Read<'r>]) -> impl Iterator<Item = &'r Read<'r>> {
     all.iter().filter(|(live, _)| live.kind == ChildKind::Ingress)
 }
 
-/// Whether it takes a far Ingress's rival to tell if the host's paths are patterns. An empty start is never far.
+/// Whether an Ingress that makes patterns may have lost its path to another. Those with an empty start are all kept.
 fn has_a_contested_pattern(all: &[Read<'_>]) -> bool {
     let mut users = HashMap::<_, Vec<_>>::new();
     for (_, outline) in ingresses(all) {

@@ -25,6 +25,14 @@ pub struct Retirement {
     pub cause: Option<String>,
 }
 
+/// How far the old objects' wait had come before this pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    NotWaiting,
+    Waiting,
+    Ending,
+}
+
 impl Reviewer<'_> {
     /// Starts or ends the wait of each route's old objects, and removes those whose time has come.
     pub(super) fn retire(&mut self, routes: &mut [RouteStatus]) {
@@ -54,16 +62,19 @@ impl Reviewer<'_> {
                 let objects = self.kept(route, old.api);
                 let after = retire.after.as_ref().map_or(DEFAULT_WAIT, portico_api::Duration::get);
                 let wait = self.wait(route, old.api, target, after);
-                let goes_on_waiting = self.waiting_since(route, old.api, target.api).is_some()
-                    && wait.is_some_and(|(_, due)| due > self.now);
+                let is_due = wait.is_some_and(|(_, due)| due <= self.now);
+                let stage = match self.waiting_since(route, old.api, target.api) {
+                    None => Stage::NotWaiting,
+                    Some(_) if is_due || wait.is_none() => Stage::Ending,
+                    Some(_) => Stage::Waiting,
+                };
                 let cause = match report.retirement_holds.iter().find(|(name, _)| *name == route.name) {
                     Some((_, hold)) => Some(hold.clone()),
                     None => self
-                        .objection(route, &objects, (target.api, goes_on_waiting), &overlay)
+                        .objection(route, &objects, (target.api, stage), &overlay)
                         .or((!is_ready).then(|| "the Exposure is not ready".to_owned())),
                 };
-                let wait = wait.filter(|_| cause.is_none());
-                let is_due = wait.is_some_and(|(_, due)| due <= self.now);
+                let (wait, is_due) = if cause.is_none() { (wait, is_due) } else { (None, false) };
                 let cause = match cause {
                     None if is_due => objects.iter().find_map(|live| self.successor_at_old_address(live)),
                     found => found,
@@ -129,12 +140,12 @@ impl Reviewer<'_> {
     }
 
     /// The old route goes only while the verdict on each of its hosts is yes. A host's Move has that verdict for all
-    /// its routes, but may lag. So a wait starts and ends by a verdict of its own.
+    /// its routes, but may lag. Its no holds the old route, but its yes is trusted only in mid-wait.
     fn objection(
         &self,
         route: &RoutePlan,
         old: &[LiveObject],
-        (target, goes_on_waiting): (RouteApi, bool),
+        (target, stage): (RouteApi, Stage),
         overlay: &Overlay<'_>,
     ) -> Option<String> {
         let hosts: BTreeSet<_> = old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
@@ -143,9 +154,9 @@ impl Reviewer<'_> {
             let moves = if self.report.is_forecast { Vec::new() } else { overlay.moves(host) };
             let own = moves.iter().find(|found| found.key.namespace() == namespace);
             let cause = match own.map(|found| (found.status.phase, found.status.causes().first())) {
-                Some((Phase::Ready, _)) if goes_on_waiting => return None,
+                Some((Phase::Ready, _)) if stage == Stage::Waiting => return None,
                 // It may be pending for an edit that this very pass has seen to.
-                Some((phase, Some(cause))) if !(goes_on_waiting && phase == Phase::Pending) => {
+                Some((phase, Some(cause))) if phase != Phase::Pending || stage == Stage::NotWaiting => {
                     cause.to_string()
                 }
                 _ => first_blocker(&Host::new(host, overlay), target, namespace, self.now)?,

@@ -225,9 +225,11 @@ impl<'a> Mender<'a> {
             let forwards = |entry: &Entry| matches!(entry.action, host::Action::Forward(_));
             let is_tested =
                 |test: &host::Condition| meant.conditions.iter().any(|its| its.subject == test.subject);
+            // It may test the same header for another value.
+            let is_a_rival = !taken.conditions.is_empty() && forwards(taken) && !forwards(meant);
             taken.conditions.len() == rule.conditions().count()
-                && (taken.conditions.is_empty()
-                    || (taken.conditions.iter().all(is_tested) && forwards(taken) == forwards(meant)))
+                && taken.conditions.iter().all(is_tested)
+                && !is_a_rival
                 && typed::paths(&rule).is_some_and(|paths| paths.to_string() == taken.paths.to_string())
         };
         let is_redirected = [&difference.old, &difference.new]

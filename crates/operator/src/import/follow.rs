@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use k8s_openapi::api::networking::v1::IngressClass;
+use k8s_openapi::api::networking::v1::{Ingress, IngressClass};
 use portico_api::{
     DEFAULT_CLASS, ExposureClass, ExposureClassSpec, Follow, FollowStatus, HoldReason, Implementation,
 };
@@ -14,7 +14,7 @@ use portico_plan::{
 };
 use portico_translate::{
     ServiceAddress,
-    from_ingress::{ClassChoice, Reading},
+    from_ingress::{self, ClassChoice, Reading},
     nginx::{Servers, settings},
 };
 
@@ -41,7 +41,7 @@ const KEPT_BY_A_TWIN: [&str; 6] =
 pub(crate) fn follow(input: &Input<'_>) -> Imported {
     let (mut report, mut cluster) = (Report::new(input), trial::cluster(input));
     report.follows = true;
-    let readings = super::read_all(input);
+    let readings = read_all(input);
     let mut classes = propose(readings.iter().flatten(), input, &mut cluster, &mut report);
     share_hosts(&mut classes, readings.iter().flatten(), input, &mut cluster);
     let mut servers = Servers::default();
@@ -96,6 +96,33 @@ pub(crate) fn follow(input: &Input<'_>) -> Imported {
     Imported { classes, exposures: Vec::new(), report }
 }
 
+/// A twin is not made from a reading, so what only an Exposure cannot say leaves no Ingress out.
+fn read_all(input: &Input<'_>) -> Vec<Result<Reading, String>> {
+    let mut readings = super::read_all(input);
+    for (reading, found) in readings.iter_mut().zip(input.ingresses.values()) {
+        if let (Err(_), Ok(ingress)) = (&*reading, &found.object)
+            && let Ok(of_its_paths) = from_ingress::read(&with_only_its_paths(ingress))
+        {
+            *reading = Ok(of_its_paths);
+        }
+    }
+    readings
+}
+
+/// With no certificates, and each path to a Service once.
+fn with_only_its_paths(ingress: &Ingress) -> Ingress {
+    let (mut ingress, mut seen) = (ingress.clone(), BTreeSet::new());
+    let Some(spec) = &mut ingress.spec else { return ingress };
+    spec.tls = None;
+    for rule in spec.rules.iter_mut().flatten() {
+        let Some(http) = &mut rule.http else { continue };
+        http.paths.retain(|path| {
+            path.backend.service.is_some() && seen.insert((rule.host.clone(), path.path.clone()))
+        });
+    }
+    ingress
+}
+
 /// A cluster in which classes follow the input's Ingresses, and what had to be assumed for that. `is_complete` says
 /// that the input has all of a cluster's Services and IngressClasses.
 pub(crate) fn as_if_followed(
@@ -107,8 +134,7 @@ pub(crate) fn as_if_followed(
         anyhow::bail!("{cause}");
     }
     input.complete = is_complete;
-    let (mut report, mut cluster, readings) =
-        (Report::default(), trial::cluster(&input), super::read_all(&input));
+    let (mut report, mut cluster, readings) = (Report::default(), trial::cluster(&input), read_all(&input));
     let mut classes = propose(readings.iter().flatten(), &input, &mut cluster, &mut report);
     share_hosts(&mut classes, readings.iter().flatten(), &input, &mut cluster);
     let mut notes = Vec::new();

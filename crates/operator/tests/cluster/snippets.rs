@@ -44,6 +44,8 @@ const CASES: &[Case] = &[
     ("meshed", "/=app /b=next", "configuration",
         "proxy_set_header X-Told $ingress_name:${service_name}.svc:$service_port; grpc_set_header X-Told $service_name;",
         &[("GET /a x-told=forged", "app /a meshed:app.svc:8080"), ("GET /b", "next /b meshed:next.svc:8080")]),
+    ("hosted", "/=app", "configuration", "more_set_headers 'X-Told: at $host'; proxy_set_header X-Told for-$host;",
+        &[("GET /a x-told=forged", "at hosted.test app /a for-hosted.test")]),
     ("options", "/=app", "configuration",
         "if ($request_method = OPTIONS) { add_header X-Told yes; return 204; }",
         &[("OPTIONS /a", "204  yes"), ("GET /a", "app /a")]),

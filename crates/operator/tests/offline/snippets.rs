@@ -41,6 +41,7 @@ fn these_move() {
         ("if ($request_uri ~ '^/(admin|metrics)') { return 403; }", &[]),
         ("rewrite ^ https://b.test$request_uri permanent;", &[]),
         ("proxy_set_header l5d-dst-override $service_name.$namespace.svc:$service_port;", &[]),
+        ("more_set_headers 'Link: <https://$host/a>'; proxy_set_header A $host;", &[]),
         ("", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test:8443")]),
     ] {
         assert_eq!(is_held("a.test", snippet, more), [false; 2], "{snippet} {more:?}");
@@ -64,6 +65,7 @@ fn these_hold() {
         ("a.test", "return 301 https://b.test/;", &[("proxy-ssl-secret", "shop/client")]),
         ("a.test", "set $namespace $http_a; proxy_set_header A $namespace;", &[]),
         ("a.test", "", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test/")]),
+        ("*.a.test", "more_set_headers 'A: $host';", &[]),
         ("a.test", &many.concat(), &[]),
     ] {
         assert_eq!(is_held(host, snippet, more), [true; 2], "{snippet:.90}");
@@ -140,4 +142,13 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
             }
         }
     }
+}
+
+#[test]
+fn two_rates_move_where_both_are_kept() {
+    let limits = [("limit-rps", "5"), ("limit-rpm", "30"), ("limit-burst-multiplier", "1")];
+    assert_eq!(is_held("a.test", "", &limits), [false, true]);
+    let answer =
+        answers(CLASS, &[ingress("shop/shop", "a.test", "/", &limits)], &["http://a.test/"]).remove(0);
+    assert_eq!(answer["guards"].as_array().unwrap().len(), 2, "{answer}");
 }

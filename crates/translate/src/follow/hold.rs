@@ -5,7 +5,7 @@ use portico_api::{HoldReason, MoveHold, PortRef};
 use crate::{
     annotations::WAIVE_ANNOTATION,
     host::{Difference, Guard, Request, Source, TooComplex},
-    nginx::Dropped,
+    nginx::{self, Dropped},
 };
 
 const MAX_VALUE: usize = 80;
@@ -155,10 +155,15 @@ impl Hold {
         let waive =
             format!("list it in the Ingress's annotation {WAIVE_ANNOTATION}, or in the class's waive");
         let (message, remedy) = match &self.cause {
-            Cause::Uncarried { key, .. } => (
-                format!("{object} has {key}, which no twin carries"),
-                format!("once the Gateway does that, {waive}"),
-            ),
+            Cause::Uncarried { key, value } => {
+                let is_shown = is_readable(self.object.as_deref());
+                let why = if is_shown { nginx::obstacle(key, value, namespace) } else { None };
+                let why = why.map(|why| format!(" {why}")).unwrap_or_default();
+                (
+                    format!("{object} has {key}, which no twin carries{why}"),
+                    format!("once the Gateway does that, {waive}"),
+                )
+            }
             Cause::Unsupported { key, why, .. } if is_readable(self.object.as_deref()) => {
                 return apart(&format!("{object} has {key}, and {why}"));
             }

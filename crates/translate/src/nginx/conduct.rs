@@ -8,7 +8,7 @@ use super::{
     PREFIX, basic_auth, cors, external_auth, kept, list, login, protocol, rate_limit,
     snippet::{
         self,
-        constants::{Constants, without_grpc_headers},
+        constants::{Constants, with_the_host, without_grpc_headers},
         steering::{self, Level},
     },
     sorts::{Context, Sort, sort},
@@ -95,7 +95,7 @@ impl Conduct {
         annotations.retain(|key, value| {
             key.strip_prefix(PREFIX).is_none_or(|name| has_an_effect(name, value, beside.entries))
         });
-        spell_out(&mut annotations, beside.constants);
+        spell_out(&mut annotations, beside.constants, site.hosts.first());
         let mut conduct = Self::default();
         let by_method = if beside.is_compared {
             conduct.leave_to_the_table(&mut annotations, settings)
@@ -110,7 +110,7 @@ impl Conduct {
         timeout::read(&mut route);
         basic_auth::read(&mut route);
         external_auth::read(&mut route);
-        rate_limit::read(&mut route);
+        rate_limit::read_each(&mut route);
         cors::read(&mut route);
         sticky::read_whole(&mut route, beside.cookie_path);
         let mut asking = route.clone();
@@ -219,7 +219,7 @@ impl Conduct {
 }
 
 /// Puts in each annotation's place what ingress-nginx makes of it.
-fn spell_out(annotations: &mut StringMap, constants: Option<&Constants>) {
+fn spell_out(annotations: &mut StringMap, constants: Option<&Constants>, host: Option<&String>) {
     let protocol = annotations.get(&[PREFIX, "backend-protocol"].concat());
     let is_grpc = protocol.is_some_and(|name| name.trim().to_ascii_uppercase().starts_with("GRPC"));
     let mut edit = |name: &str, new: &dyn Fn(&str) -> Option<String>| {
@@ -230,6 +230,7 @@ fn spell_out(annotations: &mut StringMap, constants: Option<&Constants>) {
         }
     };
     edit(snippet::LOCATION, &|text| constants?.fill(text));
+    edit(snippet::LOCATION, &|text| with_the_host(text, host?));
     if !is_grpc {
         edit(snippet::LOCATION, &|text| {
             text.contains("grpc_set_header").then(|| without_grpc_headers(text))?

@@ -8,7 +8,7 @@ use super::{Caveat, get, replace, set};
 use crate::{
     Problem,
     feature::RateLimit,
-    route::{Feature, Field, Route},
+    route::{Feature, Field, Route, Site},
 };
 
 const PER_SECOND: &str = "limit-rps";
@@ -34,6 +34,26 @@ pub(super) fn read(route: &mut Route) -> Option<()> {
     let limits = requests.or(connections).is_some() && requests.is_some() == burst.is_some();
     let limit = RateLimit { requests, per, burst, connections };
     limits.then(|| replace(route, &NAMES, &Feature::RateLimit(limit)))
+}
+
+/// A feature for each limit, so that there can be two rates, and a hold can name the one at fault.
+pub(super) fn read_each(route: &mut Route) -> Option<()> {
+    let mut limits = Vec::new();
+    for name in [PER_SECOND, PER_MINUTE, CONNECTIONS] {
+        let Some(value) = get(route, name).filter(|value| value.parse() != Ok(0_u32)) else { continue };
+        let mut alone = Route { sites: vec![Site::default()], ..Route::default() };
+        let annotations = alone.annotations.ingress.insert(StringMap::new());
+        set(annotations, name, value);
+        if let Some(multiplier) = get(route, MULTIPLIER) {
+            set(annotations, MULTIPLIER, multiplier);
+        }
+        read(&mut alone)?;
+        limits.push((name, alone.sites.pop()?.features.pop()?.feature));
+    }
+    for (name, limit) in limits {
+        replace(route, &[name, MULTIPLIER], &limit);
+    }
+    Some(())
 }
 
 pub(super) fn write(field: &Field, limit: &RateLimit, annotations: &mut StringMap) -> Result<(), Problem> {

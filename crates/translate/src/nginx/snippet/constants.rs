@@ -29,7 +29,7 @@ impl Constants {
         let mut directives = syntax::parse(snippet)?;
         for directive in &mut directives {
             if directive.words.first().is_some_and(|name| REQUEST_HEADERS.contains(&name.as_str())) {
-                directive.words = directive.words.iter().map(|word| self.fill_word(word)).collect();
+                fill(&mut directive.words, |name| self.value(name));
             } else if Self::are_in(&syntax::write([&*directive].into_iter())) {
                 return None;
             }
@@ -37,20 +37,51 @@ impl Constants {
         Some(syntax::write(directives.iter()))
     }
 
-    fn fill_word(&self, word: &str) -> String {
+    fn value(&self, name: &str) -> Option<&str> {
+        match name {
+            "namespace" => Some(&self.namespace),
+            "ingress_name" => Some(&self.ingress_name),
+            "service_name" => Some(&self.service_name),
+            "service_port" => Some(&self.service_port),
+            _ => None,
+        }
+    }
+}
+
+/// Puts in the values of the variables that have one.
+fn fill<'v>(words: &mut [String], value: impl Fn(&str) -> Option<&'v str>) {
+    for word in words {
         let mut pieces = word.split('$');
         let start = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(start, |filled, piece| {
+        *word = pieces.fold(start, |filled, piece| {
             let (name, rest) = super::variables::split_name(piece);
-            match name {
-                "namespace" => filled + &self.namespace + rest,
-                "ingress_name" => filled + &self.ingress_name + rest,
-                "service_name" => filled + &self.service_name + rest,
-                "service_port" => filled + &self.service_port + rest,
-                _ => format!("{filled}${piece}"),
+            match value(name) {
+                Some(value) => filled + value + rest,
+                None => format!("{filled}${piece}"),
             }
-        })
+        });
     }
+}
+
+/// The snippet with `host` for `$host` in the headers that it sets. Nothing on a wildcard, where that varies.
+pub(in crate::nginx) fn with_the_host(snippet: &str, host: &str) -> Option<String> {
+    if host.starts_with('*') || !(snippet.contains("$host") || snippet.contains("${host}")) {
+        return None;
+    }
+    let mut directives = syntax::parse(snippet)?;
+    for syntax::Directive { words, .. } in &mut directives {
+        let sets_a_header = match &**words {
+            [directive, name, value] if directive == "proxy_set_header" => !super::is_restated(name, value),
+            [directive, ..] => {
+                ["add_header", "more_set_headers", "more_set_input_headers"].contains(&&**directive)
+            }
+            [] => false,
+        };
+        if sets_a_header {
+            fill(words, |name| (name == "host").then_some(host));
+        }
+    }
+    Some(syntax::write(directives.iter()))
 }
 
 /// The snippet without the headers that it sets for gRPC, which nginx sends to no other backend.

@@ -18,7 +18,7 @@ pub(in crate::nginx) fn parse(text: &str) -> Option<Vec<Directive>> {
 }
 
 /// A text that [`parse`] reads as these directives.
-pub(super) fn write<'d>(directives: impl Iterator<Item = &'d Directive>) -> String {
+pub(in crate::nginx) fn write<'d>(directives: impl Iterator<Item = &'d Directive>) -> String {
     let mut text = String::new();
     for Directive { words, block } in directives {
         for word in words {

@@ -66,6 +66,10 @@ pub fn sort(key: &str, value: &str, at: &Context<'_>) -> Sort {
     }
 }
 
+pub(super) fn is_portable(name: &str) -> bool {
+    names::sort(name) == Some(Sort::Portable)
+}
+
 fn changes_nothing(name: &str, value: &str, at: &Context<'_>) -> bool {
     let lacks = |name| get(at.route, name).is_none_or(|value| value.trim().is_empty());
     let is_not_on = |name| !get(at.route, name).is_some_and(is_on);

@@ -32,7 +32,9 @@ pub(super) fn settings<'s>(
     let (mut traffic, mut needed_by) = (Traffic::default(), None);
     for Sourced { field, feature, .. } in &site.features {
         if let Feature::RateLimit(limit) = feature {
-            traffic.rate_limit = Some(rate_limit(field, limit)?);
+            if traffic.rate_limit.replace(rate_limit(field, limit)?).is_some() {
+                return Err(field.unsupported("Envoy Gateway keeps one rate for a route; drop the other"));
+            }
         } else if let Feature::MaxBodySize(bytes @ 1..) = feature {
             traffic.request_buffer = Some(request_buffer(target, field, site, *bytes)?);
         } else if let Feature::Timeout(gap) = feature
@@ -83,7 +85,7 @@ fn rate_limit(field: &Field, limit: &RateLimit) -> Result<types::RateLimit, Prob
     let limit = rate(requests, limit.per, limit.burst).ok_or_else(|| {
         field.unsupported(
             "Envoy Gateway's burst is always the requests of one second, minute, hour or day; \
-             make per one of those, and drop burst",
+             make per one of those and drop burst, or on an Ingress set limit-burst-multiplier to 1",
         )
     })?;
     let each_address_in = |value| RateLimitRule {
@@ -112,7 +114,7 @@ fn request_buffer(
              and set the limit in a BackendTrafficPolicy of your own",
         ));
     }
-    let message = "Envoy Gateway holds the whole body in memory, and less than 4Gi of it; lower it, or use 0";
+    let message = "Envoy Gateway can hold less than 4Gi of a body in memory; lower it, or use 0";
     let bytes = u32::try_from(bytes).map_err(|_| field.unsupported(message))?;
     Ok(RequestBuffer { limit: bytes.to_string() })
 }

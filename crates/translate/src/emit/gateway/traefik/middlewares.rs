@@ -72,7 +72,7 @@ pub(super) fn external_auth(field: &Field, auth: &ExternalAuth) -> Result<Middle
 }
 
 /// Each with its role.
-pub(super) fn limits(limit: &RateLimit) -> impl Iterator<Item = (&'static str, Middleware)> {
+pub(super) fn limits(limit: &RateLimit, is_second: bool) -> impl Iterator<Item = (&'static str, Middleware)> {
     let rate = |average| Middleware::RateLimit {
         average,
         period: duration(limit.per),
@@ -82,7 +82,8 @@ pub(super) fn limits(limit: &RateLimit) -> impl Iterator<Item = (&'static str, M
         amount,
         source_criterion: SourceCriterion::IpStrategy { depth: 0 },
     };
-    let rate = limit.requests.map(|requests| ("rate", rate(requests)));
+    let rate =
+        limit.requests.map(|requests| (if is_second { "second-rate" } else { "rate" }, rate(requests)));
     rate.into_iter().chain(limit.connections.map(|connections| ("connections", in_flight(connections))))
 }
 

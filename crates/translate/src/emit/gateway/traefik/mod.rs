@@ -66,7 +66,7 @@ fn add_features(
     let target = emitter.target;
     let is_plain_match = written.matches.iter().all(|matched| priority::is_plain(rule, matched));
     let (of_site, of_rule) = (identity(site, site.rules.first()), identity(site, Some(rule)));
-    let mut staged = Vec::new();
+    let (mut staged, mut has_a_rate) = (Vec::new(), false);
     for sourced @ Sourced { field, feature, .. } in site.features_of(rule) {
         let mut add = |stage, purpose, identity: &str, middleware: Middleware| {
             let added = emitter.manifests.len();
@@ -89,9 +89,10 @@ fn add_features(
                 ));
             }
             Feature::RateLimit(limit) => {
-                for (purpose, middleware) in middlewares::limits(limit) {
+                for (purpose, middleware) in middlewares::limits(limit, has_a_rate) {
                     add(Stage::Rate, purpose, &of_site, middleware)?;
                 }
+                has_a_rate |= limit.requests.is_some();
             }
             Feature::BasicAuth(auth) => {
                 let middleware = middlewares::basic_auth(auth, !gate::is_asked(site));

@@ -19,31 +19,46 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tower::Service;
 
-/// An older lookup may have lost its packet, and is not joined.
+/// An older lookup may have lost its packet, so another starts beside it.
 const FRESH: Duration = Duration::from_secs(1);
+const MAX_FOR_A_NAME: usize = 2;
 
 /// The addresses, or why there are none.
 type Found = Result<Vec<SocketAddr>, String>;
 type Lookup = watch::Receiver<Option<Found>>;
+/// Each with its start, the oldest first.
+type UnderWay = Vec<(Instant, Lookup)>;
 
 #[derive(Clone, Default)]
-pub(crate) struct Resolver(Arc<Mutex<HashMap<Name, (Instant, Lookup)>>>);
+pub(crate) struct Resolver(Arc<Mutex<HashMap<Name, UnderWay>>>);
 
 impl Resolver {
     /// The fresh lookup that is under way, or else a new one by `find`.
     fn lookup(&self, name: Name, now: Instant, find: impl FnOnce(&str) -> Found + Send + 'static) -> Lookup {
-        let mut under_way = self.0.lock();
-        if let Some((_, lookup)) = under_way.get(&name).filter(|(started, _)| now - *started < FRESH) {
+        let mut by_name = self.0.lock();
+        let under_way = by_name.entry(name.clone()).or_default();
+        if let Some((started, lookup)) = under_way.last()
+            && (now - *started < FRESH || under_way.len() >= MAX_FOR_A_NAME)
+        {
             return lookup.clone();
         }
         let (all, (sender, lookup)) = (self.clone(), watch::channel(None));
-        under_way.insert(name.clone(), (now, lookup.clone()));
+        under_way.push((now, lookup.clone()));
         tokio::task::spawn_blocking(move || {
             let found = find(name.as_str());
-            all.0.lock().remove(&name);
+            all.end(&name, now);
             sender.send_replace(Some(found));
         });
         lookup
+    }
+
+    fn end(&self, name: &Name, started: Instant) {
+        let mut by_name = self.0.lock();
+        let mut others = by_name.remove(name).unwrap_or_default();
+        others.retain(|(other, _)| *other != started);
+        if !others.is_empty() {
+            by_name.insert(name.clone(), others);
+        }
     }
 }
 
@@ -81,6 +96,7 @@ mod tests {
         let mut later = resolver.lookup(slow(), now + FRESH, |_| Ok(Vec::new()));
         assert_eq!(*later.wait_for(Option::is_some).await.unwrap(), Some(Ok(Vec::new())));
 
+        assert_eq!(resolver.0.lock()[&slow()].len(), 1);
         let mut addresses = resolver.call("localhost".parse().unwrap()).await.unwrap();
         assert!(addresses.next().unwrap().ip().is_loopback());
         answer.send(Err("no answer".into())).unwrap();

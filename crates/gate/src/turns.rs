@@ -26,7 +26,7 @@ struct UnderWay {
 /// One request's place among them.
 pub(crate) struct Turn {
     name: String,
-    /// Absent past half the limit, so that the queue drains.
+    /// Absent where half of `most` wait already, so that the queue drains.
     lanes: Option<Arc<Semaphore>>,
     all: Turns,
 }

@@ -14,6 +14,7 @@ use portico_plan::{
 };
 use portico_translate::{
     ServiceAddress,
+    annotations::requests_a_certificate,
     from_ingress::{self, ClassChoice, Reading},
     nginx::{Servers, settings},
 };
@@ -41,7 +42,7 @@ const KEPT_BY_A_TWIN: [&str; 6] =
 pub(crate) fn follow(input: &Input<'_>) -> Imported {
     let (mut report, mut cluster) = (Report::new(input), trial::cluster(input));
     report.follows = true;
-    let readings = read_all(input);
+    let readings = read_leniently(input);
     let mut classes = propose(readings.iter().flatten(), input, &mut cluster, &mut report);
     share_hosts(&mut classes, readings.iter().flatten(), input, &mut cluster);
     let mut servers = Servers::default();
@@ -97,30 +98,40 @@ pub(crate) fn follow(input: &Input<'_>) -> Imported {
 }
 
 /// A twin is not made from a reading, so what only an Exposure cannot say leaves no Ingress out.
-fn read_all(input: &Input<'_>) -> Vec<Result<Reading, String>> {
+fn read_leniently(input: &Input<'_>) -> Vec<Result<Reading, String>> {
     let mut readings = super::read_all(input);
     for (reading, found) in readings.iter_mut().zip(input.ingresses.values()) {
         if let (Err(_), Ok(ingress)) = (&*reading, &found.object)
-            && let Ok(of_its_paths) = from_ingress::read(&with_only_its_paths(ingress))
+            && let Some(of_the_rest) = read_the_most_of(ingress.clone())
         {
-            *reading = Ok(of_its_paths);
+            *reading = Ok(of_the_rest);
         }
     }
     readings
 }
 
-/// With no certificates, and each path to a Service once.
-fn with_only_its_paths(ingress: &Ingress) -> Ingress {
-    let (mut ingress, mut seen) = (ingress.clone(), BTreeSet::new());
-    let Some(spec) = &mut ingress.spec else { return ingress };
-    spec.tls = None;
-    for rule in spec.rules.iter_mut().flatten() {
-        let Some(http) = &mut rule.http else { continue };
-        http.paths.retain(|path| {
-            path.backend.service.is_some() && seen.insert((rule.host.clone(), path.path.clone()))
+/// Leaves out rules that have no effect or lead to no Service, then its issuer, and last its certificates.
+fn read_the_most_of(mut ingress: Ingress) -> Option<Reading> {
+    let (spec, mut seen) = (ingress.spec.as_mut()?, BTreeSet::new());
+    spec.default_backend.take_if(|backend| backend.service.is_none());
+    spec.rules.get_or_insert_default().retain_mut(|rule| {
+        let (host, paths) =
+            (rule.host.clone().unwrap_or_default(), &mut rule.http.get_or_insert_default().paths);
+        paths.retain(|path| {
+            let text = path.path.as_deref().filter(|text| !text.is_empty()).unwrap_or("/");
+            path.backend.service.is_some() && seen.insert((host.clone(), text.to_owned()))
         });
+        !(host.is_empty() && paths.is_empty())
+    });
+    if let Ok(reading) = from_ingress::read(&ingress) {
+        return Some(reading);
     }
-    ingress
+    ingress.metadata.annotations.get_or_insert_default().retain(|key, _| !requests_a_certificate(key));
+    if let Ok(reading) = from_ingress::read(&ingress) {
+        return Some(reading);
+    }
+    ingress.spec.as_mut()?.tls = None;
+    from_ingress::read(&ingress).ok()
 }
 
 /// A cluster in which classes follow the input's Ingresses, and what had to be assumed for that. `is_complete` says
@@ -134,7 +145,8 @@ pub(crate) fn as_if_followed(
         anyhow::bail!("{cause}");
     }
     input.complete = is_complete;
-    let (mut report, mut cluster, readings) = (Report::default(), trial::cluster(&input), read_all(&input));
+    let (mut report, mut cluster, readings) =
+        (Report::default(), trial::cluster(&input), read_leniently(&input));
     let mut classes = propose(readings.iter().flatten(), &input, &mut cluster, &mut report);
     share_hosts(&mut classes, readings.iter().flatten(), &input, &mut cluster);
     let mut notes = Vec::new();

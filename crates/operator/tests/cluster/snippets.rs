@@ -233,3 +233,23 @@ async fn twins_that_share_a_backend_follow_each_others_edits() -> Result<()> {
     assert_eq!(shop.wait_twin("young").await?["metadata"]["generation"], first);
     Ok(())
 }
+
+#[tokio::test]
+async fn each_of_two_rates_is_kept() -> Result<()> {
+    let site = Move::with_short_throttle().await?;
+    let shop = site.tenant().await?;
+    let rates =
+        [("second", "limit-rps: '1', limit-rpm: '60000'"), ("minute", "limit-rps: '1000', limit-rpm: '1'")];
+    for (name, limits) in rates {
+        let annotations = format!("{limits}, limit-burst-multiplier: '1'");
+        shop.client.apply(ingress(name, &format!("{name}.test"), "/=app", &annotations)).await?;
+    }
+    site.follow(&shop, "").await?;
+    for (name, _) in rates {
+        for (request, status) in site.http(&format!("{name}.test"), "/").iter().zip([503, 429]) {
+            request.wait_backend("app").await?;
+            request.wait_status(status).await?;
+        }
+    }
+    Ok(())
+}

@@ -183,13 +183,14 @@ fn following_prints_only_classes_and_render_shows_their_twins() {
 #[test]
 fn following_takes_what_only_an_exposure_cannot_say() {
     let plain = crate::neighbours::ingress("shop/shop", "a.test", "/", &[]);
-    let (mut issued, mut repeated) = (plain.clone(), plain);
+    let [mut issued, mut repeated, mut padded] = [plain.clone(), plain.clone(), plain];
+    padded["spec"]["rules"].as_array_mut().unwrap().push(serde_json::json!({}));
     issued["metadata"]["annotations"]["cert-manager.io/cluster-issuer"] = "acme".into();
     issued["spec"]["tls"] = serde_json::json!([{"secretName": "shop"}]);
     let paths = repeated["spec"]["rules"][0]["http"]["paths"].as_array_mut().unwrap();
     paths.push(paths[0].clone());
     paths[1]["backend"]["service"]["name"] = "other".into();
-    for ingress in [issued, repeated].map(|ingress| ingress.to_string()) {
+    for ingress in [issued, repeated, padded].map(|ingress| ingress.to_string()) {
         assert_eq!(portico(&["import", "-f", "-"], &ingress).code, 1);
         let output = portico(&["import", "--follow", "-f", "-"], &ingress);
         assert!(output.code == 0 && output.stdout.contains("follow:"), "{}", output.stderr);

@@ -41,6 +41,9 @@ fn these_move() {
         ("if ($request_uri ~ '^/(admin|metrics)') { return 403; }", &[]),
         ("rewrite ^ https://b.test$request_uri permanent;", &[]),
         ("proxy_set_header l5d-dst-override $service_name.$namespace.svc:$service_port;", &[]),
+        ("auth_request_set $t $upstream_http_a; proxy_set_header A $t$host;", &SIGN_IN),
+        ("if ($request_method = OPTIONS) { add_header A $host; return 204; }", &[]),
+        ("gzip on; proxy_set_header A pr-401;", &SIGN_IN),
         ("more_set_headers 'Link: <https://$host/a>'; proxy_set_header A $host;", &[]),
         ("", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test:8443")]),
     ] {
@@ -66,6 +69,8 @@ fn these_hold() {
         ("a.test", "set $namespace $http_a; proxy_set_header A $namespace;", &[]),
         ("a.test", "", &[("enable-cors", "true"), ("cors-allow-origin", "https://b.test, c.test/")]),
         ("*.a.test", "more_set_headers 'A: $host';", &[]),
+        ("a.test", "more_set_input_headers 'Host: b.test'; proxy_set_header A $host;", &[]),
+        ("a.test", "add_header A-$host b;", &[]),
         ("a.test", &many.concat(), &[]),
     ] {
         assert_eq!(is_held(host, snippet, more), [true; 2], "{snippet:.90}");
@@ -142,6 +147,19 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
             }
         }
     }
+}
+
+#[test]
+fn limits_that_are_the_classs_own_need_no_leave() {
+    let limits = "defaults: {rateLimit: {requests: 5, burst: 25, connections: 3}}\n  allow: {skipDefaults: false}\n  follow:";
+    let annotations = [("limit-rps", "5"), ("limit-rpm", "00"), ("limit-connections", "3")];
+    let input = format!(
+        "{}\n---{}",
+        ingress("shop/shop", "a.test", "/", &annotations),
+        CLASS.replace("follow:", limits)
+    );
+    let output = portico(&["render", "-f", "-"], input);
+    assert!(output.code == 0 && output.stdout.contains("inFlightReq"), "{}", output.stderr);
 }
 
 #[test]

@@ -364,12 +364,15 @@ pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
     let mut texts = BTreeMap::<Option<&Source>, Vec<String>>::new();
     let mut last: Option<(&[Guard], String)> = None;
     let entries = &host.tables[0].entries;
-    let refuses_the_rest =
-        |entry: &&Entry| entry.guards.is_empty() && entry.is_guarded() && entry.conditions.is_empty();
+    // `if ($http_x != key) { return 403; }` is an entry that forwards for the key, and one that answers all others.
+    let forwards = |entry: &Entry| matches!(entry.action, Action::Forward(_));
+    let answers_all =
+        |entry: &&Entry| !forwards(entry) && entry.conditions.is_empty() && entry.scheme.is_none();
     let closed: BTreeSet<_> =
-        entries.iter().filter(refuses_the_rest).map(|entry| entry.paths.to_string()).collect();
-    let lets_some_in =
-        |entry: &Entry| !entry.conditions.is_empty() && closed.contains(&entry.paths.to_string());
+        entries.iter().filter(answers_all).map(|entry| entry.paths.to_string()).collect();
+    let lets_some_in = |entry: &Entry| {
+        forwards(entry) && !entry.conditions.is_empty() && closed.contains(&entry.paths.to_string())
+    };
     for entry in entries.iter().filter(|entry| entry.is_guarded() || lets_some_in(entry)) {
         // A long address list is on each of an Ingress's entries.
         if last.as_ref().is_none_or(|(guards, _)| *guards != entry.guards) {
@@ -379,9 +382,9 @@ pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
         let text =
             |test: &Condition| format!(" {:?} {} {}", test.subject, test.is_negated, test.pattern.text());
         let decides_whom = matches!(entry.action, Action::Respond(_)) || lets_some_in(entry);
-        let tests: String =
+        let whom: String =
             if decides_whom { entry.conditions.iter().map(text).collect() } else { String::new() };
-        texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}{tests}", entry.paths));
+        texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}{whom}", entry.paths));
     }
     texts.values().map(|texts| short_hash(&texts.join("\n"))).collect()
 }

@@ -8,7 +8,7 @@ use portico_translate::{ChildKind, Lookup};
 
 use super::{Reviewer, status};
 use crate::{
-    Claims, Host, LiveObject, Overlay,
+    Host, LiveObject, Move, Overlay,
     desired::{ApiObjects, RoutePlan},
     host::{ExposureRoute, doubts},
     observe::{Acceptance, api_of},
@@ -30,6 +30,7 @@ pub struct Retirement {
 enum Stage {
     NotWaiting,
     Waiting,
+    /// It is due, or a twin is no longer accepted.
     Ending,
 }
 
@@ -76,7 +77,9 @@ impl Reviewer<'_> {
                 };
                 let (wait, is_due) = if cause.is_none() { (wait, is_due) } else { (None, false) };
                 let cause = match cause {
-                    None if is_due => objects.iter().find_map(|live| self.successor_at_old_address(live)),
+                    None if is_due => self
+                        .pending_host(route, &objects)
+                        .or_else(|| objects.iter().find_map(|live| self.successor_at_old_address(live))),
                     found => found,
                 };
                 if is_due && cause.is_none() {
@@ -139,8 +142,25 @@ impl Reviewer<'_> {
         objects.find_map(|object| object.retiring_since)
     }
 
-    /// The old route goes only while the verdict on each of its hosts is yes. A host's Move has that verdict for all
-    /// its routes, but may lag. Its no holds the old route, but its yes is trusted only in mid-wait.
+    /// Each host of the route or of its `old` objects, with its Move. A forecast has changed what those were made from.
+    fn moves(&self, route: &RoutePlan, old: &[LiveObject]) -> Vec<(String, Option<Move>)> {
+        let hosts: BTreeSet<_> = old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
+        let with_its_move = |host: String| {
+            let moves = if self.report.is_forecast { Vec::new() } else { self.input.snapshot.moves(&host) };
+            (host, moves.into_iter().find(|found| found.key.namespace() == self.input.key.namespace()))
+        };
+        hosts.into_iter().map(with_its_move).collect()
+    }
+
+    /// A Move that is pending puts the removal off, but does not restart the wait.
+    fn pending_host(&self, route: &RoutePlan, old: &[LiveObject]) -> Option<String> {
+        self.moves(route, old).into_iter().find_map(|(host, found)| {
+            Some(format!("{host} cannot move: {}", found?.status.causes().first()?))
+        })
+    }
+
+    /// What restarts the wait. A host's Move has one verdict for all its routes, but may lag, so the host is judged
+    /// anew before a wait starts and before it ends.
     fn objection(
         &self,
         route: &RoutePlan,
@@ -148,12 +168,9 @@ impl Reviewer<'_> {
         (target, stage): (RouteApi, Stage),
         overlay: &Overlay<'_>,
     ) -> Option<String> {
-        let hosts: BTreeSet<_> = old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
         let namespace = self.input.key.namespace();
-        hosts.iter().find_map(|host| {
-            let moves = if self.report.is_forecast { Vec::new() } else { overlay.moves(host) };
-            let own = moves.iter().find(|found| found.key.namespace() == namespace);
-            let cause = match own.map(|found| (found.status.phase, found.status.causes().first())) {
+        self.moves(route, old).iter().find_map(|(host, own)| {
+            let cause = match own.as_ref().map(|found| (found.status.phase, found.status.causes().first())) {
                 Some((Phase::Ready, _)) if stage == Stage::Waiting => return None,
                 // It may be pending for an edit that this very pass has seen to.
                 Some((phase, Some(cause))) if phase != Phase::Pending || stage == Stage::NotWaiting => {

@@ -225,7 +225,7 @@ impl<'a> Mender<'a> {
             let forwards = |entry: &Entry| matches!(entry.action, host::Action::Forward(_));
             let is_tested =
                 |test: &host::Condition| meant.conditions.iter().any(|its| its.subject == test.subject);
-            // It may test the same header for another value.
+            // The rule that took it may test the same header for another value.
             let is_a_rival = !taken.conditions.is_empty() && forwards(taken) && !forwards(meant);
             taken.conditions.len() == rule.conditions().count()
                 && taken.conditions.iter().all(is_tested)

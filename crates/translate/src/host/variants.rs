@@ -68,7 +68,7 @@ impl<'a> Variants<'a> {
             if !self.values.contains_key(&key) {
                 self.values.insert(
                     key.clone(),
-                    recent_values(subject, start, &Vec::from_iter(patterns.into_values()))?,
+                    recent_values(subject, start, &patterns.into_values().collect::<Vec<_>>())?,
                 );
             }
             let values = self.values.get(&key).map_or(&[][..], Vec::as_slice);

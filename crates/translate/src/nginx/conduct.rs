@@ -8,7 +8,7 @@ use super::{
     PREFIX, basic_auth, cors, external_auth, kept, list, login, protocol, rate_limit,
     snippet::{
         self,
-        constants::{Constants, with_the_host, without_grpc_headers},
+        constants::{Constants, edits_the_host, with_the_host, without_grpc_headers},
         steering::{self, Level},
     },
     sorts::{Context, Sort, sort},
@@ -163,12 +163,15 @@ impl Conduct {
         // nginx then sends any 401 to sign in, which the table does not say.
         let signs_in = annotations.contains_key(&[PREFIX, "auth-signin"].concat())
             || settings.contains_key("global-auth-signin");
+        let has_401 = |text: &str| {
+            text.split(|c: char| c.is_whitespace() || "\"';".contains(c)).any(|word| word.parse() == Ok(401))
+        };
         let mut by_method = BTreeMap::new();
         for (name, level) in [(snippet::SERVER, Level::Server), (snippet::LOCATION, Level::Location)] {
             let key = [PREFIX, name].concat();
             let Some(mut rest) = annotations
                 .get(&key)
-                .filter(|text| !(signs_in && text.contains("401")))
+                .filter(|text| !(signs_in && has_401(text)))
                 .and_then(|text| steering::rest(text, level))
             else {
                 continue;
@@ -222,6 +225,10 @@ impl Conduct {
 fn spell_out(annotations: &mut StringMap, constants: Option<&Constants>, host: Option<&String>) {
     let protocol = annotations.get(&[PREFIX, "backend-protocol"].concat());
     let is_grpc = protocol.is_some_and(|name| name.trim().to_ascii_uppercase().starts_with("GRPC"));
+    let mut snippets = [snippet::SERVER, snippet::LOCATION]
+        .into_iter()
+        .filter_map(|name| annotations.get(&[PREFIX, name].concat()));
+    let host = if snippets.any(|text| edits_the_host(text)) { None } else { host };
     let mut edit = |name: &str, new: &dyn Fn(&str) -> Option<String>| {
         if let Some(text) = annotations.get_mut(&[PREFIX, name].concat())
             && let Some(new) = new(text)

@@ -2,12 +2,18 @@
 
 use super::{
     PREFIX,
-    snippet::{self, Snippet, steering, steering::Level, syntax},
+    snippet::{
+        self, Snippet,
+        constants::{Constants, with_the_host},
+        copies, steering,
+        steering::Level,
+        syntax,
+    },
     sorts::is_portable,
     table::is_valid,
 };
 
-/// It goes on from "which no twin carries", and quotes no value. `namespace` is the Ingress's.
+/// A phrase to append to "which no twin carries". It quotes no value. `namespace` is the Ingress's.
 pub(crate) fn obstacle(key: &str, value: &str, namespace: &str) -> Option<String> {
     let name = key.strip_prefix(PREFIX).filter(|name| is_portable(name))?;
     let is_foreign = || value.split_once('/').is_some_and(|(theirs, _)| theirs != namespace);
@@ -23,12 +29,16 @@ pub(crate) fn obstacle(key: &str, value: &str, namespace: &str) -> Option<String
 
 fn unread_directive(text: &str, level: Level) -> Option<String> {
     let Some(rest) = steering::rest(text, level) else {
-        return Some("with text that nginx cannot read".into());
+        return Some("with text that Portico cannot read".into());
     };
-    let directives = syntax::parse(&rest.text)?;
-    let is_unread = |directive: &&syntax::Directive| {
-        Snippet::read_beside_login(&syntax::write([*directive].into_iter())).is_none()
-    };
+    // Any value shows whether these variables are the only trouble.
+    let any = || "a".to_owned();
+    let constants =
+        Constants { namespace: any(), ingress_name: any(), service_name: any(), service_port: any() };
+    let text = constants.fill(&rest.text).unwrap_or(rest.text);
+    let (_, directives) = copies::split(syntax::parse(&with_the_host(&text, "a").unwrap_or(text))?);
+    let is_unread =
+        |directive: &&syntax::Directive| Snippet::read(&syntax::write([*directive].into_iter())).is_none();
     let name = directives.iter().find(is_unread)?.words.first()?;
     name.chars().all(|c| c.is_ascii_lowercase() || c == '_').then(|| format!("with its directive {name}"))
 }
@@ -45,7 +55,7 @@ mod tests {
             ("limit-rps", "many", Some("not valid")),
             (
                 "configuration-snippet",
-                "gzip on; add_header A b; sub_filter a b;",
+                "gzip on; add_header A $host; proxy_set_header B $namespace; sub_filter a b;",
                 Some("directive sub_filter"),
             ),
             ("server-snippet", "location / { proxy_pass http://a.test; }", Some("directive location")),

@@ -51,7 +51,7 @@ pub(super) fn read_each(route: &mut Route) -> Option<()> {
         limits.push((name, alone.sites.pop()?.features.pop()?.feature));
     }
     for (name, limit) in limits {
-        replace(route, &[name, MULTIPLIER], &limit);
+        replace(route, &[&[name], &NAMES[..]].concat(), &limit);
     }
     Some(())
 }

@@ -42,11 +42,13 @@ pub(crate) fn write(feature: &Feature, entry: &mut api::Route) {
             });
         }
         Feature::RateLimit(given) => {
-            let limit = entry.rate_limit.insert(api::RateLimit::default());
-            [limit.requests, limit.burst, limit.connections] =
-                [given.requests, given.burst, given.connections].map(|count| count?.try_into().ok());
-            if given.per != Duration::from_secs(1) {
-                limit.per = duration(given.per);
+            // A followed Ingress has a feature for each of its limits.
+            let limit = entry.rate_limit.get_or_insert_default();
+            let count = |given: Option<u32>| given?.try_into().ok();
+            limit.connections = count(given.connections).or(limit.connections);
+            if given.requests.is_some() || limit.requests.is_none() {
+                (limit.requests, limit.burst) = (count(given.requests), count(given.burst));
+                limit.per = if given.per == Duration::from_secs(1) { None } else { duration(given.per) };
             }
         }
         Feature::MaxBodySize(bytes) => entry.max_body_size = Some(api::Size::new(*bytes)),

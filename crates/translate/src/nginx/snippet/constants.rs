@@ -1,5 +1,5 @@
 //! The variables that ingress-nginx sets for a location, and that no request changes. A service mesh's header is
-//! usually made of them.
+//! usually made of them. On a host that is no wildcard, `$host` is as fixed.
 
 use super::syntax;
 
@@ -29,7 +29,7 @@ impl Constants {
         let mut directives = syntax::parse(snippet)?;
         for directive in &mut directives {
             if directive.words.first().is_some_and(|name| REQUEST_HEADERS.contains(&name.as_str())) {
-                fill(&mut directive.words, |name| self.value(name));
+                substitute(&mut directive.words, |name| self.value(name));
             } else if Self::are_in(&syntax::write([&*directive].into_iter())) {
                 return None;
             }
@@ -49,7 +49,7 @@ impl Constants {
 }
 
 /// Puts in the values of the variables that have one.
-fn fill<'v>(words: &mut [String], value: impl Fn(&str) -> Option<&'v str>) {
+fn substitute<'v>(words: &mut [String], value: impl Fn(&str) -> Option<&'v str>) {
     for word in words {
         let mut pieces = word.split('$');
         let start = pieces.next().unwrap_or_default().to_owned();
@@ -63,25 +63,51 @@ fn fill<'v>(words: &mut [String], value: impl Fn(&str) -> Option<&'v str>) {
     }
 }
 
-/// The snippet with `host` for `$host` in the headers that it sets. Nothing on a wildcard, where that varies.
+/// The snippet with `host` for `$host`, in the values of the headers that have no other variable.
 pub(in crate::nginx) fn with_the_host(snippet: &str, host: &str) -> Option<String> {
     if host.starts_with('*') || !(snippet.contains("$host") || snippet.contains("${host}")) {
         return None;
     }
     let mut directives = syntax::parse(snippet)?;
-    for syntax::Directive { words, .. } in &mut directives {
-        let sets_a_header = match &**words {
-            [directive, name, value] if directive == "proxy_set_header" => !super::is_restated(name, value),
-            [directive, ..] => {
-                ["add_header", "more_set_headers", "more_set_input_headers"].contains(&&**directive)
-            }
-            [] => false,
-        };
-        if sets_a_header {
-            fill(words, |name| (name == "host").then_some(host));
-        }
-    }
+    put_in_the_host(&mut directives, host);
     Some(syntax::write(directives.iter()))
+}
+
+fn put_in_the_host(directives: &mut [syntax::Directive], host: &str) {
+    for syntax::Directive { words, block } in directives {
+        put_in_the_host(block.as_deref_mut().unwrap_or_default(), host);
+        let has_a_fixed_name = |line: &String| line.split(':').next().is_some_and(|name| !name.contains('$'));
+        let first_value = match &**words {
+            [directive, name, value]
+                if directive == "proxy_set_header" && !super::is_restated(name, value) =>
+            {
+                2
+            }
+            [directive, _, _, ..] if directive == "add_header" => 2,
+            [directive, lines @ ..]
+                if ["more_set_headers", "more_set_input_headers"].contains(&&**directive)
+                    && lines.iter().all(has_a_fixed_name) =>
+            {
+                1
+            }
+            _ => continue,
+        };
+        let mut values = words.split_off(first_value);
+        let given = values.clone();
+        substitute(&mut values, |name| (name == "host").then_some(host));
+        words.extend(if values.iter().any(|value| value.contains('$')) { given } else { values });
+    }
+}
+
+/// Whether the snippet edits the request's own Host header, and so changes `$host`.
+pub(in crate::nginx) fn edits_the_host(snippet: &str) -> bool {
+    let names_it =
+        |line: &String| line.split(':').next().is_some_and(|name| name.trim().eq_ignore_ascii_case("host"));
+    let directives = syntax::parse(snippet).unwrap_or_default();
+    directives.iter().any(|directive| match &*directive.words {
+        [name, lines @ ..] => name.ends_with("_input_headers") && lines.iter().any(names_it),
+        [] => false,
+    })
 }
 
 /// The snippet without the headers that it sets for gRPC, which nginx sends to no other backend.

@@ -33,7 +33,7 @@ pub(super) fn settings<'s>(
     for Sourced { field, feature, .. } in &site.features {
         if let Feature::RateLimit(limit) = feature {
             if traffic.rate_limit.replace(rate_limit(field, limit)?).is_some() {
-                return Err(field.unsupported("Envoy Gateway keeps one rate for a route; drop the other"));
+                return Err(field.unsupported("Envoy Gateway keeps one rate for a route; drop one"));
             }
         } else if let Feature::MaxBodySize(bytes @ 1..) = feature {
             traffic.request_buffer = Some(request_buffer(target, field, site, *bytes)?);

@@ -58,7 +58,7 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
         };
         match joined::step(&live, &snapshot) {
             Some(ClashRemedy::Close(patch)) => {
-                _ = writer.patch(caches.of(kind), &live.object, &patch).await?
+                _ = writer.patch(caches.of(kind), &live.object, &patch).await?;
             }
             Some(ClashRemedy::Delete) => _ = writer.delete(caches.of(kind), &live.object).await?,
             None => continue,

@@ -45,7 +45,7 @@ async fn pass(context: &Context, key: Key) -> Result<Next, Error> {
             PolicyNeed::Nothing => {}
             PolicyNeed::Hold => _ = writer.add_finalizer(caches.of(kind), &policy.object, FINALIZER).await?,
             PolicyNeed::Release => {
-                _ = writer.remove_finalizer(caches.of(kind), &policy.object, FINALIZER).await?
+                _ = writer.remove_finalizer(caches.of(kind), &policy.object, FINALIZER).await?;
             }
             PolicyNeed::Close(route, patch) => {
                 writer.patch(caches.of(route.kind), &route.object, &patch).await?;

@@ -110,6 +110,12 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
         ingress("shop/old", "b.test", "/old(/|$)(.*)", &[("rewrite-target", "/$2")]),
         ingress("shop/rpc", "c.test", "/", &[("backend-protocol", "GRPC")]),
         ingress("shop/main", "d.test", "/", &[]),
+        ingress(
+            "shop/web",
+            "f.test",
+            "/",
+            &[("configuration-snippet", "if ($http_user_agent !~ Bro) { return 403; }")],
+        ),
         ingress("shop/trial", "d.test", "/", &[("canary", "true"), ("canary-by-header", "X-Trial")]),
         ingress(
             "shop/docs",
@@ -120,6 +126,7 @@ fn a_blocked_client_is_refused_on_every_path_or_the_host_is_held() {
     ];
     let urls = [
         "http://d.test/",
+        "http://f.test/",
         "http://e.test/",
         "http://c.test/a.B/C",
         "http://a.test/x",

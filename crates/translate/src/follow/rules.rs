@@ -24,7 +24,7 @@ pub(super) struct Manner<'a> {
     pub(super) max_length: Option<u64>,
     /// Plain HTTP is redirected to HTTPS.
     pub(super) redirects: bool,
-    /// The controller refuses the client, before any annotation has an effect.
+    /// The controller refuses the client, and no CORS filter may answer its preflight first.
     pub(super) is_blocked: bool,
     /// What a snippet's `$service_name` stands for, if the snippet has such variables and that is certain.
     pub(super) service: Option<&'a IngressServiceBackend>,
@@ -68,7 +68,8 @@ impl Followed<'_> {
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
                 let service =
                     rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
-                let is_blocked = entry.action == host::Action::Respond(403)
+                let is_blocked = self.has_cors()
+                    && entry.action == host::Action::Respond(403)
                     && blocked.iter().any(|test| entry.conditions.contains(test));
                 let (guards, max_length) = (&entry.guards, entry.max_length);
                 all.push((Manner { guards, max_length, redirects, is_blocked, service }, rule));
@@ -93,12 +94,13 @@ impl Followed<'_> {
             .then_some(first.backend.service.as_ref()?)
     }
 
+    fn has_cors(&self) -> bool {
+        self.annotations().get(&[PREFIX, "enable-cors"].concat()).is_some_and(|value| nginx::is_on(value))
+    }
+
     /// The entries that are to have rules. The redirect to HTTPS is a site's, and the answer to a preflight a filter's.
     fn answering<'e>(&self, host: &OnHost<'e>) -> impl Iterator<Item = &'e Entry> + use<'e> {
-        let has_cors = self
-            .annotations()
-            .get(&[PREFIX, "enable-cors"].concat())
-            .is_some_and(|value| nginx::is_on(value));
+        let has_cors = self.has_cors();
         let is_a_preflight = move |entry: &Entry| has_cors && entry.action == host::Action::Respond(204);
         let routed = host
             .entries

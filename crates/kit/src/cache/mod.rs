@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use shared::{Availability, Options, Served};
 pub use shared::{CacheState, Change};
-use shared::{CacheStatus, KeyListener, Listener, Shared};
+use shared::{CacheStatus, KeyListener, Listener, ListingListener, Shared};
 use store::{Source, Store};
 use tokio::{sync::watch, task::AbortHandle};
 pub use typed::Typed;
@@ -65,6 +65,7 @@ impl Cache {
             cut_off: Mutex::default(),
             listeners: Mutex::default(),
             left_out: Mutex::default(),
+            listed: Mutex::default(),
             deleted: Mutex::default(),
             options,
             transport,
@@ -162,10 +163,17 @@ impl Cache {
     }
 
     /// Calls `listener` when an object that the [trim](crate::Watch::trim) leaves out changes or goes, as
-    /// when you wait for a stranger's to make way. One that goes while the watch is down is missed.
+    /// when you wait for a stranger's to make way. One that goes while the watch is down is missed, so look
+    /// again [after a listing](Self::on_listed).
     pub fn on_left_out(&self, listener: impl Fn(&Key) + Send + Sync + 'static) {
         let mut listeners = lock(&self.shared().left_out);
         *listeners = listeners.iter().cloned().chain([Arc::new(listener) as KeyListener]).collect();
+    }
+
+    /// Calls `listener` after each listing: the first, and the one that follows an outage.
+    pub fn on_listed(&self, listener: impl Fn() + Send + Sync + 'static) {
+        let mut listeners = lock(&self.shared().listed);
+        *listeners = listeners.iter().cloned().chain([Arc::new(listener) as ListingListener]).collect();
     }
 
     /// Calls `listener` whenever the [state](Self::state), the version in use or a probed field changes.

@@ -228,6 +228,7 @@ impl Reflector<'_> {
                 self.touch = Some(transport.contact.touch());
                 transport.contact.answered(Instant::now());
                 self.shared.announce_gone(gone);
+                self.shared.announce_listing();
                 self.position = Some(page.resource_version);
                 return Ok(());
             }

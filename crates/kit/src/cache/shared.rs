@@ -14,6 +14,7 @@ const REMEMBERED_DELETIONS: usize = 64;
 
 pub(crate) type Trim = Box<dyn Fn(&mut Object) -> bool + Send + Sync>;
 pub(super) type Listener = Arc<dyn Fn(&Change<'_>) + Send + Sync>;
+pub(super) type ListingListener = Arc<dyn Fn() + Send + Sync>;
 pub(super) type KeyListener = Arc<dyn Fn(&Key) + Send + Sync>;
 
 /// What to watch, and what to keep of it.
@@ -120,6 +121,7 @@ pub(crate) struct Shared {
     pub(super) cut_off: Mutex<BTreeSet<String>>,
     pub(super) listeners: Mutex<Arc<[Listener]>>,
     pub(super) left_out: Mutex<Arc<[KeyListener]>>,
+    pub(super) listed: Mutex<Arc<[ListingListener]>>,
     /// The last few keys that the watch saw deleted.
     pub(super) deleted: Mutex<VecDeque<Key>>,
 }
@@ -158,6 +160,11 @@ impl Shared {
         for object in gone {
             self.announce(&(Some(object), None), true);
         }
+    }
+
+    pub(super) fn announce_listing(&self) {
+        let listeners = lock(&self.listed).clone();
+        listeners.iter().for_each(|listener| listener());
     }
 
     pub(super) fn set_status(&self, status: CacheStatus) {

@@ -42,7 +42,13 @@ fn connect(caches: &Caches, queue: &Queue) {
             }
         });
     }
-    caches.classes().on_change(move |_| wake_all());
+    // These say whose a host is, and whether it has a twin.
+    let others = [caches.classes(), caches.exposures(), caches.moves(), caches.of(ChildKind::Ingress)];
+    for cache in others.into_iter().chain(caches.namespaces()) {
+        let wake_all = wake_all.clone();
+        cache.on_change(move |_| wake_all());
+    }
+    caches.of(ChildKind::HttpRoute).on_state_change(wake_all);
 }
 
 async fn pass(context: &Context, key: Key) -> Result<Next, Error> {

@@ -5,7 +5,7 @@ use portico_api::EXPOSURE_LABEL;
 use portico_kit::{Error, Key, Next, Object, Priority, Queue};
 use portico_plan::{ChildKind, LiveObject, joined, joined::ClashRemedy};
 
-use super::{Caches, Context, Live};
+use super::{Caches, Context, Live, gateways};
 
 pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
     let caches = &context.caches;
@@ -16,6 +16,22 @@ pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
             let is_edit = change.old.map(Object::generation) != change.new.map(Object::generation);
             if is_edit && change.new.is_some_and(|object| object.labels().get(EXPOSURE_LABEL).is_some()) {
                 feed.push(change.key.clone(), change.priority());
+            }
+        });
+        // Only its Gateway's class says whether a route's names are joined.
+        let (feed, routes) = (queue.clone(), caches.of(kind).clone());
+        let wake_all = move || {
+            for route in routes.all().iter().filter(|route| route.labels().get(EXPOSURE_LABEL).is_some()) {
+                feed.push(route.key().clone(), Priority::Bulk);
+            }
+        };
+        let wake = wake_all.clone();
+        caches.gateway_classes().on_change(move |_| wake());
+        caches.gateways().on_change(move |change| {
+            if change.old.map(Object::generation) != change.new.map(Object::generation)
+                && gateways::changes_the_offer(change)
+            {
+                wake_all();
             }
         });
         let (feed, routes, joined_as) =

@@ -18,6 +18,7 @@ mod own_gateways;
 mod policies;
 mod probes;
 mod scrape;
+mod secret_readers;
 pub(crate) mod settings;
 mod sink;
 mod snapshot;
@@ -89,11 +90,10 @@ fn controllers<'a>(
     if context.settings.runs(Controller::Exposure) {
         let (groups, secrets) = (Queue::sharing(Key::namespace), certificates.readable_secrets());
         let gateways = Queue::sharing(Key::namespace);
-        sink::connect_secrets(
-            &context.caches,
-            secrets,
-            [exposures.clone(), groups.clone(), gateways.clone()],
-        );
+        if let Some(secrets) = secrets {
+            let readers = [exposures.clone(), groups.clone(), gateways.clone()];
+            running.push(secret_readers::start(context, secrets, readers).boxed_local());
+        }
         running.push(own_gateways::start(context, secrets, gateways).boxed_local());
         running.push(exposure::start(context, certificates, exposures, placement).boxed_local());
         running.push(follow::start(context, secrets, groups).boxed_local());

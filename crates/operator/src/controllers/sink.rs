@@ -1,34 +1,16 @@
 //! Sends a pass's writes to the cluster.
 
-use portico_kit::{Cache, Error, Key, Object, Outcome, Priority, Queue};
+use portico_kit::{Cache, Error, Key, Object, Outcome};
 use portico_plan::{Child, ChildKind, Lookup, Sink, policies};
 use serde_json::Value;
 
-use crate::{
-    controllers::{Caches, Context},
-    pki::Content,
-};
+use crate::{controllers::Context, pki::Content};
 
 pub(super) struct ClusterSink<'a> {
     pub(super) context: &'a Context,
     /// The key of the pass, which is woken when a Secret that it read changes.
     pub(super) reader: &'a Key,
     pub(super) secrets: Option<&'a Cache>,
-}
-
-/// Wakes the passes that have read a Secret when it changes. A key that is not one of a queue's does no harm there.
-pub(super) fn connect_secrets(caches: &Caches, secrets: Option<&Cache>, queues: [Queue; 3]) {
-    let Some(secrets) = secrets else { return };
-    let read = caches.certificates.clone();
-    let changed = move |secret: &Key| {
-        for reader in read.forget(secret) {
-            for queue in &queues {
-                queue.push(reader.clone(), Priority::Normal);
-            }
-        }
-    };
-    secrets.on_left_out(changed.clone());
-    secrets.on_change(move |change| changed(change.key));
 }
 
 impl ClusterSink<'_> {

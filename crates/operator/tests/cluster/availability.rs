@@ -16,8 +16,10 @@ async fn one_replica_writes_and_the_other_takes_over() -> Result<()> {
     let plane = own_plane(&[]).await?;
     let client = plane.admin()?.fresh_namespace().await?;
     let proxy = plane.proxy(&operator_user())?;
-    let first =
-        Operator::spawn(proxy.kubeconfig(), &["--leader-elect", "--lease-duration=6s", "--log-format=json"])?;
+    let first = Operator::spawn(
+        proxy.kubeconfig(),
+        &["--leader-elect", "--lease-duration=10s", "--log-format=json"],
+    )?;
     first.wait_ready().await?;
     first.wait_metric("portico_leader", 1).await?;
     // The standby is ready too. Its long lease shows that a handover does not wait for one to run out.

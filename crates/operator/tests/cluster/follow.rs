@@ -11,12 +11,13 @@ use crate::{
     support::{Operator, apply_exposure, expose, names, writes},
 };
 
-async fn wait_ingress_event(tenant: &Tenant, ingress: &str, part: &str) -> Result<()> {
+async fn wait_ingress_event(tenant: &Tenant, ingress: &str, part: &str) -> Result<Value> {
     let is_it = |event: &Value| {
         let about = if event["regarding"].is_null() { &event["involvedObject"] } else { &event["regarding"] };
         (about["kind"] == "Ingress" && about["name"] == ingress) && event.to_string().contains(part)
     };
-    until(part, || tenant.client.list("Event"), |events| events.iter().any(is_it)).await.map(drop)
+    let events = until(part, || tenant.client.list("Event"), |events| events.iter().any(is_it)).await?;
+    Ok(events.into_iter().find(is_it).unwrap())
 }
 
 async fn wait_none(tenant: &Tenant, kind: &str) -> Result<()> {
@@ -81,6 +82,9 @@ async fn in_step_and_never_writing_the_ingress(site: &Move) -> Result<()> {
         (&twin["annotations"]["gethomepage.dev/icon"], &twin["ownerReferences"]),
         (&json!("shop.png"), &Value::Null)
     );
+    for host in [shop.host.clone(), format!("old-{}", shop.host)] {
+        shop.wait_move(&host, Value::is_object).await?;
+    }
     assert_eq!(
         (names(&shop.client, "Move").await?.len(), names(&shop.client, "Exposure").await?.len()),
         (2, 0)
@@ -358,9 +362,11 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
         shop.client.wait_for("Ingress", name, |ingress| address(ingress) == "127.0.0.1").await?;
     }
     nginx_writes().await?;
-    wait_ingress_event(&shop, "shop", "--update-status=false").await?;
-    assert_eq!(address(&shop.client.get("Ingress", "shop").await?), "198.51.100.61");
-    shop.client.wait_for("Ingress", "shop", |ingress| address(ingress) == "127.0.0.1").await?;
+    let warning = wait_ingress_event(&shop, "shop", "--update-status=false").await?;
+    let again = shop.client.wait_for("Ingress", "shop", |ingress| address(ingress) == "127.0.0.1").await?;
+    let version =
+        |object: &Value| object["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap();
+    assert!(version(&warning) < version(&again), "it backs off before it writes again");
     shop.wait_move(&shop.host, |status| status["published"] == true && status["phase"] == "Ready").await?;
 
     // Once it is published, it has the Gateway's address whatever holds its host.

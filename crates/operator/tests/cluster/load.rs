@@ -62,7 +62,7 @@ async fn retry_after_pauses_every_write() -> Result<()> {
     let (client, proxy) = (plane.admin()?.fresh_namespace().await?, plane.proxy(&operator_user())?);
     let operator = Operator::spawn(proxy.kubeconfig(), &[])?;
     expose(&client, "first", SMALL, "True").await?;
-    proxy.set(Fault::Throttle(8));
+    proxy.set(Fault::Throttle(12));
     apply_exposure(&client, "a", SMALL).await?;
     let failed = || operator.metric(r#"portico_reconciles_total{controller="exposure",outcome="error"}"#);
     until("a refused write", failed, |count| *count > 0.0).await?;

@@ -80,3 +80,4 @@ mod upgrade_record;
 mod upgrade_support;
 mod verdicts;
 mod verify;
+mod wakes;

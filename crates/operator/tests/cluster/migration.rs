@@ -108,6 +108,7 @@ async fn annotations_hold_a_move() -> Result<()> {
 
     apply_class(&client, "NS", "{gateway: {name: edge}, ingress: {annotations: {example.com/waf: 'on'}}}")
         .await?;
+    client.wait_condition("Exposure", "a", "Ready", "True").await?;
     client.patch("Ingress", "a", "metadata: {annotations: {example.com/auth: null}}").await?;
     let automatic = expose(&client, "a", &spec("port: 8080"), "True").await?;
     assert_eq!(automatic["status"]["routes"][0]["via"], "Ingress");

@@ -1,7 +1,7 @@
 //! Traefik at its default throttle, which applies one change at once and the next two seconds later.
 
 use anyhow::{Context, Result};
-use portico_testbed::{Load, Mark, until};
+use portico_testbed::{Load, Mark, Signal, until};
 use serde_json::json;
 
 use crate::{
@@ -60,9 +60,12 @@ async fn a_typo_halfway_through_a_rename_neither_opens_nor_drops_a_path() -> Res
     };
     serve(&shop, &named("one", "")).await?;
     let mut history = History::record(&site.infra).await?;
+    // The rename stays halfway while Traefik says nothing of the new routes.
+    site.new.process().signal(Signal::STOP)?;
     expose(&shop.client, "shop", &spec(&named("two", "")), "Pending").await?;
     expose(&shop.client, "shop", &spec(&named("two", "{path: /typo, service: absent}")), "ServiceNotFound")
         .await?;
+    site.new.process().signal(Signal::CONT)?;
     serve(&shop, &named("two", "")).await?;
     history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
 }

@@ -215,7 +215,7 @@ fn add_filters(host: &mut OldHost, ingresses: &[Ingress]) {
                 && ingress.namespace.as_ref() == Some(&source.namespace)
         };
         for entry in host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_it)) {
-            if matches!(entry.action, Action::Forward(_)) {
+            if entry.forwards() {
                 entry.guards.extend(guards.iter().cloned());
             }
         }
@@ -365,13 +365,12 @@ pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
     let mut last: Option<(&[Guard], String)> = None;
     let entries = &host.tables[0].entries;
     // `if ($http_x != key) { return 403; }` is an entry that forwards for the key, and one that answers all others.
-    let forwards = |entry: &Entry| matches!(entry.action, Action::Forward(_));
     let answers_all =
-        |entry: &&Entry| !forwards(entry) && entry.conditions.is_empty() && entry.scheme.is_none();
+        |entry: &&Entry| !entry.forwards() && entry.conditions.is_empty() && entry.scheme.is_none();
     let closed: BTreeSet<_> =
         entries.iter().filter(answers_all).map(|entry| entry.paths.to_string()).collect();
     let lets_some_in = |entry: &Entry| {
-        forwards(entry) && !entry.conditions.is_empty() && closed.contains(&entry.paths.to_string())
+        entry.forwards() && !entry.conditions.is_empty() && closed.contains(&entry.paths.to_string())
     };
     for entry in entries.iter().filter(|entry| entry.is_guarded() || lets_some_in(entry)) {
         // A long address list is on each of an Ingress's entries.

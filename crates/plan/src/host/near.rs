@@ -52,7 +52,8 @@ impl<'a> Host<'a> {
 
         let (near, far): (Vec<_>, Vec<_>) =
             all.iter().partition(|(_, outline)| kept.contains(&outline.owner));
-        let far_guard = far.first().filter(|_| self.has_a_guard_among(&far, &kept, class));
+        let far_guard =
+            if !far.is_empty() && self.has_a_guard_among(&far, &kept, class) { far.first() } else { None };
         Host {
             name: self.name.clone(),
             snapshot: self.snapshot,

@@ -8,7 +8,7 @@ use portico_translate::{
     ChildKind, Lookup, ServiceView,
     fit::OldHost,
     guards,
-    host::{Action, Guard, Source},
+    host::{Guard, Source},
     nginx::{Controller, Dropped, PREFIX, makes_patterns},
 };
 
@@ -175,8 +175,8 @@ fn add_unread_guards_of(host: &mut OldHost, ingress: &Ingress) {
     let mut entries: Vec<_> =
         host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_its)).collect();
     // nginx's own answers come before any of its guards.
-    let shows_none = entries.iter().all(|entry| entry.guards.is_empty())
-        && entries.iter().any(|entry| matches!(entry.action, Action::Forward(_)));
+    let shows_none =
+        entries.iter().all(|entry| entry.guards.is_empty()) && entries.iter().any(|entry| entry.forwards());
     // The table has all that these do, if only in other ways than as guards.
     let is_read = |key: &str| key.ends_with("-snippet") || key.ends_with("/ssl-passthrough");
     let is_unread = |key: &&String| !key.starts_with(PREFIX) || (shows_none && !is_read(key));

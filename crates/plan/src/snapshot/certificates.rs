@@ -3,7 +3,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use parking_lot::Mutex;
@@ -39,15 +42,15 @@ pub struct Certificates {
 
 #[derive(Default)]
 struct WatchedSecret {
-    /// Absent while it is being read.
-    found: Option<Lookup<Certificate>>,
+    /// Empty while it is being read. An answer that comes after the Secret has changed fills a cell that no one has.
+    found: Arc<OnceLock<Lookup<Certificate>>>,
     readers: BTreeSet<Key>,
 }
 
 impl Certificates {
     pub fn get(&self, secret: &Key) -> Lookup<Certificate> {
         self.asked.lock().insert(secret.clone());
-        self.entries.lock().get(secret).and_then(|entry| entry.found.clone()).unwrap_or_default()
+        self.entries.lock().get(secret).and_then(|entry| entry.found.get().cloned()).unwrap_or_default()
     }
 
     /// Reads what has just been asked for on behalf of `reader`, and says whether any of it was new.
@@ -56,17 +59,18 @@ impl Certificates {
         reader: &Key,
         read: impl AsyncFn(&Key) -> Result<Lookup<Certificate>, E>,
     ) -> Result<bool, E> {
-        let mut missing = std::mem::take(&mut *self.asked.lock());
-        missing.retain(|secret| {
+        let mut missing = Vec::new();
+        for secret in std::mem::take(&mut *self.asked.lock()) {
             let mut entries = self.entries.lock();
             let entry = entries.entry(secret.clone()).or_default();
             entry.readers.insert(reader.clone());
-            entry.found.is_none()
-        });
-        for secret in &missing {
+            if entry.found.get().is_none() {
+                missing.push((secret, entry.found.clone()));
+            }
+        }
+        for (secret, cell) in &missing {
             let found = read(secret).await?;
-            // If it changed meanwhile, its entry is gone, and it is read again.
-            self.entries.lock().entry(secret.clone()).and_modify(|entry| entry.found = Some(found));
+            cell.get_or_init(|| found);
         }
         Ok(!missing.is_empty())
     }
@@ -78,8 +82,49 @@ impl Certificates {
         readers
     }
 
+    pub fn all(&self) -> Vec<Key> {
+        self.entries.lock().keys().cloned().collect()
+    }
+
+    /// Those that could not be read.
+    pub fn unknown(&self) -> Vec<Key> {
+        let entries = self.entries.lock();
+        let unknown = entries.iter().filter(|(_, entry)| matches!(entry.found.get(), Some(Lookup::Unknown)));
+        unknown.map(|(secret, _)| secret.clone()).collect()
+    }
+
     /// How often a Secret that was read has changed.
     pub fn changes(&self) -> u64 {
         self.changes.load(Ordering::Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        convert::Infallible,
+        pin::pin,
+        task::{Context, Poll, Waker},
+    };
+
+    use super::*;
+
+    fn at_once<T>(work: impl Future<Output = T>) -> T {
+        let Poll::Ready(output) = pin!(work).poll(&mut Context::from_waker(Waker::noop())) else { panic!() };
+        output
+    }
+
+    #[test]
+    fn an_answer_that_a_change_has_overtaken_is_not_kept() {
+        let (all, secret, reader) = (Certificates::default(), Key::new("shop", "tls"), Key::new("shop", "a"));
+        let slow = async |_: &Key| {
+            all.forget(&secret);
+            all.get(&secret);
+            all.catch_up(&reader, async |_| Ok::<_, Infallible>(Lookup::Absent)).await?;
+            Ok::<_, Infallible>(Lookup::Found(Certificate::default()))
+        };
+        all.get(&secret);
+        assert_eq!(at_once(all.catch_up(&reader, slow)), Ok(true));
+        assert!(matches!(all.get(&secret), Lookup::Absent));
     }
 }

@@ -46,6 +46,8 @@ pub enum Fault {
     Delay(Duration),
     /// Makes only the events of watches this late, so that caches lag behind writes.
     DelayWatches(Duration),
+    /// Makes only the answers to writes this late, so that watches tell of a write first.
+    DelayWrites(Duration),
     /// Accepts connections and says nothing. What was held back flows again when the fault ends.
     Stall,
     /// Ends every watch with 410 Gone.
@@ -134,6 +136,14 @@ impl Proxy {
     }
 }
 
+/// What the server has sent.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Event,
+    AnswerToAWrite,
+    Other,
+}
+
 /// One connection's view of the faults.
 #[derive(Clone)]
 struct Link {
@@ -196,9 +206,10 @@ impl Link {
             let body = Full::default().map_err(anyhow::Error::from).boxed_unsync();
             return Ok(http::Response::builder().status(429).header("retry-after", seconds).body(body)?);
         }
+        let part = if request.method() == http::Method::GET { Part::Other } else { Part::AnswerToAWrite };
         server.ready().await?;
         let (head, body) = server.send_request(request).await?.into_parts();
-        self.hold(Instant::now(), false).await;
+        self.hold(Instant::now(), part).await;
         let expires_after = (is_watch && head.status.is_success()).then_some(began.expiries);
         Ok(http::Response::from_parts(head, self.relay_body(body, expires_after)))
     }
@@ -234,19 +245,20 @@ impl Link {
             let arrival = arrivals.recv().await;
             // The end of the stream is held like its pieces.
             let arrived = arrival.as_ref().map_or_else(Instant::now, |(arrived, _)| *arrived);
-            link.hold(arrived, expires_after.is_some()).await;
+            link.hold(arrived, if expires_after.is_some() { Part::Event } else { Part::Other }).await;
             Some((arrival?.1, (link, arrivals)))
         });
         StreamBody::new(held).boxed_unsync()
     }
 
     /// Holds back what the server sent at `arrived`, for as long as the fault asks.
-    async fn hold(&self, arrived: Instant, is_event: bool) {
+    async fn hold(&self, arrived: Instant, part: Part) {
         loop {
             let fault = self.states.borrow().fault;
             let delay = match fault {
                 Fault::Delay(delay) => delay,
-                Fault::DelayWatches(delay) if is_event => delay,
+                Fault::DelayWatches(delay) if part == Part::Event => delay,
+                Fault::DelayWrites(delay) if part == Part::AnswerToAWrite => delay,
                 _ => break,
             };
             tokio::select! {

@@ -141,8 +141,7 @@ impl Fencing<'_> {
         };
         for place in places {
             let entry = &wider.entries[place];
-            let is_let_in = matches!(entry.action, host::Action::Forward(_))
-                && entry.source.as_deref().is_some_and(self.is_kept_out);
+            let is_let_in = entry.forwards() && entry.source.as_deref().is_some_and(self.is_kept_out);
             if is_let_in && seen.insert(place) {
                 let rule = rules::refusal(&entry.paths, ground.abilities(), Action::Refuse);
                 let all = || Rule::new(Field::default(), "/", PathType::Prefix, Action::Refuse);
@@ -160,8 +159,7 @@ fn thefts_in(sorted: &Sorted) -> Vec<Theft> {
     // A wider route must not gain by being too complex to compare. Its highest rule, or the refusal of that, is then
     // taken to have every path.
     let may_be_complex = |place: &&usize| {
-        sorted.origins[**place] == Origin::WiderRoute
-            || !matches!(sorted.table.entries[**place].action, host::Action::Forward(_))
+        sorted.origins[**place] == Origin::WiderRoute || !sorted.table.entries[**place].forwards()
     };
     let highest = if exact.is_none() { other_places.iter().find(may_be_complex).copied() } else { None };
     let mut thefts = Vec::new();

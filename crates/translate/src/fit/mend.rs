@@ -222,11 +222,10 @@ impl<'a> Mender<'a> {
             rules::of_entry(meant, (&finding.host, &route.field), backends, self.ground.abilities())?;
         // Where that very rule has the request, only its site's guards or its redirect to HTTPS can be mended.
         let is_taken = |taken: &Entry| {
-            let forwards = |entry: &Entry| matches!(entry.action, host::Action::Forward(_));
             let is_tested =
                 |test: &host::Condition| meant.conditions.iter().any(|its| its.subject == test.subject);
             // The rule that took it may test the same header for another value.
-            let is_a_rival = !taken.conditions.is_empty() && forwards(taken) && !forwards(meant);
+            let is_a_rival = !taken.conditions.is_empty() && taken.forwards() && !meant.forwards();
             taken.conditions.len() == rule.conditions().count()
                 && taken.conditions.iter().all(is_tested)
                 && !is_a_rival
@@ -294,11 +293,7 @@ impl<'a> Mender<'a> {
     pub(super) fn keep_off(&mut self, host: &str, new: &Table) -> bool {
         let is_a_twins =
             |entry: &&Entry| entry.source.as_deref().is_some_and(|source| self.owners.contains_key(source));
-        let serving = new
-            .entries
-            .iter()
-            .filter(is_a_twins)
-            .filter(|entry| matches!(entry.action, host::Action::Forward(_)));
+        let serving = new.entries.iter().filter(is_a_twins).filter(|entry| entry.forwards());
         let above = serving.map(|entry| self.ground.height(entry)).max().unwrap_or_default();
         for twin in 0..self.drafts.len() {
             for site in self.drafts[twin].sites_for(host) {

@@ -119,9 +119,7 @@ pub(super) fn whole(sought: &str) -> Option<String> {
         Some(body) if body.ends_with('$') && !body.trim_end_matches('$').ends_with('\\') => {
             format!("{flags}{}", body.trim_end_matches('$'))
         }
-        Some(body) if (body.ends_with(".*") && !body.ends_with(r"\.*")) || body.ends_with("(.*)") => {
-            format!("{flags}{body}")
-        }
+        Some(body) if has_an_open_end(body) => format!("{flags}{body}"),
         Some(body) => format!("{flags}{body}.*"),
     };
     crate::pattern::captures(&whole).is_ok().then_some(whole)

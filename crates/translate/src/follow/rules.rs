@@ -43,7 +43,8 @@ impl Followed<'_> {
             by_paths.entry(entry.paths.to_string()).or_default().push(*entry);
         }
 
-        let blocked = nginx::block_lists::conditions(self.settings);
+        let blocked =
+            if self.has_cors() { nginx::block_lists::conditions(self.settings) } else { Vec::new() };
         let (mut all, mut seen) = (Vec::new(), HashSet::new());
         for entry in answering {
             let mut others =
@@ -58,7 +59,7 @@ impl Followed<'_> {
             let plain = plain.flatten().filter(|rule| rule.action != Action::Refuse);
             let Some(rule) = plain.or_else(|| self.rule(entry, host.name, abilities)) else { continue };
             // nginx's own answers come before its redirect to HTTPS, but a client ends in the same place.
-            let is_nginxs_own = entry.guards.is_empty() && !matches!(entry.action, host::Action::Forward(_));
+            let is_nginxs_own = entry.guards.is_empty() && !entry.forwards();
             let redirects = if is_nginxs_own {
                 !redirected.is_empty()
             } else {
@@ -68,8 +69,7 @@ impl Followed<'_> {
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
                 let service =
                     rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
-                let is_blocked = self.has_cors()
-                    && entry.action == host::Action::Respond(403)
+                let is_blocked = entry.action == host::Action::Respond(403)
                     && blocked.iter().any(|test| entry.conditions.contains(test));
                 let (guards, max_length) = (&entry.guards, entry.max_length);
                 all.push((Manner { guards, max_length, redirects, is_blocked, service }, rule));
@@ -115,8 +115,7 @@ impl Followed<'_> {
 
     /// Whether it answers some requests by itself in a way that no rule can say.
     pub(super) fn has_an_unsaid_answer(&self, host: &OnHost<'_>) -> bool {
-        let mut answers =
-            self.answering(host).filter(|entry| !matches!(entry.action, host::Action::Forward(_)));
+        let mut answers = self.answering(host).filter(|entry| !entry.forwards());
         answers.any(|entry| self.rule(entry, host.name, self.abilities).is_none())
     }
 

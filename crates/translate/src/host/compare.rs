@@ -259,7 +259,7 @@ impl<'a> Comparison<'a> {
         let (table, mut ways, mut targets) = (self.old.table, Vec::new(), Vec::new());
         for path in paths {
             for entry in Candidates::of(&mut self.old, path)?.reachable(table, Scheme::Https) {
-                let way = matches!(entry.action, Action::Forward(_)).then_some(&entry.guards);
+                let way = entry.forwards().then_some(&entry.guards);
                 if way.is_none_or(|guards| !guards.is_empty())
                     && !ways.contains(&way)
                     && ways.len() < MAX_WAYS

@@ -107,9 +107,11 @@ impl Entry {
             rank: None,
         }
     }
-}
 
-impl Entry {
+    pub fn forwards(&self) -> bool {
+        matches!(self.action, Action::Forward(_))
+    }
+
     /// The largest body that it passes on.
     pub(super) fn body_limit(&self) -> Option<u64> {
         let of_guards = self

@@ -75,7 +75,7 @@ fn refusals(location: &[Entry], blocked: &Condition) -> Vec<Entry> {
         ..Entry::new(entry.source.clone(), entry.paths.clone(), Action::Respond(403))
     };
     let rivals = location.iter().filter(|entry| {
-        matches!(entry.action, Action::Forward(_))
+        entry.forwards()
             && !entry.conditions.is_empty()
             // A rule tests a header only once.
             && entry.conditions.iter().all(|test| test.subject != blocked.subject)

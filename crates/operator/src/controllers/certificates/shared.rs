@@ -93,6 +93,8 @@ impl<'a> Certificates<'a> {
             self.wake_on(&secrets, |secret| Some(secret.key().clone()));
             let ledger = self.ledger.clone();
             secrets.on_left_out(move |key| ledger.wake_for(key, Priority::Normal));
+            let ledger = self.ledger.clone();
+            secrets.on_listed(move || ledger.wake_all(|_| true));
             secrets
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use portico_api::{DEFAULT_CLASS, ExposureClassSpec, LabelSelector, Reason};
-use portico_kit::{Cache, Error, Event, Key, Kind, Next, Object, Queue};
+use portico_kit::{Cache, Error, Event, Key, Kind, Next, Object, Priority, Queue};
 use portico_plan::{ChildKind, Claims, Snapshot};
 
 use super::{
@@ -87,6 +87,15 @@ impl Sources<'_> {
                     feed.push(Requester { role, key: change.key.clone() }, change.priority());
                 }
             });
+            // A pass that ran before its kinds were listed has done nothing, or not all.
+            for needed in [self.cache(role), &self.grants].into_iter().chain(self.routes(role)) {
+                let (feed, all) = (queue.clone(), self.cache(role).clone());
+                needed.on_state_change(move || {
+                    for source in all.all().iter().filter(|object| is_source(role, object)) {
+                        feed.push(Requester { role, key: source.key().clone() }, Priority::Bulk);
+                    }
+                });
+            }
             let Some(routes) = self.routes(role) else { continue };
             let (feed, gateways) = (queue.clone(), self.cache(role).clone());
             routes.on_change(move |change| {

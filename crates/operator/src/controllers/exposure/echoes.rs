@@ -3,36 +3,41 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use portico_api::ExposureStatus;
 use portico_kit::Key;
 
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Echo {
     /// A child appears. The pass reads its children again after writing them, so it misses nothing.
     NewChild,
-    /// The status changes, and nothing else.
-    Status,
+    /// The status becomes this. Someone else's may arrive before the answer to our write does.
+    Status(Box<ExposureStatus>),
 }
 
-/// The changes that passes under way are about to cause.
+/// The change that each pass under way is about to cause, by its Exposure.
 #[derive(Clone, Default)]
 pub(super) struct Echoes(Arc<Mutex<Vec<(Key, Echo)>>>);
 
-pub(super) struct Expectation<'a>(&'a Echoes, (Key, Echo));
+pub(super) struct Expectation<'a>(&'a Echoes, &'a Key);
 
 impl Echoes {
     /// Lasts until the result is dropped.
-    pub(super) fn expect(&self, exposure: &Key, echo: Echo) -> Expectation<'_> {
+    pub(super) fn expect<'a>(&'a self, exposure: &'a Key, echo: Echo) -> Expectation<'a> {
         self.0.lock().push((exposure.clone(), echo));
-        Expectation(self, (exposure.clone(), echo))
+        Expectation(self, exposure)
     }
 
-    pub(super) fn is_expected(&self, exposure: &Key, echo: Echo) -> bool {
-        self.0.lock().iter().any(|(key, expected)| key == exposure && *expected == echo)
+    pub(super) fn expects_a_child(&self, exposure: &Key) -> bool {
+        self.0.lock().iter().any(|(key, echo)| key == exposure && matches!(echo, Echo::NewChild))
+    }
+
+    pub(super) fn expects_status(&self, exposure: &Key, status: &ExposureStatus) -> bool {
+        let is_it = |echo: &Echo| matches!(echo, Echo::Status(expected) if **expected == *status);
+        self.0.lock().iter().any(|(key, echo)| key == exposure && is_it(echo))
     }
 }
 
 impl Drop for Expectation<'_> {
     fn drop(&mut self) {
-        self.0.0.lock().retain(|entry| *entry != self.1);
+        self.0.0.lock().retain(|(key, _)| key != self.1);
     }
 }

@@ -44,7 +44,6 @@ impl<'a> Reconciler<'a> {
             placement,
             host_locks: HostLocks::default(),
             echoes,
-
             budget: Budget::default(),
         }
     }
@@ -106,7 +105,8 @@ impl<'a> Reconciler<'a> {
         let earlier = exposure.status.clone().unwrap_or_default();
         if earlier != review.status {
             let is_settled = is_settled(&exposure.spec, &review.status);
-            let reporting = is_settled.then(|| self.echoes.expect(&key, Echo::Status));
+            let reporting =
+                is_settled.then(|| self.echoes.expect(&key, Echo::Status(review.status.clone().into())));
             writer.set_status(caches.exposures(), &object, &review.status).await?;
             drop(reporting);
             for event in plan::events(&earlier, &review) {

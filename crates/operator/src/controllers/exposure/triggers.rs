@@ -6,9 +6,9 @@ use portico_api::{EXPOSURE_LABEL, RouteApi};
 use portico_kit::{Cache, Change, Key, Object, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::ChildKind;
-use portico_translate::{ServiceAddress, annotations::SHARED_ANNOTATION};
+use portico_translate::{ServiceAddress, annotations::SHARED_ANNOTATION, emit::gateway::UPSTREAM_ANNOTATION};
 
-use super::echoes::{Echo, Echoes};
+use super::echoes::Echoes;
 use crate::controllers::{Caches, gateways, interests::Interest, joined_names, policies, read_exposure};
 
 pub(super) fn connect(caches: &Caches, queue: &Queue, echoes: &Echoes) {
@@ -105,17 +105,18 @@ impl Waker {
     }
 
     fn for_exposure(&self, change: &Change<'_>) {
-        if let Some(new) = change.new {
-            let same_spec =
-                change.old.is_some_and(|old| (old.uid(), old.generation()) == (new.uid(), new.generation()));
-            if !(same_spec && self.echoes.is_expected(change.key, Echo::Status)) {
+        let [old, new] = [change.old, change.new].map(|object| object.map(|object| read_exposure(object).0));
+        if let Some(exposure) = &new {
+            let [before, after] = [change.old, change.new]
+                .map(|version| version.map(|version| (version.uid(), version.generation())));
+            let is_ours = |status| self.echoes.expects_status(change.key, status);
+            if before != after || !exposure.status.as_ref().is_some_and(is_ours) {
                 self.queue.push(change.key.clone(), change.priority());
             }
         } else {
             // Its orphaned children can now be adopted.
             self.those(Interest::BlockedIn(change.key.namespace()), Priority::Bulk);
         }
-        let [old, new] = [change.old, change.new].map(|object| object.map(|object| read_exposure(object).0));
         // Its spec says what its neighbours' listeners, certificates and guards are.
         let alters = change.old.map(Object::generation) != change.new.map(Object::generation)
             && (old.is_some()
@@ -155,7 +156,7 @@ impl Waker {
                 child.controller().filter(|owner| owner.kind == "Exposure").map(|owner| owner.name);
             let owner = controller.or_else(|| child.labels().get(EXPOSURE_LABEL));
             if let Some(exposure) = owner.and_then(|name| self.exposures.get(&change.key.sibling(name)))
-                && !(change.old.is_none() && self.echoes.is_expected(exposure.key(), Echo::NewChild))
+                && !(change.old.is_none() && self.echoes.expects_a_child(exposure.key()))
             {
                 self.queue.push(exposure.key().clone(), priority);
             }
@@ -190,7 +191,10 @@ impl Waker {
         }
         let released =
             change.new.is_none_or(|new| new.controller() != old.controller() || new.labels() != old.labels());
-        if released && !matches!(kind, ChildKind::Service | ChildKind::Ingress) {
+        // A Gateway may have only one way to reach a Service.
+        let [way, new_way] =
+            [change.old, change.new].map(|child| child?.annotations().get(UPSTREAM_ANNOTATION));
+        if (released || way != new_way) && !matches!(kind, ChildKind::Service | ChildKind::Ingress) {
             self.those(Interest::BlockedIn(change.key.namespace()), Priority::Normal);
         }
         let hosts = |route: &Object| plan::hosts_of(kind, route);

@@ -45,11 +45,14 @@ pub(super) fn start(context: &Context, inventory: Inventory) -> impl Future<Outp
 }
 
 fn connect(inventory: &Inventory, queue: &Queue<Work>) {
-    let feed = queue.clone();
+    let (feed, clusters) = (queue.clone(), inventory.clusters.clone());
     inventory.labels.on_change(move |change| {
         feed.push(Work::Label(change.key.name().into()), change.priority());
         if matters(change) {
-            for name in change.versions().flat_map(labels::targets) {
+            // An unreadable Label lists none, though some may carry it.
+            let carriers = clusters.lookup(BY_CARRIED, change.key.name());
+            let carriers = carriers.iter().map(|cluster| cluster.name().to_owned());
+            for name in change.versions().flat_map(labels::targets).chain(carriers) {
                 feed.push(Work::Cluster(name), change.priority());
             }
         }

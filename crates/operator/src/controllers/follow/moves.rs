@@ -31,7 +31,7 @@ impl Moves<'_> {
             {
                 continue;
             }
-            self.signals.writing.lock().insert(key.clone());
+            self.signals.writing.lock().insert(key.clone(), status.clone());
             let outcome = match (&live, &status) {
                 (Some(live), None) => writer.delete(cache, live).await.map(drop),
                 (Some(live), Some(status)) => {

@@ -54,10 +54,14 @@ impl<'a> Reconciler<'a> {
     }
 
     pub(super) async fn pass(&self, key: Key) -> Result<Next, Error> {
-        if let Some(left) = self.rests.left(&key) {
+        if let Some(left) = self.rests.left(&key, Instant::now()) {
             return Ok(Next::After(left));
         }
         let Some(group) = self.group_led_by(&key)? else { return Ok(Next::Idle) };
+        // A group with followed Ingresses may have a path to close, and so never rests. Its key is an Ingress's.
+        for host in &group.hosts {
+            self.rests.end(&Group::key_of(host));
+        }
         let moves = Moves { context: self.context, signals: &self.signals };
         if let Some(next) = moves.release(&group, &self.snapshot).await? {
             return Ok(next);
@@ -79,19 +83,21 @@ impl<'a> Reconciler<'a> {
             judged = judge();
         }
         let Judged { moves: statuses, addresses, retry } = judged;
-        let is_on_its_way = !written.holds.is_empty()
-            || statuses.iter().flat_map(|(_, status)| status).any(|status| status.phase == Phase::Pending);
+        let verdicts = || statuses.iter().flat_map(|(_, status)| status);
+        let is_on_its_way =
+            !written.holds.is_empty() || verdicts().any(|status| status.phase == Phase::Pending);
+        // Time alone ends a namespace's claim to a host that it has left, and so outdates the plan.
+        let keeps_its_plan = is_on_its_way && verdicts().all(|status| status.vacated.is_none());
         // What has been published is remembered before anyone can act on it.
         let needs_another_look = moves.write(statuses).await?;
         let mut pauses = Vec::new();
         for (ingress, addresses) in addresses {
             pauses.extend(self.publisher.publish(self.context, &ingress, &addresses).await?);
         }
-        // A group with followed Ingresses may have a path to close, and so never rests.
         if group.ingresses.is_empty() {
-            self.rests.begin(&key, took);
+            self.rests.begin(&key, took, Instant::now());
         }
-        if is_on_its_way && !needs_another_look {
+        if keeps_its_plan && !needs_another_look {
             self.plans.keep(&key, changes, plan);
         }
         let at_once = needs_another_look.then_some(Duration::ZERO);

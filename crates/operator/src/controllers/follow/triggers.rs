@@ -10,7 +10,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use portico_api::EXPOSURE_LABEL;
+use portico_api::{EXPOSURE_LABEL, MoveStatus};
 use portico_kit::{Cache, CacheState, Change, Key, Object, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{
@@ -38,8 +38,8 @@ pub(super) struct Signals {
     is_in_use: AtomicBool,
     /// Whether any host has had a Move, or any Exposure a route that may call for one.
     has_moves: AtomicBool,
-    /// The Moves that a pass is writing.
-    pub(super) writing: Mutex<BTreeSet<Key>>,
+    /// The status that a pass is giving each of these Moves, or none if it is deleting it.
+    pub(super) writing: Mutex<BTreeMap<Key, Option<MoveStatus>>>,
     /// The Moves that someone has deleted, and when.
     pub(super) deleted: Mutex<BTreeMap<Key, Instant>>,
 }
@@ -201,7 +201,13 @@ impl Waker {
         let [old, new] = [change.old, change.new].map(|found| found.map(Move::read));
         let Some(host) = old.iter().chain(&new).map(|found| &found.status.host).next() else { return };
         self.signals.has_moves.store(true, Ordering::Relaxed);
-        if !self.signals.writing.lock().contains(change.key) {
+        // Someone else's change may arrive before the answer to our write does.
+        let [was_verified, is_verified] =
+            [&old, &new].map(|found| found.as_ref().and_then(|found| found.verified.as_ref()));
+        let status = new.as_ref().map(|found| &found.status);
+        let is_as_written =
+            self.signals.writing.lock().get(change.key).is_some_and(|written| written.as_ref() == status);
+        if !is_as_written || (new.is_some() && was_verified != is_verified) {
             if new.is_none() {
                 self.signals.deleted.lock().insert(change.key.clone(), Instant::now());
             }
@@ -296,7 +302,11 @@ impl Waker {
         let [old, new] = [change.old, change.new].map(|object| object.map(hosts_of).unwrap_or_default());
         let is_edit = is_edit(change);
         let is_wide = old.union(&new).any(|host| host.starts_with('*'));
-        if (kind != ChildKind::Ingress || is_edit) && (!is_a_twins || is_wide) {
+        // An Ingress's addresses say which controller has it.
+        let addresses = |ingress| plan::ingress_addresses(ingress).collect::<Vec<_>>();
+        let bears_on_plans =
+            kind != ChildKind::Ingress || is_edit || change.old.map(addresses) != change.new.map(addresses);
+        if bears_on_plans && (!is_a_twins || is_wide) {
             self.signals.count_a_change();
         }
         if kind == ChildKind::Ingress && self.signals.is_in_use() {

@@ -32,7 +32,7 @@ pub(super) fn with_named_methods(entries: Vec<Entry>) -> Vec<Entry> {
         let is_behind_one = refused.iter().any(|paths| *paths == entry.paths || *paths == Paths::all());
         if tests_the_method(&entry) && matches!(entry.action, Action::Respond(400..)) {
             refused.push(entry.paths.clone());
-        } else if is_behind_one && !tests_the_method(&entry) && matches!(entry.action, Action::Forward(_)) {
+        } else if is_behind_one && !tests_the_method(&entry) && entry.forwards() {
             for test in [Condition::new(Subject::Method, usual.clone()), Condition::any_method()] {
                 all.push(Entry {
                     conditions: [vec![test], entry.conditions.clone()].concat(),

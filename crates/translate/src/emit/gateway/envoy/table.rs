@@ -186,7 +186,7 @@ fn of_rule(
                 )
             };
             // Envoy's CORS filter passes over a route that answers by itself.
-            let is_forwarded = matches!(entry.action, Action::Forward(_));
+            let is_forwarded = entry.forwards();
             if is_forwarded && (filtered.has_cors || effect.has_cors) {
                 entries.push((selection.order, preflight(&entry)));
             }

@@ -16,5 +16,7 @@ mod neighbours;
 mod page;
 mod random_sites;
 mod release;
+mod rivals;
+mod shared_service;
 mod snippets;
 mod support;

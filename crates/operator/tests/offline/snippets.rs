@@ -8,7 +8,7 @@ use crate::{
 const SIGN_IN: [(&str, &str); 2] =
     [("auth-url", "http://sso.test/check"), ("auth-signin", "https://sso.test/in")];
 
-fn class_with_snippets() -> String {
+pub(crate) fn class_with_snippets() -> String {
     CLASS.replace(
         "settings: {}",
         "settings: {allow-snippet-annotations: 'true', annotations-risk-level: Critical}",

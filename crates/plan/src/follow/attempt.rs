@@ -256,7 +256,7 @@ impl<'a> Planner<'a> {
                 && !draft.built.route.sites.iter().any(|site| site.speaks(Protocol::Grpc)),
             frozen: Vec::new(),
         };
-        let twins = drafts.iter().map(twin).collect();
+        let twins: Vec<_> = drafts.iter().map(twin).collect();
         let emit = &|twin: usize, route: &Route| target::emit(route, &drafts[twin].target, self.snapshot);
         let fitted = if api == RouteApi::Gateway {
             let stored =
@@ -278,13 +278,13 @@ impl<'a> Planner<'a> {
                 .map(|live| (old_side::source(live), live.object.created().as_second()))
                 .collect();
             let fitted = new.ask(self.snapshot, |gateway| {
-                fit::fit(twins, &tables, &OnGateway { gateway, emit, twins: &[], created })
+                fit::fit(&twins, &tables, &OnGateway { gateway, emit, twins: &[], created })
             });
             found.new = Some(new);
             fitted
         } else {
             let abilities = abilities(api, Implementation::default());
-            fit::fit(twins, &tables, &OnPaper { abilities, emit, others: Vec::new() })
+            fit::fit(&twins, &tables, &OnPaper { abilities, emit, others: Vec::new() })
         };
         let Fitted { planned, left, .. } = fitted.map_err(|unfit| match unfit {
             Unfit::TooComplex(host) => Setback::TooComplex(host),

@@ -172,7 +172,7 @@ impl Old {
                     let guard = Guard::Opaque { name: format!("the guards of Ingress {key}") };
                     host.entries_mut().for_each(|entry| entry.guards.push(guard.clone()));
                 }
-                if counts == Counts::OddSpellings {
+                if counts == Counts::Filters {
                     add_filters(&mut host, ingresses);
                 }
                 number_the_ports(&mut host, snapshot, assumptions);
@@ -189,11 +189,11 @@ impl Old {
         if !self.unusable.is_empty() {
             all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards));
         }
-        // No other spelling may get round a twin's filter, even once ingress-nginx drops its Ingress.
+        // No other rule or spelling may get round a twin's filter, even once ingress-nginx drops its Ingress.
         if self.serving.iter().chain(&self.dropped).any(|ingress| filters_of(ingress).is_some()) {
-            all.extend(tables_of(&self.serving, Counts::OddSpellings));
+            all.extend(tables_of(&self.serving, Counts::Filters));
             if !self.dropped.is_empty() {
-                all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::OddSpellings));
+                all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::Filters));
             }
         }
         Tables { all, with_the_unusable }
@@ -215,7 +215,7 @@ fn add_filters(host: &mut OldHost, ingresses: &[Ingress]) {
                 && ingress.namespace.as_ref() == Some(&source.namespace)
         };
         for entry in host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_it)) {
-            if entry.forwards() {
+            if matches!(&entry.action, Action::Forward(to) if !to.is_passed_through) {
                 entry.guards.extend(guards.iter().cloned());
             }
         }

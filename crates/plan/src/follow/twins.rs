@@ -269,7 +269,7 @@ impl<'a> Planner<'a> {
         for table in self
             .tables
             .iter()
-            .filter(|table| table.counts != Counts::OddSpellings)
+            .filter(|table| table.counts != Counts::Filters)
             .filter(|table| self.members().iter().any(|member| member.hosts.contains(&table.name)))
         {
             plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table));

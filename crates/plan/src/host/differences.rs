@@ -6,12 +6,12 @@ use portico_api::{ExposureClassSpec, PortRef};
 use portico_kit::Key;
 use portico_translate::{
     ChildKind,
-    fit::{Finding, Weight},
+    fit::{self, Finding, Weight},
     follow::Hold,
-    host::{Backend, Change, Difference, Guard, Kind, Opening, Outcome, Scheme, Source},
+    host::{Backend, Change, Difference, Guard, Handling, Kind, Opening, Outcome, Scheme, Source},
 };
 
-use super::{ExposureRoute, Host, doubts, new_side::NewSide, old_side, speaks_nginx};
+use super::{ExposureRoute, Host, doubts, hosts_above, new_side::NewSide, old_side, speaks_nginx};
 use crate::{
     LiveObject,
     gather::Input,
@@ -59,7 +59,9 @@ impl Host<'_> {
             let tables = gateway.tables(std::iter::empty(), &[&old.tables[0].host]);
             let mut entries = tables.iter().flat_map(|table| &table.entries);
             let has_https = entries.any(|entry| entry.source.is_some() && entry.scheme != Some(Scheme::Http));
-            gateway.findings(&[], &old).map(|findings| (findings, has_https))
+            gateway
+                .findings_with(&[], &old, &|source| self.handling_of(source))
+                .map(|findings| (findings, has_https))
         });
         let (findings, has_https) = match found {
             Ok(found) => found,
@@ -122,6 +124,14 @@ impl Host<'_> {
         ExposureRoute::of(&LiveObject { kind, object }, self.snapshot)
     }
 
+    /// Its Exposure's route's. No rule can be added to that, so a lost header is one more change.
+    fn handling_of(&self, source: &Source) -> Option<Handling> {
+        let route = self.owner_of(source)?.typed(self.snapshot)?;
+        let mut names = [self.name.clone()].into_iter().chain(hosts_above(&self.name));
+        let name = names.find(|name| route.hosts().any(|host| host == name))?;
+        Some(Handling { request_edits: None, ..fit::handling(&route, &name) })
+    }
+
     fn objection(&self, finding: &Finding, class: &ExposureClassSpec) -> Option<String> {
         let (difference, request) = (&finding.difference, &finding.difference.request);
         let [from, to] = [&difference.old, &difference.new].map(|answer| answer.source.as_deref());
@@ -170,8 +180,9 @@ impl Host<'_> {
             (Weight::Changes, _) if difference.old.is_unrouted || rests_on_the_unread(difference) => None,
             (Weight::Changes, _) if is_retired && to.is_some_and(|route| !is_wider(route)) => None,
             (Weight::Changes, kind) => {
-                let is_taken = *kind == Kind::Changes(Change::Backend) && to.is_some() && !is_its_own;
-
+                let is_taken = matches!(kind, Kind::Changes(Change::Backend | Change::Handling))
+                    && to.is_some()
+                    && !is_its_own;
                 is_taken.then(|| {
                     let by = to.map(|route| format!(", by {}", named(route))).unwrap_or_default();
                     format!("{difference}{by}; change that rule, or the Ingress")

@@ -28,7 +28,7 @@ pub fn close_in_place(
     names.dedup();
     twin.route.sites = names.into_iter().map(|name| Site { hosts: vec![name], ..Site::default() }).collect();
     let ground = InPlace { gateway, emit };
-    let fitted = match fit(vec![twin.clone()], hosts, &ground) {
+    let fitted = match fit(std::slice::from_ref(twin), hosts, &ground) {
         Ok(fitted) => fitted,
         Err(unfit) => {
             let is_at_fault = |route: &&mut Stored| match &unfit {

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use portico_api::GatewaySettings;
 
-use super::{Finding, Ground, Neighbour, OldHost, Planned, weight::findings};
+use super::{Finding, Ground, Neighbour, OldHost, Planned, handling::mark, weight::findings};
 use crate::{
     Problem, Route,
     emit::{
         Abilities, Manifest,
         gateway::{Address, Implementation, Stored, Surroundings},
     },
-    host::{Entry, Paths, Source, Table, TooComplex},
+    host::{Entry, Handling, Paths, Source, Table, TooComplex},
 };
 
 /// A class's Gateway, and the objects at its address that are not being planned.
@@ -42,14 +42,23 @@ impl Gateway<'_> {
 
     /// How its address differs from `host`, once `objects` are there too.
     pub fn findings(&self, objects: &[&Stored], host: &OldHost) -> Result<Vec<Finding>, TooComplex> {
+        self.findings_with(objects, host, &|_| None)
+    }
+
+    /// The same, where the `handling` of some objects on either side is known.
+    pub fn findings_with(
+        &self,
+        objects: &[&Stored],
+        host: &OldHost,
+        handling: &dyn Fn(&Source) -> Option<Handling>,
+    ) -> Result<Vec<Finding>, TooComplex> {
         let names: Vec<_> = host.tables.iter().map(|table| &*table.host).collect();
         let mut all = Vec::new();
-        for (spelling, new) in self.tables(objects.iter().copied(), &names).iter().enumerate() {
-            all.extend(findings(
-                (host, spelling),
-                [&host.tables[spelling], new],
-                self.implementation.abilities(),
-            )?);
+        for (spelling, mut new) in self.tables(objects.iter().copied(), &names).into_iter().enumerate() {
+            let mut old = host.tables[spelling].clone();
+            mark(&mut old, handling);
+            mark(&mut new, handling);
+            all.extend(findings((host, spelling), [&old, &new], self.implementation.abilities())?);
         }
         Ok(all)
     }

@@ -4,16 +4,20 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Finding, Ground, Neighbour, Weight,
+    Counts, Finding, Ground, Neighbour, OldHost, Weight,
     draft::{Draft, Form},
-    focus, odd,
+    focus,
+    handling::{handling, mark},
+    lifts::Lifts,
+    odd,
     patterns::the_one_path,
     rules, typed,
 };
 use crate::{
     feature::Condition,
     host::{
-        self, Answer, Change, Entry, Kind, Opening, Outcome, Paths, Pattern, Request, Scheme, Source, Table,
+        self, Answer, Change, Entry, Handling, Kind, Opening, Outcome, Paths, Pattern, Request, Scheme,
+        Source, Table,
     },
     route::{Action, Feature, Field, PathType, Rule},
 };
@@ -34,6 +38,7 @@ pub(super) struct Mender<'a> {
     changed: BTreeSet<usize>,
     /// The rules that this round has added or moved. One more difference that calls for one of them is dealt with.
     fresh: HashSet<String>,
+    lifts: &'a mut Lifts,
 }
 
 /// A host's two tables in one round.
@@ -64,6 +69,7 @@ impl<'a> Mender<'a> {
         drafts: &'a mut [Draft],
         owners: &'a HashMap<Source, usize>,
         ground: &'a dyn Ground,
+        lifts: &'a mut Lifts,
     ) -> Self {
         let each = drafts.iter().enumerate();
         let successors = each.flat_map(|(place, draft)| {
@@ -76,6 +82,7 @@ impl<'a> Mender<'a> {
             ground,
             changed: BTreeSet::new(),
             fresh: HashSet::new(),
+            lifts,
         }
     }
 
@@ -100,6 +107,26 @@ impl<'a> Mender<'a> {
             return [old.clone(), new.clone()];
         }
         focus::narrowed(old, new, is_a_twins)
+    }
+
+    /// The two tables, with the handling of the twin that each entry has or should have.
+    pub(super) fn marked(&self, host: &OldHost, [mut old, mut new]: [Table; 2]) -> [Table; 2] {
+        if host.counts != Counts::All {
+            return [old, new];
+        }
+        let of_twin = |place: &usize| {
+            let draft = &self.drafts[*place];
+            let (_, name) = draft.sites_for(&host.name).into_iter().next()?;
+            draft.twin.is_exact.then(|| handling(&draft.twin.route, &name))
+        };
+        mark(&mut old, |source| of_twin(self.successors.get(source)?));
+        mark(&mut new, |source| match self.owners.get(source) {
+            Some(place) => of_twin(place),
+            None => {
+                (self.ground.neighbour(source, &host.name) == Neighbour::WiderRoute).then(Handling::unread)
+            }
+        });
+        [old, new]
     }
 
     /// With `is_last`, no further round could check a mend, so a twin that opens anything is closed whole.
@@ -240,7 +267,7 @@ impl<'a> Mender<'a> {
             return None;
         }
         // A rule that came before an exact path would come before every other too.
-        if rule.features.is_empty()
+        if rule.rewrite().is_none()
             && let Some(path) = case.taken.and_then(|taken| the_one_path(&taken.paths))
         {
             (rule.path, rule.path_type) = (path, PathType::Exact);
@@ -263,9 +290,24 @@ impl<'a> Mender<'a> {
         }
         let redirects = own.tls.is_some() && redirects_to_https(case.old, meant);
         let form = Form::Like { is_guarded: own.is_guarded() && !rule.backends().is_empty(), redirects };
-        let (above, key) = (self.height(case), format!("{successor} {} {rule:?}", finding.host));
-        let has_changed = self.drafts[successor].add(&site, &finding.host, form, rule, above);
-        Some(self.note(successor, key, has_changed))
+        // Where it cannot be moved up, it still wins by asking for all that its rival does, and more.
+        // Another namespace's conditions may have its secrets.
+        let is_beside = |taken: &&Entry| {
+            taken.source.as_deref().is_some_and(|source| source.namespace == route.namespace)
+        };
+        let narrower = case.taken.filter(is_beside).and_then(|taken| rules::with_conditions_of(&rule, taken));
+        Some([rule].into_iter().chain(narrower).any(|rule| {
+            let key = format!("{successor} {} {rule:?}", finding.host);
+            if self.lifts.is_given_up(&key) {
+                return false;
+            }
+            let above = self.height(case);
+            let has_changed = self.drafts[successor].add(&site, &finding.host, form, rule, above);
+            if has_changed && !self.fresh.contains(&key) {
+                self.lifts.count(&key);
+            }
+            self.note(successor, key, has_changed)
+        }))
     }
 
     /// The entries of `new` that are strangers', but for those that take every path.
@@ -445,7 +487,7 @@ impl<'a> Mender<'a> {
     }
 }
 
-/// The twin's site for `host` that leads where `rule` does, or else its first.
+/// The twin's site for `host` that answers as `rule` does or leads where it does, or else its first.
 fn site_like(draft: &Draft, host: &str, rule: &Rule) -> Option<(usize, String)> {
     let sites: Vec<_> = draft.sites_for(host).into_iter().filter(|(_, name)| name == host).collect();
     let leads_there = |(place, _): &&(usize, String)| {
@@ -455,7 +497,12 @@ fn site_like(draft: &Draft, host: &str, rule: &Rule) -> Option<(usize, String)> 
         };
         draft.twin.route.sites[*place].rules.iter().any(is_like)
     };
-    sites.iter().find(leads_there).or(sites.first()).cloned()
+    let has_its_like = |(place, _): &&(usize, String)| {
+        let is_like = |known: &Rule| known.action == rule.action && known.conditions().eq(rule.conditions());
+        draft.twin.route.sites[*place].rules.iter().any(is_like)
+    };
+    let own = if rule.backends().is_empty() { sites.iter().find(has_its_like) } else { None };
+    own.or_else(|| sites.iter().find(leads_there)).or(sites.first()).cloned()
 }
 
 /// Whether plain HTTP is redirected before it comes to `entry`.

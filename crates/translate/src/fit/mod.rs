@@ -8,6 +8,8 @@ mod fence;
 mod focus;
 mod frozen;
 mod gateway;
+mod handling;
+mod lifts;
 mod mend;
 mod odd;
 mod order;
@@ -23,6 +25,8 @@ use draft::Draft;
 pub use fence::{Fencing, lies_over};
 pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
+pub use handling::handling;
+use lifts::Lifts;
 pub use order::{Change, Step, Transition, closed};
 pub use patterns::{has_an_open_end, plain_start};
 use portico_api::ANY_HOST;
@@ -67,6 +71,8 @@ pub enum Counts {
     All,
     /// Only odd spellings that get round them. They are what routes mean, and no proxy ever served them.
     OddSpellings,
+    /// Those, and any loss of a guard. They have the twins' filters as guards, which the old address never had.
+    Filters,
     /// Only the serving of what they refuse by a guard. They have rules that the twins are not to have.
     Guards,
 }
@@ -150,8 +156,23 @@ pub enum Unfit {
     TooComplex(String),
 }
 
-pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<Fitted, Unfit> {
-    let mut drafts: Vec<_> = twins.into_iter().map(Draft::new).collect();
+pub fn fit(twins: &[Twin], hosts: &[OldHost], ground: &dyn Ground) -> Result<Fitted, Unfit> {
+    let mut lifts = Lifts::default();
+    let (fitted, rounds) = fit_in_rounds(twins, hosts, ground, &mut lifts)?;
+    match lifts.without_the_race() {
+        Some(mut lifts) if rounds + 1 >= MAX_ROUNDS => Ok(fit_in_rounds(twins, hosts, ground, &mut lifts)?.0),
+        _ => Ok(fitted),
+    }
+}
+
+/// Also gives the number of the round in which nothing changed any more.
+fn fit_in_rounds(
+    twins: &[Twin],
+    hosts: &[OldHost],
+    ground: &dyn Ground,
+    lifts: &mut Lifts,
+) -> Result<(Fitted, usize), Unfit> {
+    let mut drafts: Vec<_> = twins.iter().cloned().map(Draft::new).collect();
     let mut planned = Vec::new();
     for (place, draft) in drafts.iter().enumerate() {
         planned.push(draft.plan(place, ground).map_err(|problem| Unfit::Twin(place, problem))?);
@@ -163,11 +184,12 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
         let names: Vec<_> = hosts.iter().flat_map(|host| &host.tables).map(|table| &*table.host).collect();
         let tables = ground.tables(&planned, &names);
         let owners = owners(&planned);
-        let mut mender = mend::Mender::new(&mut drafts, &owners, ground);
+        let mut mender = mend::Mender::new(&mut drafts, &owners, ground, lifts);
         let (mut left, mut new_tables) = (Vec::new(), tables.iter());
         for host in hosts {
             for (spelling, new) in new_tables.by_ref().take(host.tables.len()).enumerate() {
-                let [old, new] = &mender.narrowed(&host.name, &host.tables[spelling], new);
+                let [old, new] =
+                    &mender.marked(host, mender.narrowed(&host.name, &host.tables[spelling], new));
                 let found = match findings((host, spelling), [old, new], ground.abilities()) {
                     Ok(found) => found,
                     Err(TooComplex) if mender.keep_off(&host.name, new) => continue,
@@ -194,7 +216,7 @@ pub fn fit(twins: Vec<Twin>, hosts: &[OldHost], ground: &dyn Ground) -> Result<F
                 drafts[place].replan(place, ground).map_err(|problem| Unfit::Twin(place, problem))?;
         }
         if changed.is_empty() {
-            return Ok(Fitted { planned, closed, left });
+            return Ok((Fitted { planned, closed, left }, round));
         }
     }
     Err(Unfit::TooComplex(hosts.first().map(|host| host.name.clone()).unwrap_or_default()))

@@ -67,6 +67,29 @@ pub(crate) fn of_entry(
     Some(rule)
 }
 
+/// The rule for only those of its requests that meet the conditions of `entry` too. Nothing if those add nothing, or no
+/// rule can say both: it tests a header, or the method, only once.
+pub(super) fn with_conditions_of(rule: &Rule, entry: &Entry) -> Option<Rule> {
+    let own: Vec<_> = rule.conditions().cloned().collect();
+    let subject = |condition: &Condition| match condition {
+        Condition::Header { name, .. } | Condition::HeaderPattern { name, .. } => {
+            Some(name.to_ascii_lowercase())
+        }
+        _ => None,
+    };
+    let mut further: Vec<_> = entry.conditions.iter().map(condition).collect::<Option<_>>()?;
+    further.retain(|test| !own.contains(test));
+    if further.is_empty()
+        || further.iter().any(|test| own.iter().any(|known| subject(known) == subject(test)))
+    {
+        return None;
+    }
+    let mut rule = rule.clone();
+    rule.features.retain(|sourced| !matches!(sourced.feature, Feature::When(_)));
+    rule.features.push(rule.field.clone().gives(Feature::When([further, own].concat())));
+    Some(rule)
+}
+
 /// Whether its test of the path, if it has one, passes any of its own paths, as far as their plainest examples show.
 pub(crate) fn is_met(entry: &Entry) -> bool {
     let mut tests = entry.conditions.iter().filter(|test| test.subject == Subject::Path && !test.is_negated);
@@ -99,11 +122,25 @@ fn paths_of(entry: &Entry) -> Option<Paths> {
         (Paths::Exact(_), _) => entry.paths.clone(),
         (_, Some(only)) => Paths::Exact(only),
         _ if as_prefix(pattern).is_some_and(is_wider) => entry.paths.clone(),
+        (Paths::Starting(_) | Paths::Below(_), _) if let Some(within) = in_this_case(start, pattern) => {
+            Paths::Matching(within)
+        }
         _ if start.is_empty() || literal_start(pattern.text()).is_some() => Paths::Matching(pattern.clone()),
         _ => Paths::Matching(
             Pattern::pcre(&format!("^{}.*?(?:{})", regex_syntax::escape(start), pattern.text())).ok()?,
         ),
     })
+}
+
+/// A pattern that ignores letter case, for only the paths that begin with `start` as it is written.
+fn in_this_case(start: &str, pattern: &Pattern) -> Option<Pattern> {
+    let (literal, rest) = literal_start(pattern.text())?;
+    let (head, tail) = literal.split_at_checked(start.len())?;
+    if start.is_empty() || !pattern.text().starts_with(ANY_CASE) || !head.eq_ignore_ascii_case(start) {
+        return None;
+    }
+    let [start, tail] = [start, tail].map(regex_syntax::escape);
+    Pattern::pcre(&format!("^{start}(?i:{tail}{rest})")).ok()
 }
 
 /// A rule's type of path, its path, and its rewrite.

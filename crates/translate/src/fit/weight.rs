@@ -45,12 +45,18 @@ pub(super) fn findings(
     };
     let counts = |Finding { difference, weight, .. }: &Finding| match host.counts {
         Counts::All => true,
-        Counts::OddSpellings => {
-            matches!(difference.kind, Kind::Opens(_)) && !difference.request.has_a_plain_path()
+        Counts::OddSpellings => opens_an_odd_path(difference),
+        Counts::Filters => {
+            opens_an_odd_path(difference)
+                || (*weight == Weight::Opens && matches!(difference.kind, Kind::Opens(Opening::Guard(_))))
         }
         Counts::Guards => *weight == Weight::Opens && was_guarded(difference),
     };
     Ok(compare(old, new)?.into_iter().map(finding).filter(counts).collect())
+}
+
+fn opens_an_odd_path(difference: &Difference) -> bool {
+    matches!(difference.kind, Kind::Opens(_)) && !difference.request.has_a_plain_path()
 }
 
 impl Finding {

@@ -1,6 +1,9 @@
 //! An Ingress's entries in one host's table, as rules.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ptr,
+};
 
 use k8s_openapi::api::networking::v1::IngressServiceBackend;
 
@@ -24,8 +27,8 @@ pub(super) struct Manner<'a> {
     pub(super) max_length: Option<u64>,
     /// Plain HTTP is redirected to HTTPS.
     pub(super) redirects: bool,
-    /// The controller refuses the client, and no CORS filter may answer its preflight first.
-    pub(super) is_blocked: bool,
+    /// nginx gives its own answer before it would answer a preflight, so no CORS filter may come first.
+    pub(super) precedes_cors: bool,
     /// What a snippet's `$service_name` stands for, if the snippet has such variables and that is certain.
     pub(super) service: Option<&'a IngressServiceBackend>,
 }
@@ -43,8 +46,7 @@ impl Followed<'_> {
             by_paths.entry(entry.paths.to_string()).or_default().push(*entry);
         }
 
-        let blocked =
-            if self.has_cors() { nginx::block_lists::conditions(self.settings) } else { Vec::new() };
+        let before_cors = if self.has_cors() { before_cors(entries) } else { HashSet::new() };
         let (mut all, mut seen) = (Vec::new(), HashSet::new());
         for entry in answering {
             let mut others =
@@ -69,10 +71,9 @@ impl Followed<'_> {
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
                 let service =
                     rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
-                let is_blocked = entry.action == host::Action::Respond(403)
-                    && blocked.iter().any(|test| entry.conditions.contains(test));
+                let precedes_cors = before_cors.contains(&ptr::from_ref(entry));
                 let (guards, max_length) = (&entry.guards, entry.max_length);
-                all.push((Manner { guards, max_length, redirects, is_blocked, service }, rule));
+                all.push((Manner { guards, max_length, redirects, precedes_cors, service }, rule));
             }
         }
         all
@@ -154,6 +155,19 @@ impl Followed<'_> {
         }
         Some(backend)
     }
+}
+
+/// The answers of nginx's own that no answer to a preflight for their paths comes before.
+fn before_cors(entries: &[&Entry]) -> HashSet<*const Entry> {
+    let (mut with_cors, mut before) = (HashSet::new(), HashSet::new());
+    for entry in entries.iter().filter(|entry| !entry.forwards()) {
+        if entry.action == host::Action::Respond(204) {
+            with_cors.insert(entry.paths.to_string());
+        } else if !with_cors.contains(&entry.paths.to_string()) {
+            before.insert(ptr::from_ref(*entry));
+        }
+    }
+    before
 }
 
 /// Whether it only redirects plain HTTP to HTTPS, by the connection or by a balancer's word.

@@ -74,9 +74,6 @@ impl Followed<'_> {
         let lacks_passthrough =
             !host.is_passed_through && host.entries.iter().any(|entry| passed_to(entry).is_some());
 
-        // A blocked client meets no feature, but its rule has to be in the same kind of route.
-        let mut protocol = usual.features.clone();
-        protocol.retain(|sourced| sourced.feature == Feature::Protocol(Protocol::Grpc));
         let (mut manners, mut sites) = (Vec::new(), Vec::new());
         for (manner, mut rule) in rules {
             let conduct = conducts.get(&self.constants(manner)).unwrap_or(usual);
@@ -84,7 +81,7 @@ impl Followed<'_> {
                 Some(method) if rule.backends().is_empty() => conduct.by_method.get(method),
                 _ => None,
             };
-            let features = if manner.is_blocked { &protocol } else { answer.unwrap_or(&conduct.features) };
+            let features = answer.unwrap_or(&conduct.features);
             let place = manners.iter().position(|known| *known == (manner, features)).unwrap_or_else(|| {
                 sites.push(self.site(&bare, host, manner, features));
                 manners.push((manner, features));
@@ -178,6 +175,7 @@ impl Followed<'_> {
             Feature::BasicAuth(_) => has(manner.guards, |guard| matches!(guard, Guard::Password { .. })),
             Feature::ExternalAuth(_) => has_a_login,
             Feature::Filter(_) => true,
+            Feature::Cors(_) => !manner.precedes_cors,
             _ => !(sourced.feature.is_guard() && manner.guards.is_empty()),
         };
         let mut own: Vec<_> = features.iter().filter(applies).cloned().collect();

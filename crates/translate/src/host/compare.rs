@@ -254,9 +254,9 @@ impl<'a> Comparison<'a> {
         examples.filter(|path| path.starts_with('/')).map(|path| escape(path.as_bytes())).collect()
     }
 
-    /// A path for each way in which the old side keeps a request from its backends.
+    /// A path for each way in which the old side keeps a request from its backends, or edits its headers.
     fn worth_climbing_to<'p>(&mut self, paths: &'p [String]) -> Result<Vec<&'p String>, TooComplex> {
-        let (table, mut ways, mut targets) = (self.old.table, Vec::new(), Vec::new());
+        let (table, mut ways, mut edits, mut targets) = (self.old.table, Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             for entry in Candidates::of(&mut self.old, path)?.reachable(table, Scheme::Https) {
                 let way = entry.forwards().then_some(&entry.guards);
@@ -265,6 +265,15 @@ impl<'a> Comparison<'a> {
                     && ways.len() < MAX_WAYS
                 {
                     ways.push(way);
+                    targets.push(path);
+                }
+                if let Some(its_edits) =
+                    entry.handling.as_ref().and_then(|handling| handling.request_edits.as_ref())
+                    && !its_edits.is_empty()
+                    && !edits.contains(&its_edits)
+                    && edits.len() < MAX_WAYS
+                {
+                    edits.push(its_edits);
                     targets.push(path);
                 }
             }
@@ -307,6 +316,13 @@ impl Sides for Trial<'_, '_> {
 
     fn new_answer(&mut self, request: &Request) -> Answer {
         first_answer(&mut self.comparison.new, request)
+    }
+
+    fn handled_otherwise(&self, old: &Answer, new: &Answer) -> Option<Kind> {
+        let Comparison { old: before, new: after, .. } = &*self.comparison;
+        let [old, new] = [(before, old), (after, new)]
+            .map(|(side, answer)| side.table.entries[answer.entry?].handling.as_ref());
+        old?.difference_to(new?)
     }
 
     fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {

@@ -38,6 +38,8 @@ pub enum Change {
     Redirect,
     /// The proxy answers by itself, and otherwise than it did.
     Response,
+    /// It comes to the same backend by another route, which has other headers or settings.
+    Handling,
     /// It has a guard that the old side lacks.
     Guard,
 }
@@ -73,6 +75,11 @@ pub(super) trait Sides {
     /// The first of `guards` that `others` do not keep.
     fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
         guards.guard_lost_by(others)
+    }
+
+    /// How the [`Handling`](super::Handling) of their entries differs.
+    fn handled_otherwise(&self, _old: &Answer, _new: &Answer) -> Option<Kind> {
+        None
     }
 }
 
@@ -170,6 +177,8 @@ fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option
         Kind::Changes(Change::Backend)
     } else if !mean_the_same(path, new_path) {
         Kind::Changes(Change::Path)
+    } else if let Some(kind) = sides.handled_otherwise(old, new) {
+        kind
     } else if sides.lost(new, old).is_some() {
         Kind::Changes(Change::Guard)
     } else if path != new_path {
@@ -276,6 +285,9 @@ impl fmt::Display for Difference {
         match kind {
             Kind::Opens(Opening::Guard(guard)) => write!(f, "{request} loses its guard ({guard})"),
             Kind::Changes(Change::Guard) => write!(f, "{request} gains a guard"),
+            Kind::Changes(Change::Handling) => {
+                write!(f, "{request} gets another route's headers and settings")
+            }
             Kind::Opens(Opening::Unserved) | Kind::Changes(_) | Kind::Harmless(_) => {
                 write!(f, "{request}: the old address {}, and the new {}", old.outcome, new.outcome)
             }

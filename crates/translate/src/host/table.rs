@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use portico_api::PortRef;
 use regex_syntax::hir::Hir;
 
-use super::{Condition, Guard, Location, Pattern, Reading, Rewrite, Scheme, pattern::anything};
+use super::{Condition, Guard, Handling, Location, Pattern, Reading, Rewrite, Scheme, pattern::anything};
 use crate::{Lookup, ServiceAddress, ServiceView};
 
 /// Looks a Service up by its namespace and name.
@@ -31,6 +31,8 @@ pub struct Entry {
     /// They come before the action.
     pub guards: Vec<Guard>,
     pub action: Action,
+    /// Entries are compared by it only if both have one.
+    pub handling: Option<Arc<Handling>>,
     /// It answers 413 to a request that says it has a larger body. A small limit is among the guards too.
     pub max_length: Option<u64>,
     /// No rule names these paths: it is what the proxy does with those that are left over.
@@ -101,6 +103,7 @@ impl Entry {
             conditions: Vec::new(),
             guards: Vec::new(),
             action,
+            handling: None,
             max_length: None,
             is_unrouted: false,
             doubt: None,

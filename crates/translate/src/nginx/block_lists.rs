@@ -23,7 +23,7 @@ pub(super) fn condition(settings: &StringMap, key: &str) -> Option<Condition> {
     Some(Condition::new(Subject::header(header), pattern)).filter(is_comparable)
 }
 
-pub(crate) fn conditions(settings: &StringMap) -> Vec<Condition> {
+fn conditions(settings: &StringMap) -> Vec<Condition> {
     KEYS.iter().filter_map(|(key, _)| condition(settings, key)).collect()
 }
 
@@ -61,27 +61,15 @@ pub(super) fn in_front_of(entries: Vec<Entry>, settings: &StringMap) -> Vec<Entr
     };
     let mut all = Vec::new();
     for location in entries.chunk_by(are_of_one_location) {
-        all.extend(blocked.iter().flat_map(|test| refusals(location, test)));
+        let refusal = |test: &Condition| Entry {
+            conditions: vec![test.clone()],
+            is_unrouted: location[0].is_unrouted,
+            ..Entry::new(location[0].source.clone(), location[0].paths.clone(), Action::Respond(403))
+        };
+        all.extend(blocked.iter().map(refusal));
         all.extend_from_slice(location);
     }
     all
-}
-
-/// A Gateway prefers the rule with more conditions. So an entry that forwards on some gets a refusal with those too.
-fn refusals(location: &[Entry], blocked: &Condition) -> Vec<Entry> {
-    let refusal = |entry: &Entry, others: &[Condition]| Entry {
-        conditions: [others, std::slice::from_ref(blocked)].concat(),
-        is_unrouted: entry.is_unrouted,
-        ..Entry::new(entry.source.clone(), entry.paths.clone(), Action::Respond(403))
-    };
-    let rivals = location.iter().filter(|entry| {
-        entry.forwards()
-            && !entry.conditions.is_empty()
-            // A rule tests a header only once.
-            && entry.conditions.iter().all(|test| test.subject != blocked.subject)
-    });
-    let plain = location.first().map(|first| refusal(first, &[]));
-    rivals.map(|entry| refusal(entry, &entry.conditions)).chain(plain).collect()
 }
 
 #[cfg(test)]

@@ -71,7 +71,7 @@ impl RouteInput<'_> {
                 old.keep_the_guards_of(&own, &mut new, snapshot);
                 new.ask(snapshot, |gateway| {
                     fit::fit(
-                        vec![twin(route, &old)],
+                        &[twin(route, &old)],
                         &old.tables,
                         &OnGateway { gateway, emit, twins: &twins, created },
                     )
@@ -96,7 +96,7 @@ impl RouteInput<'_> {
             let routes_table = |host: &str| fit::table_of([(source_of(route), route)].into_iter(), host);
             old.keep_guards(routes_table);
             let abilities = Abilities { patterns: api == RouteApi::Istio, host_header: None };
-            fit::fit(vec![twin(route, &old)], &old.tables, &OnPaper { abilities, emit, others })
+            fit::fit(&[twin(route, &old)], &old.tables, &OnPaper { abilities, emit, others })
         };
         fitted.map(Some)
     }

@@ -1,0 +1,85 @@
+//! Ingresses that lead to one Service: each request keeps the filters, headers and settings of its own.
+
+use serde_json::{Value, json};
+
+use crate::{
+    neighbours::{answers, ingress},
+    snippets::class_with_snippets,
+    support::portico,
+};
+
+const FEW_METHODS: (&str, &str) =
+    ("configuration-snippet", "if ($request_method !~ ^(GET|HEAD|POST)$) { return 405; }");
+const CLEARS: (&str, &str) = ("configuration-snippet", "more_clear_input_headers X-Staff;");
+
+fn to_app(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> Value {
+    let mut ingress = ingress(&format!("shop/{name}"), host, path, annotations);
+    ingress["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "app".into();
+    ingress
+}
+
+fn rendered(class: &str, objects: &[Value]) -> crate::support::Output {
+    let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
+    portico(&["render", "-f", "-"], input.join("\n---\n"))
+}
+
+#[test]
+fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
+    let mut any_host = to_app("rival", "", "/api/admin/public/long", &[]);
+    any_host["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
+    let middleware = json!({
+        "apiVersion": "traefik.io/v1alpha1", "kind": "Middleware",
+        "metadata": {"namespace": "shop", "name": "staff"}, "spec": {"basicAuth": {"secret": "staff"}},
+    });
+    for (rival, host, path, url) in [
+        (to_app("rival", "*.a.test", "/api/admin", &[]), "b.a.test", "/", "http://b.a.test/api/admin/x"),
+        (
+            to_app("rival", "a.test", "/api", &[FEW_METHODS]),
+            "a.test",
+            "/api/admin",
+            "http://a.test/api/admin/x",
+        ),
+        (any_host, "a.test", "/", "http://a.test/api/admin/public/long"),
+        (to_app("rival", "a.test", "/api/", &[]), "a.test", "/api", "http://a.test/api"),
+    ] {
+        let mut filtered = to_app("own", host, path, &[]);
+        filtered["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
+        let with = |annotation| to_app("own", host, path, &[annotation]);
+        for own in [filtered, with(CLEARS), with(("enable-cors", "true")), with(("affinity", "cookie"))] {
+            let (class, objects) = (class_with_snippets(), [rival.clone(), own, middleware.clone()]);
+            let answer = answers(&class, &objects, &[url]).remove(0);
+            assert!(
+                answer["object"].as_str().unwrap().contains("/own-twin"),
+                "{url}: {answer}\n{}",
+                objects[1]
+            );
+            assert_eq!(answer["forward"]["service"], "app", "{url}: {}", objects[1]);
+            let output = rendered(&class, &objects);
+            assert_eq!(output.code, 0, "{url}: {}", output.stderr);
+        }
+    }
+}
+
+#[test]
+fn no_other_spelling_gets_round_the_removal_of_a_header() {
+    let objects = [to_app("web", "a.test", "/", &[]), to_app("api", "a.test", "/api", &[CLEARS])];
+    for (path, is_served) in
+        [("/api%2Fx", false), ("/x/..%2Fapi/x", false), ("/api/team%2Fapp", true), ("/team%2Fapp", true)]
+    {
+        let answer = answers(&class_with_snippets(), &objects, &[&format!("http://a.test{path}")]).remove(0);
+        assert_eq!(answer["forward"].is_object(), is_served, "{path}: {answer}");
+    }
+    assert_eq!(rendered(&class_with_snippets(), &objects).code, 0);
+}
+
+#[test]
+fn ingresses_that_treat_requests_alike_get_no_further_rules() {
+    let objects = [to_app("one", "a.test", "/api/", &[CLEARS]), to_app("two", "a.test", "/api", &[CLEARS])];
+    let output = rendered(&class_with_snippets(), &objects).stdout;
+    let all: Vec<Value> = serde_saphyr::from_multiple(&output).unwrap();
+    let routes = all
+        .iter()
+        .filter(|object| object["kind"] == "HTTPRoute" && object.to_string().contains("backendRefs"));
+    let rules: Vec<_> = routes.map(|route| route["spec"]["rules"].as_array().unwrap().len()).collect();
+    assert_eq!(rules, [1, 1], "{output}");
+}

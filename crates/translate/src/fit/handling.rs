@@ -1,0 +1,63 @@
+//! Reads a route's [`Handling`], and marks a table's entries with theirs.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use crate::{
+    Route,
+    feature::{Feature, HeaderEdits},
+    host::{Handling, Source, Table},
+};
+
+/// Of the requests that it forwards for `host`, which is one of its own names.
+pub fn handling(route: &Route, host: &str) -> Handling {
+    let sites = route.sites.iter().filter(|site| {
+        site.hosts.iter().any(|name| name == host)
+            && site.rules.iter().any(|rule| !rule.backends().is_empty())
+    });
+    let (mut request_edits, mut effects) = (BTreeSet::new(), BTreeSet::new());
+    for sourced in sites.flat_map(|site| &site.features) {
+        match &sourced.feature {
+            Feature::RequestHeaders(edits) => request_edits.extend(each_edit(edits)),
+            feature @ (Feature::Protocol(_)
+            | Feature::Timeout(_)
+            | Feature::ResponseHeaders(_)
+            | Feature::Cors(_)
+            | Feature::Sticky(_)
+            | Feature::StickyByAddress
+            | Feature::BackendTls(_)
+            | Feature::Filter(_)) => _ = effects.insert(format!("{feature:?}")),
+            // Entries say these.
+            Feature::DefaultBackend(_)
+            | Feature::Rewrite(_)
+            | Feature::When(_)
+            | Feature::RedirectFrom(_)
+            | Feature::AllowFrom(_)
+            | Feature::DenyFrom(_)
+            | Feature::BasicAuth(_)
+            | Feature::ExternalAuth(_)
+            | Feature::RateLimit(_)
+            | Feature::MaxBodySize(_)
+            | Feature::Passthrough => {}
+        }
+    }
+    effects.extend(request_edits.iter().cloned());
+    Handling { request_edits: Some(request_edits), effects }
+}
+
+fn each_edit(HeaderEdits { set, add, remove }: &HeaderEdits) -> impl Iterator<Item = String> {
+    let set = set.iter().map(|(name, value)| format!("{} is {value}", name.to_ascii_lowercase()));
+    let added = add.iter().map(|(name, value)| format!("{} gains {value}", name.to_ascii_lowercase()));
+    set.chain(added).chain(remove.iter().map(|name| format!("{} goes", name.to_ascii_lowercase())))
+}
+
+/// Asks `of` once for each object that has an entry which forwards.
+pub(super) fn mark(table: &mut Table, of: impl Fn(&Source) -> Option<Handling>) {
+    let mut known = HashMap::new();
+    for entry in table.entries.iter_mut().filter(|entry| entry.forwards() && !entry.is_unrouted) {
+        let Some(source) = &entry.source else { continue };
+        entry.handling.clone_from(known.entry(source.clone()).or_insert_with(|| of(source).map(Arc::new)));
+    }
+}

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use draw::{SERVICES, SIGN_IN, SSO, STAFF, Site};
+use draw::{MARK, SERVICES, SIGN_IN, SSO, STAFF, Site};
 use fastrand::Rng;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::networking::v1::Ingress;
@@ -279,10 +279,16 @@ impl<'a> Round<'a> {
 fn broken_promise(request: &Request, [old, new]: &[Response; 2], is_promised: bool) -> Option<String> {
     let is_opened = (matches!(old.status, 401 | 403) || asks_to_sign_in(old)) && new.echo().is_ok();
     // Traefik answers 400 to a rewritten path with two slashes, so a twin's rewrite leaves one out.
-    let [before, after] = [old, new].map(|response| seen(request, response).replace("//", "/"));
+    let [before, after] = [old, new].map(|response| {
+        let mark = response
+            .echo()
+            .ok()
+            .and_then(|mut echo| echo.headers.remove("host"))
+            .filter(|host| host.ends_with(MARK));
+        (seen(request, response).replace("//", "/"), mark)
+    });
     let is_changed = is_promised && old.echo().is_ok() && before != after;
-    (is_opened || is_changed)
-        .then(|| format!("{request}: nginx gives {}, and Traefik {}", seen(request, old), seen(request, new)))
+    (is_opened || is_changed).then(|| format!("{request}: nginx gives {before:?}, and Traefik {after:?}"))
 }
 
 fn is_ordinary(request: &Request) -> bool {

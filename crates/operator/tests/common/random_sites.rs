@@ -13,6 +13,8 @@ pub(crate) const STAFF: (&str, &str) =
 /// The auth service, which admits the same password, and its sign-in page.
 pub(crate) const SSO: &str = "sso.infra.svc.cluster.local:8080";
 pub(crate) const SIGN_IN: &str = "https://sso.test/start";
+/// The end of the `Host` that some Ingresses give their backends.
+pub(crate) const MARK: &str = ".internal";
 const WRONG_PASSWORD: &str = "Basic c3RhZmY6d3Jvbmc=";
 
 const PREFIXES: [&str; 8] = ["/", "/", "/a", "/a/b", "/ab", "/admin", "/s/", "/a/b/c"];
@@ -65,7 +67,13 @@ impl Site {
             let host =
                 if may_take_any_host && place % 2 == 0 { String::new() } else { format!("{label}.{domain}") };
             let mut ingress = ingress(random, &host, &domain, &mut taken);
-            ingress["metadata"]["name"] = format!("d{number}-{}{place}", pick(random, &["a", "z"])).into();
+            let letter = pick(random, &["a", "z"]);
+            ingress["metadata"]["name"] = format!("d{number}-{letter}{place}").into();
+            // Ingresses may share a Service, and this shows whose rule a request came by.
+            if letter == "a" {
+                ingress["metadata"]["annotations"][format!("{NGINX}upstream-vhost")] =
+                    format!("i{place}{MARK}").into();
+            }
             ingress
         });
         Self { ingresses: ingresses.collect(), domain }

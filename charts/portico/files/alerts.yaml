@@ -90,9 +90,10 @@ groups:
         annotations:
           summary: No replica of Portico's gate is being scraped with a key.
           description: Every request behind a moved login may be refused. Look at the gate's pods, and at the Secret portico-gate-keys.
+      # Any client can make a request count as a loop. A real one fails its first request too, as bad_status.
       - alert: PorticoGateFailing
         expr: |
-          sum by (namespace, outcome) (rate(portico_gate_requests_total{outcome!~"admitted|sign_in|refused"}[5m]))
+          sum by (namespace, outcome) (rate(portico_gate_requests_total{outcome!~"admitted|sign_in|refused|loop"}[5m]))
             / ignoring (outcome) group_left sum by (namespace) (rate(portico_gate_requests_total[5m])) > 0.05
         for: 5m
         labels: {severity: critical}

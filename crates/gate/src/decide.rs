@@ -12,7 +12,7 @@ use crate::{
     metrics::Metrics,
     options::Options,
     question::{MARK, destination, question},
-    services::{Limits, Services, server_of},
+    services::{Services, server_of},
     template::Values,
     ticket::{GatewayKind, Ticket},
     verdict::Verdict,
@@ -81,8 +81,7 @@ impl Gate {
             return Verdict::admit(&login, Values { visit, answer: &HeaderMap::new() });
         }
         *server = server_of(&destination(&login, visit)?.0);
-        let limits = Limits { server, login: &ticket.claim.settings, url: &login.url };
-        let answer = self.services.ask(limits, || question(&login, visit)).await?;
+        let answer = self.services.ask(server, &ticket.claim.settings, || question(&login, visit)).await?;
         Verdict::of_answer(&login, answer.status, Values { visit, answer: &answer.headers })
     }
 

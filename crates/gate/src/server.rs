@@ -34,7 +34,7 @@ use crate::{
     forward_auth::{self, FORWARD_AUTH_PATH},
     keyring::Keyring,
     options::{MAX_HEAD, MAX_HEADERS, Options},
-    services::SERVICES_OF_A_URL,
+    turns::SERVICES,
 };
 
 const MAX_CONNECTIONS: usize = 4096;
@@ -51,8 +51,7 @@ struct Server {
 /// Serves until `stop` ends, and then until the requests under way have their answers.
 pub async fn serve(listener: TcpListener, keys: Keyring, options: Options, stop: impl Future<Output = ()>) {
     // One slow service's requests must leave room on a connection for others'.
-    let max_streams =
-        u32::try_from(options.max_waiting.saturating_mul(2 * SERVICES_OF_A_URL)).unwrap_or(u32::MAX);
+    let max_streams = u32::try_from(options.max_waiting.saturating_mul(2 * SERVICES)).unwrap_or(u32::MAX);
     let server = Arc::new(Server { gate: Gate::new(keys, &options), max_streams, is_stopping: false.into() });
     let (graceful, places) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     let mut stopped = pin!(async {

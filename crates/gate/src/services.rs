@@ -32,8 +32,6 @@ use crate::{
 const CONNECT: Duration = Duration::from_secs(5);
 /// Shorter than most servers keep a quiet connection.
 const IDLE: Duration = Duration::from_secs(4);
-/// How many services that share a URL with a variable may stall before the others feel it.
-pub(crate) const SERVICES_OF_A_URL: usize = 4;
 const MAX_IDLE: usize = 128;
 /// An answer's body is read only so that its connection can be used again. A longer or slower one is not worth that.
 const MAX_BODY: usize = 64 << 10;
@@ -41,20 +39,9 @@ const BODY_TIME: Duration = Duration::from_secs(1);
 
 type Question = Request<Empty<Bytes>>;
 
-/// What a request shares its limits by.
-pub(crate) struct Limits<'a> {
-    /// As [`server_of`] gives it.
-    pub(crate) server: &'a str,
-    /// Its sealed settings.
-    pub(crate) login: &'a str,
-    /// As it was given, with its variables.
-    pub(crate) url: &'a str,
-}
-
 pub(crate) struct Services {
     client: Client<TimeoutConnector<HttpsConnector<Connector>>, Empty<Bytes>>,
     timeout: Duration,
-    max_waiting: usize,
     waiting: Turns,
 }
 
@@ -79,26 +66,25 @@ impl Services {
             .http1_max_buf_size(MAX_HEAD)
             .http1_title_case_headers(true)
             .build(connector);
-        Self { client, timeout: options.timeout, max_waiting: options.max_waiting, waiting: Turns::default() }
+        Self { client, timeout: options.timeout, waiting: Turns::new(options.max_waiting) }
     }
 
     /// The status and headers of the answer. A redirect is not followed. The question is made only when it is sent.
+    /// `server` is as [`server_of`] gives it, and `login` is any text that only this login has.
     pub(crate) async fn ask(
         &self,
-        Limits { server, login, url }: Limits<'_>,
+        server: &str,
+        login: &str,
         question: impl Fn() -> Result<Question, Fault>,
     ) -> Result<Parts, Fault> {
-        // One service may answer under each of many hosts' names, by one `url` with a variable. So may several.
-        let at_server = self.waiting.take(server.to_owned(), self.max_waiting)?;
-        let of_login = self.waiting.take(login.to_owned(), self.max_waiting)?;
-        let of_url = self.waiting.take(url.to_owned(), self.max_waiting.saturating_mul(SERVICES_OF_A_URL))?;
-        let answer = at_server.paced(|| Box::pin(self.send(question)));
+        let turn = self.waiting.take(server, login)?;
+        let answer = turn.paced(|| Box::pin(self.send(question)));
         let answer = timeout(self.timeout, answer).await.map_err(|_| Fault::Timeout)??;
         let (head, body) = answer.into_parts();
         if !body.is_end_stream() {
             tokio::spawn(async move {
                 let _ = timeout(BODY_TIME, Limited::new(body, MAX_BODY).collect()).await;
-                drop((at_server, of_login, of_url));
+                drop(turn);
             });
         }
         Ok(head)

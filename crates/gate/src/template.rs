@@ -3,7 +3,11 @@
 use http::{HeaderMap, HeaderValue, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use crate::{fault::Fault, headers::is_told_by_proxies, visit::Visit};
+use crate::{
+    fault::Fault,
+    headers::{is_about_the_connection, is_told_by_proxies},
+    visit::Visit,
+};
 
 /// What `$escaped_request_uri` escapes.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -84,9 +88,9 @@ impl<'a> Variable<'a> {
             "literal_dollar" => Self::Dollar,
             _ => {
                 let header = name.strip_prefix("http_");
-                if header
-                    .is_some_and(|header| is_told_by_proxies(&header.to_ascii_lowercase().replace('_', "-")))
-                {
+                // A Gateway keeps these from the gate, or gives its own.
+                let is_unseen = |name: String| is_told_by_proxies(&name) || is_about_the_connection(&name);
+                if header.map(|header| header.to_ascii_lowercase().replace('_', "-")).is_some_and(is_unseen) {
                     return None;
                 }
                 header

@@ -7,102 +7,163 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use crate::fault::Fault;
 
+/// All auth services together may have this many times the requests that one may.
+pub(crate) const SERVICES: usize = 4;
 /// A burst shares this many connections to a quick service. Each further one costs 30 KB here, and a handshake there.
 const LANES: usize = 32;
-/// A request that has had no answer by then frees its lane, so a slow service gets as many connections as it needs.
+/// A request that has had no answer by then adds a lane, so a slow service gets as many connections as it needs.
 const QUICK: Duration = Duration::from_millis(25);
-/// No request waits longer for a lane.
-const PATIENCE: Duration = Duration::from_millis(100);
 
-/// The requests under way, by whatever they have in common.
-#[derive(Clone, Default)]
-pub(crate) struct Turns(Arc<Mutex<HashMap<String, UnderWay>>>);
-
-struct UnderWay {
-    count: usize,
-    lanes: Arc<Semaphore>,
+#[derive(Clone)]
+pub(crate) struct Turns {
+    /// For one server, and for one login.
+    most: usize,
+    under_way: Arc<Mutex<UnderWay>>,
 }
 
-/// One request's place among them.
+#[derive(Default)]
+struct UnderWay {
+    total: usize,
+    at_servers: HashMap<String, (usize, Arc<Lanes>)>,
+    of_logins: HashMap<String, usize>,
+}
+
+struct Lanes {
+    free: Semaphore,
+    /// How many there are beyond [`LANES`].
+    added: Mutex<usize>,
+}
+
+/// One request's place.
 pub(crate) struct Turn {
-    name: String,
-    /// Absent where half of `most` wait already, so that the queue drains.
-    lanes: Option<Arc<Semaphore>>,
+    server: String,
+    login: String,
+    /// Absent where half of the most wait already, so that no request waits long.
+    lanes: Option<Arc<Lanes>>,
     all: Turns,
 }
 
 impl Turns {
-    /// Past `most` it fails at once, so a slow service cannot take up all of the gate's connections.
-    pub(crate) fn take(&self, name: String, most: usize) -> Result<Turn, Fault> {
-        let mut all = self.0.lock();
-        let first = || UnderWay { count: 0, lanes: Arc::new(Semaphore::new(LANES)) };
-        let under_way = all.entry(name.clone()).or_insert_with(first);
-        if under_way.count >= most {
+    pub(crate) fn new(most: usize) -> Self {
+        Self { most, under_way: Arc::default() }
+    }
+
+    /// A server, or a login whose URL names many, never takes as many places as are still free. So however many
+    /// stall, there is room for a service that answers.
+    pub(crate) fn take(&self, server: &str, login: &str) -> Result<Turn, Fault> {
+        let mut all = self.under_way.lock();
+        let free = self.most.saturating_mul(SERVICES) - all.total;
+        let at_server = all.at_servers.get(server).map_or(0, |(count, _)| *count);
+        let of_login = all.of_logins.get(login).copied().unwrap_or_default();
+        if at_server.max(of_login) >= self.most.min(free) {
             return Err(Fault::Busy);
         }
-        under_way.count += 1;
-        let lanes = (under_way.count <= most / 2).then(|| under_way.lanes.clone());
-        Ok(Turn { name, lanes, all: self.clone() })
+        all.total += 1;
+        *all.of_logins.entry(login.to_owned()).or_default() += 1;
+        let first = || (0, Arc::new(Lanes { free: Semaphore::new(LANES), added: Mutex::new(0) }));
+        let (count, lanes) = all.at_servers.entry(server.to_owned()).or_insert_with(first);
+        *count += 1;
+        let lanes = (*count <= self.most / 2).then(|| lanes.clone());
+        Ok(Turn { server: server.to_owned(), login: login.to_owned(), lanes, all: self.clone() })
     }
 }
 
 impl Turn {
     /// Calls `send` once it has a lane.
     pub(crate) async fn paced<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
-        let lane = match &self.lanes {
-            Some(lanes) => timeout(PATIENCE, lanes.acquire()).await.ok(),
-            None => None,
-        };
+        let Some(lanes) = &self.lanes else { return send().await };
+        let lane = lanes.free.acquire().await;
         let mut answer = pin!(send());
-        if let Ok(quick) = timeout(QUICK, &mut answer).await {
-            return quick;
+        let Ok(quick) = timeout(QUICK, &mut answer).await else {
+            lanes.widen(self.all.most);
+            return answer.await;
+        };
+        if let Ok(lane) = lane
+            && lanes.narrow()
+        {
+            lane.forget();
         }
-        drop(lane);
-        answer.await
+        quick
+    }
+}
+
+impl Lanes {
+    fn widen(&self, most: usize) {
+        let mut added = self.added.lock();
+        if *added < most {
+            *added += 1;
+            self.free.add_permits(1);
+        }
+    }
+
+    /// Says whether there was a lane to give up.
+    fn narrow(&self) -> bool {
+        let mut added = self.added.lock();
+        added.checked_sub(1).map(|fewer| *added = fewer).is_some()
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let mut all = self.all.0.lock();
-        match all.get_mut(&self.name) {
-            Some(UnderWay { count: count @ 2.., .. }) => *count -= 1,
-            _ => drop(all.remove(&self.name)),
+        let mut all = self.all.under_way.lock();
+        all.total -= 1;
+        match all.at_servers.get_mut(&self.server) {
+            Some((count @ 2.., _)) => *count -= 1,
+            _ => drop(all.at_servers.remove(&self.server)),
+        }
+        match all.of_logins.get_mut(&self.login) {
+            Some(count @ 2..) => *count -= 1,
+            _ => drop(all.of_logins.remove(&self.login)),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{
-        future::pending,
-        task::{Context, Waker},
-    };
+    use tokio::time::{Instant, sleep};
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_burst_takes_only_the_lanes_until_the_service_proves_slow() {
-        let (turns, sent) = (Turns::default(), Arc::new(Semaphore::new(0)));
-        let ask = |_| {
-            let (turn, sent) = (turns.take("sso".into(), 100).unwrap(), sent.clone());
-            let unanswered = move || {
-                sent.add_permits(1);
-                pending::<()>()
+    /// How long each of `count` requests that come at once waits, for a service that takes `time`.
+    async fn waits(turns: &Turns, count: usize, time: Duration) -> Vec<Duration> {
+        let (start, mut burst) = (Instant::now(), tokio::task::JoinSet::new());
+        for _ in 0..count {
+            let turn = turns.take("sso", "login").unwrap();
+            let send = move || async move {
+                let waited = start.elapsed();
+                sleep(time).await;
+                waited
             };
-            // Otherwise the runtime's budget would stop some of them.
-            Box::pin(tokio::task::unconstrained(async move { turn.paced(unanswered).await }))
-        };
-        let mut burst: Vec<_> = (0..100).map(ask).collect();
-        for request in &mut burst {
-            assert!(request.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+            burst.spawn(async move { turn.paced(send).await });
         }
-        assert_eq!(sent.available_permits(), LANES + 50, "those past half the limit do not wait");
-        assert!(matches!(turns.take("sso".into(), 100), Err(Fault::Busy)));
+        burst.join_all().await
+    }
 
-        for request in burst {
-            tokio::spawn(request);
+    #[tokio::test(start_paused = true)]
+    async fn a_burst_shares_the_lanes_unless_the_service_is_slow() {
+        let (turns, [quick, slow]) = (Turns::new(512), [5, 900].map(Duration::from_millis));
+        // While one is under way, the service's lanes are remembered.
+        let _other = turns.take("sso", "login");
+        let at_once = |waits: Vec<Duration>| waits.iter().filter(|waited| waited.is_zero()).count();
+        assert_eq!(at_once(waits(&turns, 200, quick).await), LANES);
+        assert!(waits(&turns, 500, slow).await.iter().all(|waited| *waited <= 8 * QUICK));
+        assert_eq!(at_once(waits(&turns, 200, slow).await), 200);
+        for _ in 0..3 {
+            waits(&turns, 200, quick).await;
         }
-        assert!(timeout(Duration::from_mins(1), sent.acquire_many(100)).await.is_ok());
+        assert_eq!(at_once(waits(&turns, 200, quick).await), LANES);
+    }
+
+    #[test]
+    fn services_that_stall_together_leave_room_for_another() {
+        for stalled in [1, 4, 8, 100] {
+            let (turns, mut waiting) = (Turns::new(512), Vec::new());
+            for name in (0..stalled).cycle().take(10_000).map(|number: usize| number.to_string()) {
+                waiting.extend(turns.take(&name, &name));
+            }
+            assert!(waiting.len() <= (stalled * 512).min(SERVICES * 512));
+            let others: Vec<_> = (0..8).map(|_| turns.take("other", "other")).collect();
+            assert!(others.iter().all(Result::is_ok), "{stalled}");
+        }
     }
 }

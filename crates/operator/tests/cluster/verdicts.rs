@@ -10,7 +10,13 @@ const SHA: &str = "staff:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g=";
 #[tokio::test]
 async fn a_host_waits_for_its_passwords_and_for_verify_whether_followed_or_adopted() -> Result<()> {
     let site = Move::with_short_throttle().await?;
-    tokio::try_join!(passwords(&site, true), passwords(&site, false), retirement(&site), wildcard(&site))?;
+    tokio::try_join!(
+        passwords(&site, true),
+        passwords(&site, false),
+        retirement(&site),
+        wildcard(&site),
+        one_service(&site)
+    )?;
     login_behind_a_balancer(&site).await
 }
 
@@ -76,4 +82,13 @@ async fn wildcard(site: &Move) -> Result<()> {
     shop.wait_verdict(&all, Some("may cut slow requests")).await?;
     shop.mark_verified(&slow).await?;
     shop.wait_verdict(&all, None).await
+}
+
+/// To a Gateway the two paths are one, so one route gets all the requests for both.
+async fn one_service(site: &Move) -> Result<()> {
+    let shop = site.tenant().await?;
+    shop.add("one", "/api/=app", "upstream-vhost: one.internal").await?;
+    shop.add("two", "/api=app", "").await?;
+    site.adopt(&shop).await?;
+    shop.wait_verdict(&shop.host, Some("another route's headers")).await
 }

@@ -104,3 +104,14 @@ fn what_nginx_answers_before_cors_gets_no_answer_to_its_preflight() {
         &[(&preflight("/api", "any"), "301")],
     );
 }
+
+#[test]
+fn a_grpc_twin_refuses_only_whom_its_ingress_does() {
+    let grpc = ("backend-protocol", "GRPC");
+    let canary = ingress("shop/trial", "a.test", "/", &[("canary", "true"), ("canary-by-header", "X-Trial")]);
+    let call = |headers: &str| format!("/a.B/C -X POST -H X-Trial:always{headers}");
+    let expected = [(&*call(""), "trial"), (&call(" -H User-Agent:scan"), "403")];
+    let main = |annotations: &[(&str, &str)]| ingress("shop/main", "a.test", "/", annotations);
+    check("block-user-agents: scan, ", &[main(&[grpc]), canary.clone()], false, &expected);
+    check("", &[main(&[grpc, ("configuration-snippet", SCANNERS)]), canary], false, &expected);
+}

@@ -83,3 +83,41 @@ fn ingresses_that_treat_requests_alike_get_no_further_rules() {
     let rules: Vec<_> = routes.map(|route| route["spec"]["rules"].as_array().unwrap().len()).collect();
     assert_eq!(rules, [1, 1], "{output}");
 }
+
+#[test]
+fn a_call_that_a_wildcard_would_take_without_its_edits_holds_the_host() {
+    let grpc = ("backend-protocol", "GRPC");
+    let objects =
+        [to_app("own", "b.a.test", "/", &[grpc, CLEARS]), to_app("all", "*.a.test", "/a.Admin", &[grpc])];
+    let output = rendered(&class_with_snippets(), &objects);
+    assert!(output.code == 1 && output.stderr.contains("another route's headers"), "{}", output.stderr);
+    assert_eq!(rendered(&class_with_snippets(), &objects[..1]).code, 0);
+}
+
+#[test]
+fn without_patterns_letter_case_may_differ_and_closes_nothing() {
+    let class = class_with_snippets().replace("Traefik", "Standard");
+    let edits = [("use-regex", "true"), ("upstream-vhost", "api.internal")];
+    let objects = [to_app("web", "a.test", "/", &[]), to_app("api", "a.test", "/api", &edits)];
+    assert_eq!(answers(&class, &objects, &["http://a.test/"])[0]["forward"]["service"], "app");
+    assert_eq!(rendered(&class, &objects).code, 0);
+}
+
+#[test]
+fn a_dropped_ingress_costs_a_filtered_neighbour_nothing() {
+    let mut api = to_app("api", "a.test", "/api", &[]);
+    api["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
+    let dropped =
+        to_app("old", "a.test", "/old", &[("use-regex", "true"), ("client-body-buffer-size", "1mb")]);
+    let output = rendered(&class_with_snippets(), &[to_app("web", "a.test", "/", &[]), api, dropped]);
+    assert!(output.code == 1 && !output.stderr.contains("a.test/api"), "{}", output.stderr);
+}
+
+#[test]
+fn an_export_whose_names_would_give_a_request_to_a_neighbour_is_refused() {
+    let objects = [to_app("api-staff", "a.test", "/api/", &[CLEARS]), to_app("api", "a.test", "/api", &[])];
+    let class = class_with_snippets().replace("Traefik", "EnvoyGateway");
+    let input: Vec<_> = objects.iter().map(Value::to_string).chain([class]).collect();
+    let output = portico(&["export", "-f", "-", "-n", "shop"], input.join("\n---\n"));
+    assert!(output.code != 0 && output.stderr.contains("under plain names"), "{}", output.stderr);
+}

@@ -177,3 +177,23 @@ fn two_rates_move_where_both_are_kept() {
         answers(CLASS, &[ingress("shop/shop", "a.test", "/", &limits)], &["http://a.test/"]).remove(0);
     assert_eq!(answer["guards"].as_array().unwrap().len(), 2, "{answer}");
 }
+
+#[test]
+fn the_location_decides_whether_a_rewritten_path_has_a_login() {
+    let rewrite = ("configuration-snippet", "rewrite ^/public/(.*)$ /admin/$1 break;");
+    let class = class_with_snippets().replace("settings: {", "settings: {no-auth-locations: /public, ");
+    let objects = [ingress("shop/shop", "a.test", "/", &[rewrite, SIGN_IN[0]])];
+    for answer in answers(&class, &objects, &["http://a.test/", "http://a.test/public/a"]) {
+        assert!(answer["forward"].is_object() && answer["guards"][0].is_string(), "{answer}");
+    }
+}
+
+#[test]
+fn a_login_holds_where_the_gateway_would_weaken_it() {
+    let limited = [SIGN_IN[0], ("limit-rps", "5"), ("limit-burst-multiplier", "1")];
+    assert_eq!(is_held("a.test", "", &limited), [false, true]);
+    for variable in ["$http_upgrade", "$http_content_length"] {
+        let snippet = format!("proxy_set_header X-Seen {variable};");
+        assert_eq!(is_held("a.test", "", &[SIGN_IN[0], ("auth-snippet", &snippet)]), [true; 2], "{variable}");
+    }
+}

@@ -10,7 +10,7 @@ use portico_translate::{
         Manifest, Target,
         gateway::{Implementation, Stored, awaited_gate, stalling_limits},
     },
-    fit::{self, Abilities, Fitted, OldHost, OnGateway, OnPaper, Unfit},
+    fit::{self, Abilities, Duty, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
     host::Action,
     names::twin_name,
@@ -25,7 +25,10 @@ use super::{
     serving, target,
 };
 use crate::{
-    host::old_side, is_canary, joined, observe::gateway_parts::implementation, policy::follow::check_allowed,
+    host::{doubts, old_side},
+    is_canary, joined,
+    observe::gateway_parts::implementation,
+    policy::follow::check_allowed,
 };
 
 /// A twin on its way through one attempt.
@@ -209,6 +212,10 @@ impl<'a> Planner<'a> {
             let hold = hold_for(member, HoldReason::Uncarried, &problem.message);
             built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
         }
+        for host in hosts {
+            let holds = doubts::unlimited_guesses(host.entries.iter().copied(), implementation.trust());
+            built.holds.extend(holds.into_iter().map(|hold| (host.name.to_owned(), hold)));
+        }
         for (host, hold) in built.holds.drain(..) {
             found.hold(&host, hold);
         }
@@ -252,8 +259,15 @@ impl<'a> Planner<'a> {
         let twin = |draft: &Draft<'_>| fit::Twin {
             route: draft.built.route.clone(),
             stands_for: vec![self.members()[draft.place].source.clone()],
-            is_exact: api == RouteApi::Gateway
-                && !draft.built.route.sites.iter().any(|site| site.speaks(Protocol::Grpc)),
+            duty: match api {
+                RouteApi::Gateway
+                    if draft.built.route.sites.iter().any(|site| site.speaks(Protocol::Grpc)) =>
+                {
+                    Duty::Calls
+                }
+                RouteApi::Gateway => Duty::Everything,
+                _ => Duty::Guards,
+            },
             frozen: Vec::new(),
         };
         let twins: Vec<_> = drafts.iter().map(twin).collect();
@@ -286,7 +300,7 @@ impl<'a> Planner<'a> {
             let abilities = abilities(api, Implementation::default());
             fit::fit(&twins, &tables, &OnPaper { abilities, emit, others: Vec::new() })
         };
-        let Fitted { planned, left, .. } = fitted.map_err(|unfit| match unfit {
+        let Fitted { planned, left, closed } = fitted.map_err(|unfit| match unfit {
             Unfit::TooComplex(host) => Setback::TooComplex(host),
             Unfit::Twin(twin, problem) => {
                 let source = &self.members()[drafts[twin].place].source;
@@ -294,9 +308,26 @@ impl<'a> Planner<'a> {
                 Setback::Twin(drafts[twin].place, Hold::new(Some(source), cause).into())
             }
         })?;
-        let twins =
+        let members =
             drafts.iter().zip(&planned).map(|(draft, planned)| (&self.members()[draft.place], planned));
-        findings::Findings::new(twins, self.snapshot).hold_for(left, twins_on, found);
+        findings::Findings::new(members, self.snapshot).hold_for(left, twins_on, found);
+        // Where a twin need not do everything, the requests that it no longer serves are no difference.
+        let mut told = BTreeSet::new();
+        for (twin, finding) in closed {
+            if planned[twin].has_closed
+                && twins[twin].duty != Duty::Everything
+                && told.insert((twin, finding.host.clone()))
+            {
+                let (source, request) =
+                    (&self.members()[drafts[twin].place].source, finding.difference.request.clone());
+                if twins_on.contains_key(finding.host.as_str()) {
+                    found.hold(
+                        &finding.host,
+                        Hold::new(Some(source), Cause::Differs(finding.difference.into())).shown_by(&request),
+                    );
+                }
+            }
+        }
         for (draft, planned) in drafts.iter_mut().zip(planned) {
             self.check_streams(draft, &planned.route, found);
             draft.manifests = planned.manifests;

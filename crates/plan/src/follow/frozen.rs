@@ -255,7 +255,8 @@ fn close_in_place(
     let live: Vec<_> =
         twin.member.live.iter().filter(|live| live.kind.api() == Some(RouteApi::Gateway)).cloned().collect();
     let target = Target::Gateway(target::on_gateway(&part.class.spec, &settings, &route, &live, snapshot));
-    let mut frozen = fit::Twin { route, stands_for: vec![source.clone()], is_exact: false, frozen: routes };
+    let mut frozen =
+        fit::Twin { route, stands_for: vec![source.clone()], duty: fit::Duty::Guards, frozen: routes };
     new.ask(snapshot, |gateway| {
         fit::close_in_place(&mut frozen, hosts, gateway, &|_, route| emit(route, &target))
     });

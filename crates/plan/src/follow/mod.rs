@@ -42,7 +42,7 @@ use portico_translate::{
     emit::{Manifest, gateway::Stored},
     fit::OldHost,
     follow::Hold,
-    host::Harmless,
+    host::{Handling, Harmless},
 };
 pub use progress::progress;
 use serde_json::Value;
@@ -105,6 +105,8 @@ pub struct Twin {
     state: State,
     /// The patches that close, or open again, the live routes that stay as they are.
     patches: Vec<(LiveObject, Value)>,
+    /// By host.
+    handling: BTreeMap<String, Handling>,
     /// The keys that change nothing that matters, each with what then differs.
     pub tuning: BTreeSet<(String, &'static str)>,
     /// The annotations that are for other tools.

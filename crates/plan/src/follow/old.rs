@@ -11,7 +11,7 @@ use portico_translate::{
     feature::Filter,
     fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Condition, Entry, Guard, Services, Source},
+    host::{Action, Backend, Condition, Entry, Guard, Services, Source, Subject},
     names::{NO_SERVICE, short_hash},
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
@@ -160,7 +160,7 @@ impl Old {
         snapshot: &dyn Snapshot,
         assumptions: &mut BTreeSet<String>,
     ) -> Tables {
-        let mut tables_of = |ingresses: &[Ingress], counts: Counts| {
+        let mut tables_of = |ingresses: &[Ingress], counts: Counts, with_filters: &[Ingress]| {
             let controller = Controller::admitting_all(ingresses, &self.permissive, services)
                 .refusing(&self.refused_loans);
             let names = controller.hosts();
@@ -172,29 +172,29 @@ impl Old {
                     let guard = Guard::Opaque { name: format!("the guards of Ingress {key}") };
                     host.entries_mut().for_each(|entry| entry.guards.push(guard.clone()));
                 }
-                if counts == Counts::Filters {
-                    add_filters(&mut host, ingresses);
-                }
+                add_filters(&mut host, with_filters);
                 number_the_ports(&mut host, snapshot, assumptions);
                 host
             };
             let all = hosts.iter().chain(self.below.difference(hosts)).map(table);
             all.filter(|host| counts == Counts::All || host.has_guards()).collect::<Vec<_>>()
         };
-        let mut all = tables_of(&self.serving, Counts::All);
+        let mut all = tables_of(&self.serving, Counts::All, &[]);
         if self.with_rivals != self.serving {
-            all.extend(tables_of(&self.with_rivals, Counts::Guards));
+            all.extend(tables_of(&self.with_rivals, Counts::Guards, &[]));
         }
         let with_the_unusable = all.len();
         if !self.unusable.is_empty() {
-            all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards));
+            all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards, &[]));
         }
         // No other rule or spelling may get round a twin's filter, even once ingress-nginx drops its Ingress.
-        if self.serving.iter().chain(&self.dropped).any(|ingress| filters_of(ingress).is_some()) {
-            all.extend(tables_of(&self.serving, Counts::Filters));
-            if !self.dropped.is_empty() {
-                all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::Filters));
-            }
+        let have_filters =
+            |ingresses: &[Ingress]| ingresses.iter().any(|ingress| filters_of(ingress).is_some());
+        if have_filters(&self.serving) {
+            all.extend(tables_of(&self.serving, Counts::Filters, &self.serving));
+        }
+        if have_filters(&self.dropped) {
+            all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::Filters, &self.dropped));
         }
         Tables { all, with_the_unusable }
     }
@@ -359,8 +359,9 @@ fn number_the_ports(host: &mut OldHost, snapshot: &dyn Snapshot, assumptions: &m
     }
 }
 
-/// A digest of what each Ingress keeps from the host's backends.
-pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
+/// A digest of what each Ingress keeps from the host's backends. Any namespace that asks for the host is shown these, so
+/// where a rule tests for what may be a key, the Ingress's `uid` keeps that from being guessed.
+pub(super) fn digests_of_guards(host: &OldHost, uid: impl Fn(&Source) -> Option<String>) -> BTreeSet<String> {
     let mut texts = BTreeMap::<Option<&Source>, Vec<String>>::new();
     let mut last: Option<(&[Guard], String)> = None;
     let entries = &host.tables[0].entries;
@@ -383,9 +384,22 @@ pub(super) fn digests_of_guards(host: &OldHost) -> BTreeSet<String> {
         let decides_whom = matches!(entry.action, Action::Respond(_)) || lets_some_in(entry);
         let whom: String =
             if decides_whom { entry.conditions.iter().map(text).collect() } else { String::new() };
-        texts.entry(entry.source.as_deref()).or_default().push(format!("{} {guards}{whom}", entry.paths));
+        let has_a_key = decides_whom && entry.conditions.iter().any(may_be_a_key);
+        let salt = if has_a_key {
+            entry.source.as_deref().and_then(&uid).unwrap_or_default()
+        } else {
+            String::new()
+        };
+        texts
+            .entry(entry.source.as_deref())
+            .or_default()
+            .push(format!("{} {guards}{whom}{salt}", entry.paths));
     }
     texts.values().map(|texts| short_hash(&texts.join("\n"))).collect()
+}
+
+fn may_be_a_key(test: &Condition) -> bool {
+    ![Subject::Method, Subject::header("user-agent"), Subject::header("referer")].contains(&test.subject)
 }
 
 #[cfg(test)]
@@ -396,7 +410,7 @@ mod tests {
     use super::*;
 
     /// With the controller's `block-user-agents`, and a snippet.
-    fn digests(list: &str, snippet: &str) -> BTreeSet<String> {
+    fn digests(list: &str, snippet: &str, uid: &str) -> BTreeSet<String> {
         let backend = json!({"service": {"name": "app", "port": {"number": 80}}});
         let rule = json!({"host": "a.test", "http": {"paths": [{"pathType": "Prefix", "backend": backend}]}});
         let metadata = json!({"annotations": {"nginx.ingress.kubernetes.io/configuration-snippet": snippet}});
@@ -409,14 +423,23 @@ mod tests {
         ];
         let settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
         let controller = Controller::new([&ingress], &settings, &|_, _| Lookup::Unknown);
-        digests_of_guards(&OldHost::new("a.test", &controller.hosts(), |host| controller.table(host)))
+        digests_of_guards(&OldHost::new("a.test", &controller.hosts(), |host| controller.table(host)), |_| {
+            Some(uid.to_owned())
+        })
     }
 
     #[test]
     fn a_refusal_of_other_clients_is_a_new_guard() {
-        assert!(!digests("curl,wget", "").is_subset(&digests("curl", "")));
+        assert!(!digests("curl,wget", "", "1").is_subset(&digests("curl", "", "1")));
         let [old, new] =
-            ["old", "new"].map(|key| digests("", &format!("if ($http_x != {key}) {{ return 403; }}")));
+            ["old", "new"].map(|key| digests("", &format!("if ($http_x != {key}) {{ return 403; }}"), "1"));
         assert!(!new.is_subset(&old));
+    }
+
+    #[test]
+    fn a_key_cannot_be_guessed_from_its_digest_without_the_ingress() {
+        let keyed = "if ($http_x != hunter2) { return 403; }";
+        assert!(digests("", keyed, "1").is_disjoint(&digests("", keyed, "2")));
+        assert_eq!(digests("curl", "", "1"), digests("curl", "", "2"));
     }
 }

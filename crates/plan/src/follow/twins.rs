@@ -6,10 +6,10 @@ use portico_api::{EXPOSURE_LABEL, HoldReason, RouteApi};
 use portico_kit::Key;
 use portico_translate::{
     ChildKind,
-    fit::Counts,
+    fit::{self, Counts},
     follow::{Cause, Hold, Limit},
     guards,
-    host::Action,
+    host::{Action, Source},
 };
 
 use super::{
@@ -17,6 +17,7 @@ use super::{
     attempt::{Draft, Setback},
     digests::{seen, seen_class_named},
     findings, frozen,
+    members::key_of,
     old::{Old, Rivals, digests_of_guards},
     planner::Planner,
     serving, target,
@@ -266,13 +267,16 @@ impl<'a> Planner<'a> {
     }
 
     fn twins(&mut self, drafts: Vec<Draft<'_>>, plan: &mut ClassPlan) -> Vec<Twin> {
+        let uid = |ingress: &Source| {
+            Some(self.snapshot.object(ChildKind::Ingress, &key_of(ingress))?.uid().to_owned())
+        };
         for table in self
             .tables
             .iter()
             .filter(|table| table.counts != Counts::Filters)
             .filter(|table| self.members().iter().any(|member| member.hosts.contains(&table.name)))
         {
-            plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table));
+            plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table, uid));
         }
         let mut drafts: BTreeMap<_, _> = drafts.into_iter().map(|draft| (draft.place, draft)).collect();
         let mut twins = Vec::new();
@@ -311,6 +315,11 @@ impl<'a> Planner<'a> {
                 seen: self.snapshot.object(ChildKind::Ingress, &member.key()).as_deref().map(seen),
                 state,
                 patches: Vec::new(),
+                handling: built
+                    .route
+                    .hosts()
+                    .map(|host| (host.clone(), fit::handling(&built.route, host)))
+                    .collect(),
                 tuning: built.tuning,
                 for_others: built.route.annotations.all,
                 asked: built.asked,

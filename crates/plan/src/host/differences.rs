@@ -85,10 +85,9 @@ impl Host<'_> {
             .entries
             .iter()
             .filter(|entry| entry.source.as_deref().is_some_and(|source| !is_followed(source)));
-        (
-            firsts.map(|(_, words)| words).collect(),
-            doubts::of(adopted, implementation.trust(), class, self.snapshot),
-        )
+        let mut holds = doubts::unlimited_guesses(adopted.clone(), implementation.trust());
+        holds.extend(doubts::of(adopted, implementation.trust(), class, self.snapshot));
+        (firsts.map(|(_, words)| words).collect(), holds)
     }
 
     /// The routes that only refuse, which no host lists, of ours that are on it and over it.
@@ -129,7 +128,7 @@ impl Host<'_> {
         let route = self.owner_of(source)?.typed(self.snapshot)?;
         let mut names = [self.name.clone()].into_iter().chain(hosts_above(&self.name));
         let name = names.find(|name| route.hosts().any(|host| host == name))?;
-        Some(Handling { request_edits: None, ..fit::handling(&route, &name) })
+        Some(Handling { guards_edits: false, ..fit::handling(&route, &name) })
     }
 
     fn objection(&self, finding: &Finding, class: &ExposureClassSpec) -> Option<String> {

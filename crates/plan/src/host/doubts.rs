@@ -1,6 +1,6 @@
 //! What a host's outcome rests on beyond its objects: Secrets that can be read, and settings that cannot.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 use portico_api::{ExposureClassSpec, HoldReason};
@@ -9,7 +9,7 @@ use portico_translate::{
     ChildKind, Lookup,
     emit::gateway::{ClientAddress, Target, Trust},
     follow::Hold,
-    host::{Entry, Guard},
+    host::{Entry, Guard, Source},
     nginx,
 };
 
@@ -85,6 +85,28 @@ pub(crate) fn of<'e>(
     holds
 }
 
+/// A hold for each Ingress whose limit on requests stands before a password or a login, where the Gateway's would not.
+pub(crate) fn unlimited_guesses<'e>(entries: impl Iterator<Item = &'e Entry>, trust: Trust) -> Vec<Hold> {
+    let limits_guesses = |entry: &&Entry| {
+        guards(entry).any(|guard| matches!(guard, Guard::Rate { .. }))
+            && guards(entry).any(|guard| matches!(guard, Guard::Login { .. } | Guard::Password { .. }))
+    };
+    if !trust.limits_after_login {
+        return Vec::new();
+    }
+    let routed = entries.filter(|entry| !entry.is_unrouted);
+    let sources: BTreeSet<_> =
+        routed.filter(limits_guesses).filter_map(|entry| entry.source.as_deref()).collect();
+    let hold = |source: &Source| {
+        let text = format!(
+            "Ingress {} limits how fast credentials can be guessed, and this Gateway counts only requests that have passed; limit that elsewhere, and waive limit-rps or limit-rpm",
+            source.name
+        );
+        Hold::told(Some(source), HoldReason::Uncarried, text)
+    };
+    sources.into_iter().map(hold).collect()
+}
+
 fn guards(entry: &Entry) -> impl Iterator<Item = &Guard> {
     entry.guards.iter().flat_map(|guard| match guard {
         Guard::AnyOf(choices) => choices.as_slice(),
@@ -153,7 +175,7 @@ fn validity(secret: &Key, certificate: &Certificate, now: Timestamp) -> (Option<
 
 impl Host<'_> {
     /// The objects of others that our routes on it name as filters. A Gateway accepts such a route even without them.
-    pub(crate) fn filters(&self) -> std::collections::BTreeSet<(ChildKind, Key)> {
+    pub(crate) fn filters(&self) -> BTreeSet<(ChildKind, Key)> {
         let ours = self.gateway_routes().filter(|live| live.is_ours());
         let named = ours.flat_map(|live| stored(live.kind, &live.object).references());
         let named = named.filter(|(kind, ..)| kind.is_named_by_routes());

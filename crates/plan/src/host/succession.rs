@@ -64,7 +64,7 @@ impl Host<'_> {
 
 fn is_opened(difference: &Difference) -> bool {
     match difference.kind {
-        Kind::Opens(Opening::Guard(_)) => true,
+        Kind::Opens(Opening::Guard(_) | Opening::RequestEdit) => true,
         Kind::Opens(Opening::Unserved) => !difference.old.is_unrouted && difference.old.is_refused(),
         Kind::Changes(_) | Kind::Harmless(_) => false,
     }

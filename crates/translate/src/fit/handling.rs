@@ -8,7 +8,7 @@ use std::{
 use crate::{
     Route,
     feature::{Feature, HeaderEdits},
-    host::{Handling, Source, Table},
+    host::{Handling, RequestEdit, Source, Table},
 };
 
 /// Of the requests that it forwards for `host`, which is one of its own names.
@@ -17,7 +17,11 @@ pub fn handling(route: &Route, host: &str) -> Handling {
         site.hosts.iter().any(|name| name == host)
             && site.rules.iter().any(|rule| !rule.backends().is_empty())
     });
-    let (mut request_edits, mut effects) = (BTreeSet::new(), BTreeSet::new());
+    let (mut request_edits, mut others) = (BTreeSet::new(), BTreeSet::new());
+    // A twin whose Ingress edits headers in a way that cannot be carried is closed.
+    if sites.clone().next().is_none() {
+        request_edits.insert(RequestEdit::Uncarried);
+    }
     for sourced in sites.flat_map(|site| &site.features) {
         match &sourced.feature {
             Feature::RequestHeaders(edits) => request_edits.extend(each_edit(edits)),
@@ -28,7 +32,7 @@ pub fn handling(route: &Route, host: &str) -> Handling {
             | Feature::Sticky(_)
             | Feature::StickyByAddress
             | Feature::BackendTls(_)
-            | Feature::Filter(_)) => _ = effects.insert(format!("{feature:?}")),
+            | Feature::Filter(_)) => _ = others.insert(format!("{feature:?}")),
             // Entries say these.
             Feature::DefaultBackend(_)
             | Feature::Rewrite(_)
@@ -43,14 +47,18 @@ pub fn handling(route: &Route, host: &str) -> Handling {
             | Feature::Passthrough => {}
         }
     }
-    effects.extend(request_edits.iter().cloned());
-    Handling { request_edits: Some(request_edits), effects }
+    Handling { request_edits, others, guards_edits: true }
 }
 
-fn each_edit(HeaderEdits { set, add, remove }: &HeaderEdits) -> impl Iterator<Item = String> {
-    let set = set.iter().map(|(name, value)| format!("{} is {value}", name.to_ascii_lowercase()));
-    let added = add.iter().map(|(name, value)| format!("{} gains {value}", name.to_ascii_lowercase()));
-    set.chain(added).chain(remove.iter().map(|name| format!("{} goes", name.to_ascii_lowercase())))
+fn each_edit(HeaderEdits { set, add, remove }: &HeaderEdits) -> impl Iterator<Item = RequestEdit> {
+    let set = set
+        .iter()
+        .map(|(name, value)| RequestEdit::Set { header: name.to_ascii_lowercase(), value: value.clone() });
+    let added = add
+        .iter()
+        .map(|(name, value)| RequestEdit::Add { header: name.to_ascii_lowercase(), value: value.clone() });
+    set.chain(added)
+        .chain(remove.iter().map(|name| RequestEdit::Remove { header: name.to_ascii_lowercase() }))
 }
 
 /// Asks `of` once for each object that has an entry which forwards.

@@ -50,10 +50,20 @@ pub struct Twin {
     pub route: Route,
     /// The objects at the old address whose requests it takes.
     pub stands_for: Vec<Source>,
-    /// Whether it has to do all that those did. Otherwise it must only not get round a guard.
-    pub is_exact: bool,
+    pub duty: Duty,
     /// Its live objects, if they stay as they are. `route` then only lends its hosts and listeners to refusals.
     pub frozen: Vec<Stored>,
+}
+
+/// How much of what its old objects did a twin has to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Duty {
+    /// It must only not get round a guard.
+    #[default]
+    Guards,
+    /// Nor may a call come to another backend or route. Its rules are for gRPC, so none can be moved up.
+    Calls,
+    Everything,
 }
 
 /// A host, a wildcard or any host, at the old address.

@@ -47,8 +47,7 @@ pub(super) fn findings(
         Counts::All => true,
         Counts::OddSpellings => opens_an_odd_path(difference),
         Counts::Filters => {
-            opens_an_odd_path(difference)
-                || (*weight == Weight::Opens && matches!(difference.kind, Kind::Opens(Opening::Guard(_))))
+            opens_an_odd_path(difference) || (*weight == Weight::Opens && gets_round_a_guard(difference))
         }
         Counts::Guards => *weight == Weight::Opens && was_guarded(difference),
     };
@@ -57,6 +56,21 @@ pub(super) fn findings(
 
 fn opens_an_odd_path(difference: &Difference) -> bool {
     matches!(difference.kind, Kind::Opens(_)) && !difference.request.has_a_plain_path()
+}
+
+/// Whether the request comes to the backend that a guard was for, without that guard.
+fn gets_round_a_guard(difference: &Difference) -> bool {
+    matches!(difference.kind, Kind::Opens(Opening::Guard(_))) && shares_a_backend(difference) == Some(true)
+}
+
+/// Nothing unless both sides forward.
+fn shares_a_backend(Difference { old, new, .. }: &Difference) -> Option<bool> {
+    let (Outcome::Forward { backends, .. }, Outcome::Forward { backends: others, .. }) =
+        (&old.outcome, &new.outcome)
+    else {
+        return None;
+    };
+    Some(backends.iter().any(|(backend, _)| others.iter().any(|(other, _)| other == backend)))
 }
 
 impl Finding {
@@ -148,12 +162,8 @@ fn names_the_https_port(Difference { request, old, new, .. }: &Difference) -> bo
 
 /// Under any name, a wildcard's backend gets only what it could get under its own.
 fn weigh_odd_host(difference: &Difference, abilities: Abilities) -> Weight {
-    let is_another_backend = match (&difference.old.outcome, &difference.new.outcome) {
-        (Outcome::Forward { backends, .. }, Outcome::Forward { backends: new, .. }) => {
-            backends.iter().all(|(backend, _)| new.iter().all(|(other, _)| other != backend))
-        }
-        _ => difference.old.is_unrouted,
-    };
+    let is_another_backend =
+        shares_a_backend(difference).map_or(difference.old.is_unrouted, |shares| !shares);
     let is_readable = difference.request.has_a_plain_path() || abilities.patterns;
     match difference.kind {
         Kind::Opens(_)

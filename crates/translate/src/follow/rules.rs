@@ -1,9 +1,6 @@
 //! An Ingress's entries in one host's table, as rules.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ptr,
-};
+use std::collections::{HashMap, HashSet};
 
 use k8s_openapi::api::networking::v1::IngressServiceBackend;
 
@@ -40,15 +37,21 @@ impl Followed<'_> {
         let to_https = entries.iter().filter(|entry| is_to_https(entry));
         let redirected: HashSet<_> = to_https.map(|entry| entry.paths.to_string()).collect();
         let redirects_all = entries.iter().any(|entry| is_to_https(entry) && entry.paths == Paths::all());
-        let answering: Vec<_> = self.answering(host).collect();
+
         let mut by_paths = HashMap::<_, Vec<_>>::new();
-        for entry in &answering {
+        for entry in entries.iter().filter(|entry| self.is_answering(entry)) {
             by_paths.entry(entry.paths.to_string()).or_default().push(*entry);
         }
 
-        let before_cors = if self.has_cors() { before_cors(entries) } else { HashSet::new() };
         let (mut all, mut seen) = (Vec::new(), HashSet::new());
-        for entry in answering {
+        let mut with_cors = HashSet::new();
+        for entry in entries.iter().copied() {
+            if self.answers_a_preflight(entry) {
+                with_cors.insert(entry.paths.to_string());
+            }
+            if !self.is_answering(entry) {
+                continue;
+            }
             let mut others =
                 other_half(&entry.paths).and_then(|paths| by_paths.get(&paths)).into_iter().flatten();
             if others.any(|other| do_alike(entry, other)) {
@@ -71,7 +74,8 @@ impl Followed<'_> {
             if seen.insert((rule.path_type, rule.path.clone(), conditions)) {
                 let service =
                     rule.backends().first().and_then(|_| self.named_service(host.name, &entry.paths));
-                let precedes_cors = before_cors.contains(&ptr::from_ref(entry));
+                let precedes_cors =
+                    self.has_cors() && !entry.forwards() && !with_cors.contains(&entry.paths.to_string());
                 let (guards, max_length) = (&entry.guards, entry.max_length);
                 all.push((Manner { guards, max_length, redirects, precedes_cors, service }, rule));
             }
@@ -99,24 +103,22 @@ impl Followed<'_> {
         self.annotations().get(&[PREFIX, "enable-cors"].concat()).is_some_and(|value| nginx::is_on(value))
     }
 
-    /// The entries that are to have rules. The redirect to HTTPS is a site's, and the answer to a preflight a filter's.
-    fn answering<'e>(&self, host: &OnHost<'e>) -> impl Iterator<Item = &'e Entry> + use<'e> {
-        let has_cors = self.has_cors();
-        let is_a_preflight = move |entry: &Entry| has_cors && entry.action == host::Action::Respond(204);
-        let routed = host
-            .entries
-            .iter()
-            .copied()
-            .filter(|entry| !entry.is_unrouted && entry.scheme.is_none() && !is_to_https(entry));
-        let any_method = host::Condition::any_method();
-        routed.filter(move |entry| {
-            !is_a_preflight(entry) && !entry.conditions.contains(&any_method) && rules::is_met(entry)
-        })
+    fn answers_a_preflight(&self, entry: &Entry) -> bool {
+        entry.action == host::Action::Respond(204) && self.has_cors()
+    }
+
+    /// Whether it is to have a rule. The redirect to HTTPS is a site's, and the answer to a preflight a filter's.
+    fn is_answering(&self, entry: &Entry) -> bool {
+        let is_routed = !entry.is_unrouted && entry.scheme.is_none() && !is_to_https(entry);
+        let is_for_any_method = || entry.conditions.contains(&host::Condition::any_method());
+        is_routed
+            && !self.answers_a_preflight(entry)
+            && (entry.conditions.is_empty() || (!is_for_any_method() && rules::is_met(entry)))
     }
 
     /// Whether it answers some requests by itself in a way that no rule can say.
     pub(super) fn has_an_unsaid_answer(&self, host: &OnHost<'_>) -> bool {
-        let mut answers = self.answering(host).filter(|entry| !entry.forwards());
+        let mut answers = host.entries.iter().filter(|entry| !entry.forwards() && self.is_answering(entry));
         answers.any(|entry| self.rule(entry, host.name, self.abilities).is_none())
     }
 
@@ -155,19 +157,6 @@ impl Followed<'_> {
         }
         Some(backend)
     }
-}
-
-/// The answers of nginx's own that no answer to a preflight for their paths comes before.
-fn before_cors(entries: &[&Entry]) -> HashSet<*const Entry> {
-    let (mut with_cors, mut before) = (HashSet::new(), HashSet::new());
-    for entry in entries.iter().filter(|entry| !entry.forwards()) {
-        if entry.action == host::Action::Respond(204) {
-            with_cors.insert(entry.paths.to_string());
-        } else if !with_cors.contains(&entry.paths.to_string()) {
-            before.insert(ptr::from_ref(*entry));
-        }
-    }
-    before
 }
 
 /// Whether it only redirects plain HTTP to HTTPS, by the connection or by a balancer's word.

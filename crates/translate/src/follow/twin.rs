@@ -10,7 +10,7 @@ use super::{
 use crate::{
     annotations::FILTERS_ANNOTATION,
     emit::Abilities,
-    feature::{Feature, Protocol},
+    feature::{ExternalAuth, Feature, Protocol},
     from_exposure::with_defaults,
     guards, host,
     host::{Addresses, Entry, Guard},
@@ -201,6 +201,12 @@ impl Followed<'_> {
         let annotations = self.with_those_of(host);
         let sources = login::Sources { annotations: &annotations, settings: self.settings };
         sources.complete(&mut features);
+        // The table has said which paths have no login.
+        for sourced in &mut features {
+            if let Feature::ExternalAuth(ExternalAuth { options: Some(options), .. }) = &mut sourced.feature {
+                options.open_paths.clear();
+            }
+        }
         if !features.iter().any(|sourced| matches!(sourced.feature, Feature::ExternalAuth(_))) {
             features.extend(sources.without_copies());
         }

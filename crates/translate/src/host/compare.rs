@@ -9,8 +9,8 @@ use std::{
 };
 
 use super::{
-    Action, Answer, Change, Condition, Difference, Entry, Guard, Harmless, Kind, Opening, Request, Scheme,
-    Table, TooComplex, UPLOAD_METHODS,
+    Action, Answer, Change, Condition, Difference, Entry, Guard, Handling, Harmless, Kind, Opening, Request,
+    Scheme, Table, TooComplex, UPLOAD_METHODS,
     difference::{Sides, judge},
     regions::{self, Side},
     spelling::{Read, escape},
@@ -226,7 +226,7 @@ impl<'a> Comparison<'a> {
             return;
         };
         let sort = match &kind {
-            Kind::Opens(Opening::Guard(_)) => Sort::LosesGuard,
+            Kind::Opens(Opening::Guard(_) | Opening::RequestEdit) => Sort::LosesGuard,
             Kind::Opens(Opening::Unserved) => Sort::Unserved,
             Kind::Changes(_) if new.entry.is_none() && !old.is_unrouted => Sort::LosesRule(request.scheme),
             Kind::Changes(change) => Sort::Changes(*change),
@@ -267,8 +267,8 @@ impl<'a> Comparison<'a> {
                     ways.push(way);
                     targets.push(path);
                 }
-                if let Some(its_edits) =
-                    entry.handling.as_ref().and_then(|handling| handling.request_edits.as_ref())
+                if let Some(Handling { request_edits: its_edits, guards_edits: true, .. }) =
+                    entry.handling.as_deref()
                     && !its_edits.is_empty()
                     && !edits.contains(&its_edits)
                     && edits.len() < MAX_WAYS

@@ -26,6 +26,8 @@ pub enum Kind {
 pub enum Opening {
     /// It lacks this guard.
     Guard(Guard),
+    /// It comes to the same backend by another route, and so keeps a header that was set or removed.
+    RequestEdit,
     /// The old side passed the request to no backend.
     Unserved,
 }
@@ -284,6 +286,9 @@ impl fmt::Display for Difference {
         let Self { kind, request, old, new } = self;
         match kind {
             Kind::Opens(Opening::Guard(guard)) => write!(f, "{request} loses its guard ({guard})"),
+            Kind::Opens(Opening::RequestEdit) => {
+                write!(f, "{request} reaches its backend without its headers edited")
+            }
             Kind::Changes(Change::Guard) => write!(f, "{request} gains a guard"),
             Kind::Changes(Change::Handling) => {
                 write!(f, "{request} gets another route's headers and settings")

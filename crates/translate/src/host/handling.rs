@@ -4,32 +4,46 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Guard, Kind, Opening};
+use super::{Change, Kind, Opening};
 
-/// Each part is a text that is the same for the same effect.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Handling {
-    /// A backend may trust these, so to lose one is to lose a guard. Absent if they are not to be weighed so.
-    pub request_edits: Option<BTreeSet<String>>,
-    /// Everything, those edits too.
-    pub effects: BTreeSet<String>,
+    pub request_edits: BTreeSet<RequestEdit>,
+    /// A text for each other effect, which is the same for the same effect.
+    pub others: BTreeSet<String>,
+    /// Whether a rule may be added to refuse a request that would lose one of the edits. A backend may trust those.
+    pub guards_edits: bool,
+}
+
+/// A header's name is in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RequestEdit {
+    Set {
+        header: String,
+        value: String,
+    },
+    Add {
+        header: String,
+        value: String,
+    },
+    Remove {
+        header: String,
+    },
+    /// What no rule can do, and so no other route does.
+    Uncarried,
 }
 
 impl Handling {
     /// Of a route that is not read, and so is like no other.
     pub fn unread() -> Self {
-        Self { request_edits: None, effects: ["unread".to_owned()].into() }
+        Self { others: ["unread".to_owned()].into(), ..Self::default() }
     }
 
     pub(super) fn difference_to(&self, new: &Self) -> Option<Kind> {
-        let edits = self.request_edits.as_ref().zip(new.request_edits.as_ref());
-        if let Some(lost) = edits.and_then(|(old, new)| old.difference(new).next()) {
-            // An edit is a header's name, and then what becomes of it.
-            let header = lost.split(' ').next().unwrap_or_default();
-            return Some(Kind::Opens(Opening::Guard(Guard::Opaque {
-                name: format!("the edit of the header {header}"),
-            })));
+        if self.guards_edits && new.guards_edits && !self.request_edits.is_subset(&new.request_edits) {
+            return Some(Kind::Opens(Opening::RequestEdit));
         }
-        (self.effects != new.effects).then_some(Kind::Changes(Change::Handling))
+        let is_alike = self.request_edits == new.request_edits && self.others == new.others;
+        (!is_alike).then_some(Kind::Changes(Change::Handling))
     }
 }

@@ -33,7 +33,7 @@ pub use compare::{compare, witnesses};
 pub use condition::{Condition, Subject};
 pub use difference::{Change, Difference, Harmless, Kind, Opening};
 pub use guard::{DEFAULT_BODY_SIZE, Guard};
-pub use handling::Handling;
+pub use handling::{Handling, RequestEdit};
 pub use names::distinct_hosts;
 pub use pattern::{Pattern, PatternError};
 pub use request::{METHODS, Request, Scheme, UPLOAD_METHODS};

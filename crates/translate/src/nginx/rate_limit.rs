@@ -8,7 +8,7 @@ use super::{Caveat, get, replace, set};
 use crate::{
     Problem,
     feature::RateLimit,
-    route::{Feature, Field, Route, Site},
+    route::{Feature, Field, Route},
 };
 
 const PER_SECOND: &str = "limit-rps";
@@ -21,39 +21,36 @@ const SECOND: Duration = Duration::from_secs(1);
 const MINUTE: Duration = Duration::from_mins(1);
 
 pub(super) fn read(route: &mut Route) -> Option<()> {
-    let number = |name, default| get(route, name).map_or(Some(default), |text| text.parse::<u32>().ok());
-    let (requests, per) = match (number(PER_SECOND, 0)?, number(PER_MINUTE, 0)?) {
-        (requests, 0) => (requests, SECOND),
-        (0, requests) => (requests, MINUTE),
-        // A route has one rate.
-        _ => return None,
-    };
-    let [requests, burst, connections] =
-        [requests, requests.checked_mul(number(MULTIPLIER, DEFAULT_MULTIPLIER)?)?, number(CONNECTIONS, 0)?]
-            .map(|count| Some(count).filter(|count| *count > 0));
-    let limits = requests.or(connections).is_some() && requests.is_some() == burst.is_some();
-    let limit = RateLimit { requests, per, burst, connections };
-    limits.then(|| replace(route, &NAMES, &Feature::RateLimit(limit)))
+    let limit = limit_of(route, &[PER_SECOND, PER_MINUTE, CONNECTIONS])?;
+    replace(route, &NAMES, &Feature::RateLimit(limit));
+    Some(())
 }
 
 /// A feature for each limit, so that there can be two rates, and a hold can name the one at fault.
 pub(super) fn read_each(route: &mut Route) -> Option<()> {
-    let mut limits = Vec::new();
-    for name in [PER_SECOND, PER_MINUTE, CONNECTIONS] {
-        let Some(value) = get(route, name).filter(|value| value.parse() != Ok(0_u32)) else { continue };
-        let mut alone = Route { sites: vec![Site::default()], ..Route::default() };
-        let annotations = alone.annotations.ingress.insert(StringMap::new());
-        set(annotations, name, value);
-        if let Some(multiplier) = get(route, MULTIPLIER) {
-            set(annotations, MULTIPLIER, multiplier);
-        }
-        read(&mut alone)?;
-        limits.push((name, alone.sites.pop()?.features.pop()?.feature));
-    }
+    let is_given = |name: &&str| get(route, name).is_some_and(|value| value.parse() != Ok(0_u32));
+    let given = [PER_SECOND, PER_MINUTE, CONNECTIONS].into_iter().filter(is_given);
+    let limits: Vec<_> = given.map(|name| Some((name, limit_of(route, &[name])?))).collect::<Option<_>>()?;
     for (name, limit) in limits {
-        replace(route, &[&[name], &NAMES[..]].concat(), &limit);
+        replace(route, &[&[name], &NAMES[..]].concat(), &Feature::RateLimit(limit));
     }
     Some(())
+}
+
+/// What the annotations with these `names` limit. Nothing if they limit nothing, or no one feature can say it.
+fn limit_of(route: &Route, names: &[&str]) -> Option<RateLimit> {
+    let number = |name, default| get(route, name).map_or(Some(default), |text| text.parse::<u32>().ok());
+    let count = |name| if names.contains(&name) { number(name, 0) } else { Some(0) };
+    let (requests, per) = match (count(PER_SECOND)?, count(PER_MINUTE)?) {
+        (requests, 0) => (requests, SECOND),
+        (0, requests) => (requests, MINUTE),
+        _ => return None,
+    };
+    let [requests, burst, connections] =
+        [requests, requests.checked_mul(number(MULTIPLIER, DEFAULT_MULTIPLIER)?)?, count(CONNECTIONS)?]
+            .map(|count| Some(count).filter(|count| *count > 0));
+    let limits = requests.or(connections).is_some() && requests.is_some() == burst.is_some();
+    limits.then_some(RateLimit { requests, per, burst, connections })
 }
 
 pub(super) fn write(field: &Field, limit: &RateLimit, annotations: &mut StringMap) -> Result<(), Problem> {

@@ -144,7 +144,7 @@ pub(super) fn in_words(difference: &Kind) -> String {
         Kind::Changes(Change::Backend) => "it goes to another backend".into(),
         Kind::Changes(Change::Path) => "the backend gets another path".into(),
         Kind::Changes(Change::Redirect) => "it is not redirected in the same way".into(),
-        Kind::Changes(Change::Handling) => "another route gets it".into(),
+        Kind::Opens(Opening::RequestEdit) | Kind::Changes(Change::Handling) => "another route gets it".into(),
         Kind::Changes(Change::Response) => "the proxy gives another answer".into(),
         Kind::Changes(Change::Guard) => "it has a further guard at the new address".into(),
         Kind::Harmless(harmless) => harmless.to_string(),

@@ -1,6 +1,9 @@
 //! Takes Portico's marks off a twin's objects, and names them after their Ingress.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use portico_api::StringMap;
 use portico_kit::Key;
@@ -12,6 +15,7 @@ use portico_translate::{
     ChildKind,
     annotations::{FENCE_ANNOTATION, REFUSAL_ANNOTATION},
     emit::{Manifest, gateway::Stored},
+    host::Source,
     kinds::AcceptedBy,
     names::{has_role, short_hash, twin_name},
 };
@@ -25,6 +29,8 @@ const REFERENCES: [&str; 2] = ["name", "serversTransport"];
 /// An object of the output.
 pub(super) struct Plain {
     pub(super) object: Stored,
+    /// The twin's object that it is made from.
+    pub(super) was: Arc<Source>,
     pub(super) annotations: StringMap,
     /// Whether it refuses requests.
     pub(super) is_guard: bool,
@@ -157,6 +163,7 @@ fn identity(kind: ChildKind, key: &Key) -> (ChildKind, String) {
 
 fn plain(namespace: &str, manifest: &Manifest, names: &Names) -> Plain {
     let mut object = Stored::planned(namespace, manifest);
+    let was = object.source();
     if let Some(name) = names.get(&Key::new(namespace, &object.name)) {
         object.name.clone_from(name);
     }
@@ -168,7 +175,7 @@ fn plain(namespace: &str, manifest: &Manifest, names: &Names) -> Plain {
     }
     let mut annotations = manifest.metadata.annotations.clone();
     annotations.retain(|key, _| !key.starts_with("portico.dev/"));
-    Plain { object, annotations, is_guard: manifest.is_guard }
+    Plain { object, was, annotations, is_guard: manifest.is_guard }
 }
 
 fn rename_references(value: &mut Value, namespace: &str, names: &Names) {

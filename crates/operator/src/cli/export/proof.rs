@@ -26,8 +26,11 @@ impl Proof {
         snapshot: &dyn Snapshot,
     ) -> Result<(), String> {
         let too_complex = |error: TooComplex| format!("{error}; use simpler patterns, or fewer");
-        let objects: Vec<_> = plain.iter().map(|plain| &plain.object).collect();
-        let of_twins = class.findings_with(&class.objects(), snapshot).map_err(too_complex)?;
+        let objects: Vec<_> = plain.iter().map(|plain| (&plain.object, &*plain.was)).collect();
+        let twins = class.objects();
+        let sources: Vec<_> = twins.iter().map(|twin| twin.source()).collect();
+        let twins: Vec<_> = twins.into_iter().zip(sources.iter().map(|source| &**source)).collect();
+        let of_twins = class.findings_with(&twins, snapshot).map_err(too_complex)?;
         for finding in class.findings_with(&objects, snapshot).map_err(too_complex)? {
             let is_its_host = class.twins.iter().any(|twin| twin.hosts.contains(&finding.host));
             match finding.weight {

@@ -52,7 +52,7 @@ async fn track(context: &Context, url: &str, secret: Cache) {
         }
         if let Some(key) = &newest
             && newest != in_use
-            && has_the_key(url, key.id(), if in_use.is_some() { ASKS_FOR_A_NEW_KEY } else { 1 }).await
+            && has_the_key(url, key.id()).await
         {
             tracing::info!("the gate at {url} is ready, and has the key {}", key.id());
             in_use = Some(key.clone());
@@ -82,8 +82,8 @@ async fn create_keys(context: &Context, secret: &Cache) {
     }
 }
 
-async fn has_the_key(url: &str, id: &str, asks: usize) -> bool {
-    for _ in 0..asks {
+async fn has_the_key(url: &str, id: &str) -> bool {
+    for _ in 0..ASKS_FOR_A_NEW_KEY {
         if !ready_keys(url).await.is_some_and(|ids| ids.split_whitespace().any(|known| known == id)) {
             return false;
         }

@@ -115,5 +115,10 @@ impl RouteInput<'_> {
 }
 
 fn twin(route: &Route, old: &OldSide<'_>) -> Twin {
-    Twin { route: route.clone(), stands_for: old.stands_for.clone(), is_exact: false, frozen: Vec::new() }
+    Twin {
+        route: route.clone(),
+        stands_for: old.stands_for.clone(),
+        duty: fit::Duty::Guards,
+        frozen: Vec::new(),
+    }
 }

@@ -127,7 +127,8 @@ impl RouteInput<'_> {
             name: self.route.name.clone(),
             ..Route::default()
         };
-        let mut twin = Twin { route, stands_for: old.stands_for.clone(), is_exact: false, frozen: own };
+        let mut twin =
+            Twin { route, stands_for: old.stands_for.clone(), duty: fit::Duty::Guards, frozen: own };
         let target = Target::Gateway(target);
         let findings = new.ask(self.input.snapshot, |gateway| {
             fit::close_in_place(&mut twin, &old.tables, gateway, &|_, route| emit(route, &target))

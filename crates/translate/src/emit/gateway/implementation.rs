@@ -74,6 +74,8 @@ pub struct Trust {
     pub cuts_slow_requests: bool,
     /// Whether it turns HTTP/2 off, and so gRPC, where two certificates overlap.
     pub may_lack_http2: bool,
+    /// Whether it counts only the requests that have passed a password or a login.
+    pub limits_after_login: bool,
     /// The key of a Secret from which it reads passwords. Without one, that is the only key.
     pub password_key: Option<&'static str>,
     /// Those that it reads, the best first.

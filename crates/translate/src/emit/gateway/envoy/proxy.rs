@@ -42,6 +42,7 @@ impl Proxy for EnvoyGateway {
             pace: Pace::default(),
             trust: Trust {
                 may_lack_http2: true,
+                limits_after_login: true,
                 password_key: Some(".htpasswd"),
                 password_hashes: &[Hash::Sha1],
                 ..Trust::default()

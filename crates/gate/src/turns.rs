@@ -11,7 +11,7 @@ use crate::fault::Fault;
 pub(crate) const SERVICES: usize = 4;
 /// A burst shares this many connections to a quick service. Each further one costs 30 KB here, and a handshake there.
 const LANES: usize = 32;
-/// A request that has had no answer by then adds a lane, so a slow service gets as many connections as it needs.
+/// A request that has had no answer by then frees its lane, so a slow service gets as many connections as it needs.
 const QUICK: Duration = Duration::from_millis(25);
 
 #[derive(Clone)]
@@ -24,14 +24,8 @@ pub(crate) struct Turns {
 #[derive(Default)]
 struct UnderWay {
     total: usize,
-    at_servers: HashMap<String, (usize, Arc<Lanes>)>,
+    at_servers: HashMap<String, (usize, Arc<Semaphore>)>,
     of_logins: HashMap<String, usize>,
-}
-
-struct Lanes {
-    free: Semaphore,
-    /// How many there are beyond [`LANES`].
-    added: Mutex<usize>,
 }
 
 /// One request's place.
@@ -39,7 +33,7 @@ pub(crate) struct Turn {
     server: String,
     login: String,
     /// Absent where half of the most wait already, so that no request waits long.
-    lanes: Option<Arc<Lanes>>,
+    lanes: Option<Arc<Semaphore>>,
     all: Turns,
 }
 
@@ -48,8 +42,8 @@ impl Turns {
         Self { most, under_way: Arc::default() }
     }
 
-    /// A server, or a login whose URL names many, never takes as many places as are still free. So however many
-    /// stall, there is room for a service that answers.
+    /// A server, or a login whose URL names many, never takes as many places as are still free. So many that
+    /// stall together leave room for a service that answers.
     pub(crate) fn take(&self, server: &str, login: &str) -> Result<Turn, Fault> {
         let mut all = self.under_way.lock();
         let free = self.most.saturating_mul(SERVICES) - all.total;
@@ -60,7 +54,7 @@ impl Turns {
         }
         all.total += 1;
         *all.of_logins.entry(login.to_owned()).or_default() += 1;
-        let first = || (0, Arc::new(Lanes { free: Semaphore::new(LANES), added: Mutex::new(0) }));
+        let first = || (0, Arc::new(Semaphore::new(LANES)));
         let (count, lanes) = all.at_servers.entry(server.to_owned()).or_insert_with(first);
         *count += 1;
         let lanes = (*count <= self.most / 2).then(|| lanes.clone());
@@ -72,34 +66,13 @@ impl Turn {
     /// Calls `send` once it has a lane.
     pub(crate) async fn paced<F: Future>(&self, send: impl FnOnce() -> F) -> F::Output {
         let Some(lanes) = &self.lanes else { return send().await };
-        let lane = lanes.free.acquire().await;
+        let lane = lanes.acquire().await;
         let mut answer = pin!(send());
-        let Ok(quick) = timeout(QUICK, &mut answer).await else {
-            lanes.widen(self.all.most);
-            return answer.await;
-        };
-        if let Ok(lane) = lane
-            && lanes.narrow()
-        {
-            lane.forget();
+        if let Ok(quick) = timeout(QUICK, &mut answer).await {
+            return quick;
         }
-        quick
-    }
-}
-
-impl Lanes {
-    fn widen(&self, most: usize) {
-        let mut added = self.added.lock();
-        if *added < most {
-            *added += 1;
-            self.free.add_permits(1);
-        }
-    }
-
-    /// Says whether there was a lane to give up.
-    fn narrow(&self) -> bool {
-        let mut added = self.added.lock();
-        added.checked_sub(1).map(|fewer| *added = fewer).is_some()
+        drop(lane);
+        answer.await
     }
 }
 
@@ -140,18 +113,25 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_burst_shares_the_lanes_unless_the_service_is_slow() {
+    async fn a_burst_shares_the_lanes_and_waits_little_for_a_slow_service() {
         let (turns, [quick, slow]) = (Turns::new(512), [5, 900].map(Duration::from_millis));
-        // While one is under way, the service's lanes are remembered.
-        let _other = turns.take("sso", "login");
-        let at_once = |waits: Vec<Duration>| waits.iter().filter(|waited| waited.is_zero()).count();
-        assert_eq!(at_once(waits(&turns, 200, quick).await), LANES);
+        let at_once = waits(&turns, 200, quick).await.into_iter().filter(Duration::is_zero).count();
+        assert_eq!(at_once, LANES);
         assert!(waits(&turns, 500, slow).await.iter().all(|waited| *waited <= 8 * QUICK));
-        assert_eq!(at_once(waits(&turns, 200, slow).await), 200);
-        for _ in 0..3 {
-            waits(&turns, 200, quick).await;
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn requests_that_hang_take_no_lane_from_those_that_are_answered() {
+        let turns = Turns::new(512);
+        for _ in 0..2 * LANES {
+            let turn = turns.take("sso", "login").unwrap();
+            tokio::spawn(async move { turn.paced(std::future::pending::<()>).await });
         }
-        assert_eq!(at_once(waits(&turns, 200, quick).await), LANES);
+        for _ in 0..3 {
+            assert!(
+                waits(&turns, 100, Duration::from_millis(5)).await.iter().all(|waited| *waited <= 4 * QUICK)
+            );
+        }
     }
 
     #[test]

@@ -342,6 +342,11 @@ impl Site {
 }
 
 impl Rule {
+    /// Whether its path, or its pattern, is written with this start.
+    pub(crate) fn starts_with(&self, start: &str) -> bool {
+        self.path.trim_start_matches("(?i)").starts_with(start)
+    }
+
     pub fn new(field: Field, path: &str, path_type: PathType, action: Action) -> Self {
         Self {
             field,

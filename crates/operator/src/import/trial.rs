@@ -84,7 +84,13 @@ fn problems(exposure: &Exposure, cluster: &Overlay<'_>) -> Vec<(String, Problem)
         return names.map(|name| (name.to_owned(), problem.clone())).collect();
     }
     let of_routes = plan.routes.into_iter().flat_map(|route| {
-        route.holds.into_iter().chain(route.blocked).map(move |problem| (route.name.clone(), problem))
+        let weakened = route.target.and_then(|objects| objects.weakened);
+        route
+            .holds
+            .into_iter()
+            .chain(route.blocked)
+            .chain(weakened)
+            .map(move |problem| (route.name.clone(), problem))
     });
     of_routes.collect()
 }

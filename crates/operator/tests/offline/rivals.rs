@@ -115,3 +115,11 @@ fn a_grpc_twin_refuses_only_whom_its_ingress_does() {
     check("block-user-agents: scan, ", &[main(&[grpc]), canary.clone()], false, &expected);
     check("", &[main(&[grpc, ("configuration-snippet", SCANNERS)]), canary], false, &expected);
 }
+
+#[test]
+fn a_path_that_no_call_has_holds_no_grpc_host() {
+    let grpc = [("backend-protocol", "GRPC")];
+    let objects =
+        [ingress("shop/all", "a.test", "/", &grpc), ingress("shop/one", "a.test", "/a.B/Get", &grpc)];
+    check("", &objects, false, &[("/a.B/Get -X POST", "one"), ("/a.B/Put -X POST", "all")]);
+}

@@ -192,8 +192,40 @@ fn the_location_decides_whether_a_rewritten_path_has_a_login() {
 fn a_login_holds_where_the_gateway_would_weaken_it() {
     let limited = [SIGN_IN[0], ("limit-rps", "5"), ("limit-burst-multiplier", "1")];
     assert_eq!(is_held("a.test", "", &limited), [false, true]);
+    let report =
+        portico(&["import", "-f", "-"], ingress("shop/shop", "a.test", "/", &limited).to_string()).stderr;
+    assert!(report.contains("1 on Traefik, 0 on Envoy Gateway"), "{report}");
     for variable in ["$http_upgrade", "$http_content_length"] {
         let snippet = format!("proxy_set_header X-Seen {variable};");
         assert_eq!(is_held("a.test", "", &[SIGN_IN[0], ("auth-snippet", &snippet)]), [true; 2], "{variable}");
     }
+}
+
+#[test]
+fn a_path_that_had_no_login_gains_none() {
+    let is_open = |class: &str, objects: &[serde_json::Value], url| {
+        let answer = answers(class, objects, &[url]).remove(0);
+        answer["forward"].is_object() && answer["guards"] == serde_json::json!([])
+    };
+    let login = "defaults: {access: {external: {url: 'http://sso.test/check', protocol: Nginx}}}\n  follow:";
+    let class = CLASS
+        .replace("follow:", login)
+        .replace("settings: {}", "settings: {global-auth-url: 'http://sso.test/check'}");
+    let objects = [
+        ingress("shop/shop", "a.test", "/", &[]),
+        ingress("shop/acme", "a.test", "/.well-known/acme-challenge", &[]),
+    ];
+    assert!(
+        is_open(&class, &objects, "http://a.test/.well-known/acme-challenge/x")
+            && !is_open(&class, &objects, "http://a.test/")
+    );
+
+    let mut shop = ingress("shop/shop", "b.a.test", "/", &SIGN_IN[..1]);
+    let paths = shop["spec"]["rules"][0]["http"]["paths"].as_array_mut().unwrap();
+    paths.push(paths[0].clone());
+    paths[1]["path"] = "/public".into();
+    let mut all = ingress("shop/all", "*.a.test", "/public/x", &[]);
+    all["spec"]["rules"][0]["http"]["paths"][0]["pathType"] = "Exact".into();
+    let class = CLASS.replace("settings: {}", "settings: {no-auth-locations: /public}");
+    assert!(is_open(&class, &[shop, all], "http://b.a.test/public/x"));
 }

@@ -135,6 +135,8 @@ pub struct ApiObjects {
     pub closed: Vec<String>,
     /// A digest of each guard at the old address for whose sake some are.
     pub closed_for: Vec<String>,
+    /// A guard that is weaker here than at the old address. It holds the move, and closes nothing.
+    pub weakened: Option<Problem>,
     /// What must exist before `children` are written.
     pub awaits: Option<Problem>,
     /// Why the live objects are not being kept up to date.
@@ -161,6 +163,7 @@ impl ApiObjects {
             shadowed: Vec::new(),
             closed: Vec::new(),
             closed_for: Vec::new(),
+            weakened: None,
             awaits: None,
             stale: None,
             remark: None,

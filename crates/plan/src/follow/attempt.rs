@@ -8,11 +8,11 @@ use portico_translate::{
     ChildKind, Route,
     emit::{
         Manifest, Target,
-        gateway::{Implementation, Stored, awaited_gate, stalling_limits},
+        gateway::{Implementation, Stored, awaited_gate, stalling_limits, unlimited_guesses},
     },
     fit::{self, Abilities, Duty, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
-    host::Action,
+    host::{Action, Difference},
     names::twin_name,
     nginx::settings,
     route::{Feature, Protocol, Tls},
@@ -25,10 +25,7 @@ use super::{
     serving, target,
 };
 use crate::{
-    host::{doubts, old_side},
-    is_canary, joined,
-    observe::gateway_parts::implementation,
-    policy::follow::check_allowed,
+    host::old_side, is_canary, joined, observe::gateway_parts::implementation, policy::follow::check_allowed,
 };
 
 /// A twin on its way through one attempt.
@@ -207,14 +204,11 @@ impl<'a> Planner<'a> {
         joined::check(&manifests, &member.source.namespace, implementation, self.snapshot)
             .map_err(|cause| setback(hold_for(member, HoldReason::Missing, &cause)))?;
         if let Target::Gateway(gateway) = &target
-            && let Some(problem) = awaited_gate(&built.route, gateway)
+            && let Some(problem) =
+                awaited_gate(&built.route, gateway).or_else(|| unlimited_guesses(&built.route, gateway))
         {
             let hold = hold_for(member, HoldReason::Uncarried, &problem.message);
             built.holds.extend(built.route.hosts().map(|host| (host.clone(), hold.clone())));
-        }
-        for host in hosts {
-            let holds = doubts::unlimited_guesses(host.entries.iter().copied(), implementation.trust());
-            built.holds.extend(holds.into_iter().map(|hold| (host.name.to_owned(), hold)));
         }
         for (host, hold) in built.holds.drain(..) {
             found.hold(&host, hold);
@@ -314,18 +308,8 @@ impl<'a> Planner<'a> {
         // Where a twin need not do everything, the requests that it no longer serves are no difference.
         let mut told = BTreeSet::new();
         for (twin, finding) in closed {
-            if planned[twin].has_closed
-                && twins[twin].duty != Duty::Everything
-                && told.insert((twin, finding.host.clone()))
-            {
-                let (source, request) =
-                    (&self.members()[drafts[twin].place].source, finding.difference.request.clone());
-                if twins_on.contains_key(finding.host.as_str()) {
-                    found.hold(
-                        &finding.host,
-                        Hold::new(Some(source), Cause::Differs(finding.difference.into())).shown_by(&request),
-                    );
-                }
+            if planned[twin].has_closed && twins[twin].duty != Duty::Everything && told.insert(twin) {
+                self.hold_as_closed(drafts[twin].place, finding.difference, found);
             }
         }
         for (draft, planned) in drafts.iter_mut().zip(planned) {
@@ -334,6 +318,13 @@ impl<'a> Planner<'a> {
         }
         self.check_one_kind(drafts, found);
         Ok(())
+    }
+
+    fn hold_as_closed(&self, place: usize, cause: Difference, found: &mut ClassPlan) {
+        let request = cause.request.clone();
+        let hold =
+            Hold::new(Some(&self.members()[place].source), Cause::Differs(cause.into())).shown_by(&request);
+        self.hosts[place].iter().for_each(|host| found.hold(host, hold.clone()));
     }
 
     /// `route` is the twin's, with the rules that fitting has added.

@@ -85,9 +85,10 @@ impl Host<'_> {
             .entries
             .iter()
             .filter(|entry| entry.source.as_deref().is_some_and(|source| !is_followed(source)));
-        let mut holds = doubts::unlimited_guesses(adopted.clone(), implementation.trust());
-        holds.extend(doubts::of(adopted, implementation.trust(), class, self.snapshot));
-        (firsts.map(|(_, words)| words).collect(), holds)
+        (
+            firsts.map(|(_, words)| words).collect(),
+            doubts::of(adopted, implementation.trust(), class, self.snapshot),
+        )
     }
 
     /// The routes that only refuse, which no host lists, of ours that are on it and over it.

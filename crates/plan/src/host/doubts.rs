@@ -9,7 +9,7 @@ use portico_translate::{
     ChildKind, Lookup,
     emit::gateway::{ClientAddress, Target, Trust},
     follow::Hold,
-    host::{Entry, Guard, Source},
+    host::{Entry, Guard},
     nginx,
 };
 
@@ -83,28 +83,6 @@ pub(crate) fn of<'e>(
     }
     holds.dedup();
     holds
-}
-
-/// A hold for each Ingress whose limit on requests stands before a password or a login, where the Gateway's would not.
-pub(crate) fn unlimited_guesses<'e>(entries: impl Iterator<Item = &'e Entry>, trust: Trust) -> Vec<Hold> {
-    let limits_guesses = |entry: &&Entry| {
-        guards(entry).any(|guard| matches!(guard, Guard::Rate { .. }))
-            && guards(entry).any(|guard| matches!(guard, Guard::Login { .. } | Guard::Password { .. }))
-    };
-    if !trust.limits_after_login {
-        return Vec::new();
-    }
-    let routed = entries.filter(|entry| !entry.is_unrouted);
-    let sources: BTreeSet<_> =
-        routed.filter(limits_guesses).filter_map(|entry| entry.source.as_deref()).collect();
-    let hold = |source: &Source| {
-        let text = format!(
-            "Ingress {} limits how fast credentials can be guessed, and this Gateway counts only requests that have passed; limit that elsewhere, and waive limit-rps or limit-rpm",
-            source.name
-        );
-        Hold::told(Some(source), HoldReason::Uncarried, text)
-    };
-    sources.into_iter().map(hold).collect()
 }
 
 fn guards(entry: &Entry) -> impl Iterator<Item = &Guard> {

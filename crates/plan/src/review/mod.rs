@@ -210,8 +210,14 @@ impl<'a> Reviewer<'a> {
             route.apis().filter(|objects| self.report.stale(route, objects).is_none()).collect();
         let closed = written.iter().flat_map(|objects| &objects.closed);
         let kept_back = route.replaced.iter().filter(|old| old.held).flat_map(|old| &old.remark);
-        status.holds =
-            route.holds.iter().map(ToString::to_string).chain(closed.chain(kept_back).cloned()).collect();
+        let weakened = written.iter().flat_map(|objects| &objects.weakened);
+        status.holds = route
+            .holds
+            .iter()
+            .chain(weakened)
+            .map(ToString::to_string)
+            .chain(closed.chain(kept_back).cloned())
+            .collect();
         status.guards = self.carried_guards(route);
         status.written = if route.apis().all(|objects| self.report.is_up_to_date(&route.name, objects.api)) {
             route.written.clone()

@@ -97,6 +97,9 @@ impl Followed<'_> {
             {
                 causes.push(Cause::Guard(guard.clone()));
             }
+            if has(manner.guards, |guard| matches!(guard, Guard::Login { .. })) {
+                keep_the_login(&mut sites[place], &rule);
+            }
             sites[place].rules.push(Rule { above: is_ranked.then_some(0), ..rule });
         }
         // The first site has the twin's own name.
@@ -201,12 +204,6 @@ impl Followed<'_> {
         let annotations = self.with_those_of(host);
         let sources = login::Sources { annotations: &annotations, settings: self.settings };
         sources.complete(&mut features);
-        // The table has said which paths have no login.
-        for sourced in &mut features {
-            if let Feature::ExternalAuth(ExternalAuth { options: Some(options), .. }) = &mut sourced.feature {
-                options.open_paths.clear();
-            }
-        }
         if !features.iter().any(|sourced| matches!(sourced.feature, Feature::ExternalAuth(_))) {
             features.extend(sources.without_copies());
         }
@@ -306,6 +303,15 @@ impl Followed<'_> {
             .0
             .strip_prefix("metadata.annotations.")
             .filter(|key| key.starts_with(PREFIX) || *key == FILTERS_ANNOTATION)
+    }
+}
+
+/// A snippet's rule may have a path that is to have no login, in a location that has one. The location decides.
+fn keep_the_login(site: &mut Site, rule: &Rule) {
+    for sourced in &mut site.features {
+        if let Feature::ExternalAuth(ExternalAuth { options: Some(options), .. }) = &mut sourced.feature {
+            options.open_paths.retain(|start| !rule.starts_with(start));
+        }
     }
 }
 

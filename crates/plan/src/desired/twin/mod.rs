@@ -18,7 +18,10 @@ use old_guards::{Carriage, OldGuard};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{
     Problem,
-    emit::{Manifest, Target, emit, gateway::awaited_gate},
+    emit::{
+        Manifest, Target, emit,
+        gateway::{awaited_gate, unlimited_guesses},
+    },
     fit::{has_an_open_end, plain_start},
     route::{Match, Rule},
 };
@@ -44,6 +47,12 @@ impl<'a> RouteInput<'a> {
         if let Target::Gateway(gateway) = &target {
             objects.pace = gateway.implementation.pace();
             objects.closed.extend(awaited_gate(&route, gateway).map(|problem| problem.to_string()));
+            // Without a cluster, an Ingress that is to be adopted is not among the live objects.
+            let is_moving = self.live_in(RouteApi::Ingress).next().is_some()
+                || (self.input.exposure.spec.adopt && self.live.is_empty());
+            if is_moving && self.follows_nginx() {
+                objects.weakened = unlimited_guesses(&route, gateway);
+            }
         }
         let mut manifests = emit(&route, &target)?;
         let sites = route.sites.len();

@@ -51,6 +51,23 @@ pub fn awaited_gate(route: &Route, target: &Target<'_>) -> Option<Problem> {
     waits.then(|| no_gate(&sourced.field, target))
 }
 
+/// Likewise: its limit on requests stood before a password or a login, and the Gateway's comes after.
+pub fn unlimited_guesses(route: &Route, target: &Target<'_>) -> Option<Problem> {
+    if !target.implementation.trust().limits_after_login {
+        return None;
+    }
+    let asks_who =
+        |sourced: &Sourced| matches!(sourced.feature, Feature::BasicAuth(_) | Feature::ExternalAuth(_));
+    let is_a_rate = |sourced: &&Sourced| {
+        !sourced.is_default
+            && matches!(&sourced.feature, Feature::RateLimit(limit) if limit.requests.is_some())
+    };
+    let guarded = route.sites.iter().filter(|site| site.features.iter().any(asks_who));
+    Some(guarded.flat_map(|site| &site.features).find(is_a_rate)?.field.unsupported(
+        "the rate limit slows those who guess credentials, and this Gateway counts only requests that have passed; slow them elsewhere, and drop or waive the limit",
+    ))
+}
+
 /// The route with a ticket for each login that is to be asked as ingress-nginx asks, and without what that takes over.
 pub(super) fn with_tickets<'r>(route: &'r Route, target: &Target<'_>) -> Result<Cow<'r, Route>, Problem> {
     let Some(kind) = target.implementation.facts().gate else { return Ok(Cow::Borrowed(route)) };
@@ -73,8 +90,7 @@ fn take_open_rules(site: &mut Site) -> Option<Site> {
     let open_paths = options.open_paths.clone();
     let copied = options.settings.to_backend.iter().map(|(name, _)| name.clone());
     let removal = login::removal(copied.filter(|name| !auth.copy_headers.contains(name)).collect());
-    let is_open =
-        |rule: &Rule| open_paths.iter().any(|start| rule.path.trim_start_matches("(?i)").starts_with(start));
+    let is_open = |rule: &Rule| open_paths.iter().any(|start| rule.starts_with(start));
     if !site.rules.iter().any(is_open) {
         return None;
     }

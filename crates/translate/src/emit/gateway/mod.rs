@@ -33,7 +33,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use address::{Address, Surroundings};
 pub use body_limits::stalling_limits;
 pub use envoy::{gate::gate_grant, inherited::Attachment};
-pub use gate::awaited_gate;
+pub use gate::{awaited_gate, unlimited_guesses};
 pub use implementation::{Capability, Facts, Guarding, Implementation, Pace, Trust};
 pub use listeners::{HostListener, listeners, shared_listener_name};
 pub(crate) use placement::MAX_RULES;

@@ -195,7 +195,8 @@ impl<'a> Mender<'a> {
             Kind::Changes(Change::Backend | Change::Handling)
                 if self.drafts[taker].twin.duty == Duty::Calls =>
             {
-                false
+                // No call's path goes on after its service and its method.
+                difference.request.path.matches('/').count() > 2
             }
             // The path is cleaned after it is rewritten, and so climbs out of where the rewrite puts it.
             Kind::Opens(Opening::Unserved) if is_rewritten && !difference.request.has_a_plain_path() => false,

@@ -59,6 +59,7 @@ impl Mender<'_> {
         if case.taker == case.successor && case.taken.is_some_and(is_taken) && !is_the_sites {
             return None;
         }
+        let site = site_like(draft, &finding.host, &rule)?;
         // A rule that came before an exact path would come before every other too.
         if rule.rewrite().is_none()
             && let Some(path) = case.taken.and_then(|taken| the_one_path(&taken.paths))
@@ -76,7 +77,6 @@ impl Mender<'_> {
         if would_rob_a_stranger(&rule, case) {
             return None;
         }
-        let site = site_like(draft, &finding.host, &rule)?;
         let own = &draft.twin.route.sites[site.0];
         if own.tls.is_none() && difference.request.scheme == Scheme::Https {
             return None;

@@ -76,11 +76,13 @@ impl Group {
             let ingress = snapshot.object(ChildKind::Ingress, seed).filter(|ingress| is_followed(ingress))?;
             valid_hosts(&ingress).into_iter().next()?
         };
-        let ingresses =
-            snapshot.routes_serving(&host).into_iter().filter(|live| live.kind == ChildKind::Ingress);
-        let first = ingresses.min_by(|one, other| one.object.key().cmp(other.object.key()))?;
-        let is_nearer = host_at(seed).is_some() || first.object.key() < seed;
-        (is_nearer && is_followed(&first.object)).then(|| first.object.key().clone())
+        let routes = snapshot.routes_serving(&host);
+        let ingresses = routes.iter().filter(|live| live.kind == ChildKind::Ingress);
+        let first = &ingresses.min_by(|one, other| one.object.key().cmp(other.object.key()))?.object;
+        let is_nearer = host_at(seed).is_some() || first.key() < seed;
+        // An Ingress with many hosts takes long to read for each of them.
+        let has_its_twin = || routes.iter().any(|live| twin_of(&live.object).as_ref() == Some(first.key()));
+        (is_nearer && (has_its_twin() || is_followed(first))).then(|| first.key().clone())
     }
 
     /// Each group that has one of `seeds`, once.

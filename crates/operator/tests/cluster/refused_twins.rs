@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use portico_testbed::{Load, holds, until};
-use portico_translate::host::{self, Scheme, Table};
+use portico_translate::{
+    host::{self, Scheme, Table},
+    names::twin_name,
+};
+use tokio::net::TcpListener;
 
 use crate::{
-    chaos_traffic::serves_and_guards,
+    chaos_traffic::{guards_admin, serves_and_guards},
     moving::{ELSEWHERE, FIREWALL, Move, Tenant},
-    refusals::{exhaust_quota, refuse, relent},
+    refusals::{exhaust_quota, refuse, relent, wait_refused, webhook},
     states::History,
     support::{Operator, names, wait_quiet},
 };
@@ -17,12 +21,16 @@ use crate::{
 const HERE: &str = "whitelist-source-range: 127.0.0.0/8";
 const UNFOLLOWED: &str = "portico.dev/follow: 'false'";
 
+fn route(name: &str) -> String {
+    format!(
+        "{{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {{name: {name}}}, spec: {{}}}}"
+    )
+}
+
 /// Refuses to make or edit the HTTPRoutes whose names begin with `start`.
 async fn refuse_routes(shop: &Tenant, start: &str) -> Result<()> {
-    let probe = format!(
-        "{{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {{name: {start}probe}}, spec: {{}}}}"
-    );
-    refuse(&shop.client, "httproutes", &format!("object.metadata.name.startsWith('{start}')"), probe).await
+    let condition = format!("object.metadata.name.startsWith('{start}')");
+    refuse(&shop.client, "httproutes", &condition, route(&format!("{start}probe"))).await
 }
 
 #[tokio::test]
@@ -185,4 +193,66 @@ async fn a_frozen_route_stays_closed(site: &Move) -> Result<()> {
     };
     // A refused write is tried again every two seconds.
     holds("the frozen route", Duration::from_secs(5), is_the_same).await
+}
+
+#[tokio::test]
+async fn a_guard_that_is_renamed_during_a_refused_write_stays_until_the_next_is_written() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let (shop, stalling) = (site.tenant().await?, TcpListener::bind("127.0.0.1:0").await?);
+    shop.add("site", "/=app", "").await?;
+    shop.add("admin", "/admin=app", ELSEWHERE).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    let mut history = History::record(&site.infra).await?;
+    site.operator.process.terminate().await?;
+    webhook(&shop.client, &["httproutes"], stalling.local_addr()?).await?;
+    let hang_up = async { while stalling.accept().await.is_ok() {} };
+    tokio::select! {
+        () = hang_up => bail!("the webhook stopped listening"),
+        heeded = wait_refused(&shop.client, route("probe"), "down.example.com") => heeded?,
+    }
+
+    shop.add("site", "/=app /more=app", "").await?;
+    let _operator = Operator::start(&site.plane, &[]).await?;
+    let call = stalling.accept().await?;
+    shop.client.delete("Ingress", "site").await?;
+    shop.client.delete("Ingress", "admin").await?;
+    shop.add("admin-2", "/admin=app", FIREWALL).await?;
+    shop.add("site-2", "/=app", "").await?;
+    drop((stalling, call));
+    shop.wait_hold("for Ingress admin-2").await?;
+    relent(&shop.client).await?;
+    shop.wait_no_twin("site").await?;
+    site.new.http(&shop.host, "/admin").wait_status(503).await?;
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], serves_and_guards).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_guard_outlasts_an_outdated_route_that_would_get_its_requests() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let (refused, lingering) = (site.tenant().await?, site.tenant().await?);
+    for shop in [&refused, &lingering] {
+        shop.add("site", "/=app", "").await?;
+        shop.add("admin", "/admin=app", ELSEWHERE).await?;
+        site.follow(shop, "").await?;
+        shop.wait_verdict(&shop.host, None).await?;
+    }
+    let mut history = History::record(&site.infra).await?;
+    // In both, nginx is left with no rule for the guarded path, and with no guard.
+    refuse_routes(&refused, "site-").await?;
+    refused.add("site", "/kept=app", "").await?;
+    refused.client.delete("Ingress", "admin").await?;
+    lingering.client.delete("Ingress", "site").await?;
+    lingering.add("admin", "/kept=app", "").await?;
+    lingering.wait_no_twin("site").await?;
+    site.new.http(&lingering.host, "/admin").wait_status(404).await?;
+    // A refused write is tried again every two seconds, and a twin outlasts its Ingress by three.
+    let is_there = || async { refused.client.get("HTTPRoute", &twin_name("admin")).await.map(drop) };
+    holds("the guarded twin", Duration::from_secs(3), is_there).await?;
+    relent(&refused.client).await?;
+    refused.wait_no_twin("admin").await?;
+    let hosts = [&*refused.host, &*lingering.host];
+    history.check(&serde_json::from_value(site.gateway())?, &hosts, guards_admin).await.map(drop)
 }

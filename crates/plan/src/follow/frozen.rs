@@ -20,7 +20,10 @@ use super::{
 use crate::{
     LiveObject, Snapshot, closing,
     desired::attached_to,
-    host::new_side::{NewSide, stored},
+    host::{
+        new_side::{NewSide, stored},
+        old_side,
+    },
     observe::{gateway_parts::implementation, was_accepted},
     policies,
 };
@@ -71,7 +74,7 @@ pub(super) fn close(
     let states: Vec<_> = states.into_iter().flatten().map(with_openings).collect();
     let mut behind = BTreeSet::new();
     for twin in &all {
-        let mut routes = twin.starting_point(part.has_lost_its_guards || plan.is_fallback);
+        let mut routes = twin.starting_point(part.has_lost_its_guards || plan.is_fallback());
         let hosts = if old.unusable.contains_key(&twin.member.key()) { &with_the_unusable } else { &usual };
         for (opening, others) in &states {
             if opening.iter().flatten().any(|source| routes.iter().any(|route| route.is(source))) {
@@ -106,6 +109,16 @@ pub(super) fn close(
     }
 }
 
+/// Tells the order of writes which routes stay. Those on a host with no other twin took no part in the fitting.
+pub(super) fn note(part: &Part, snapshot: &dyn Snapshot, plan: &mut ClassPlan) {
+    let Some(new) = &mut plan.new else { return };
+    let frozen = part.members.iter().zip(&plan.twins).filter(|(_, twin)| matches!(twin.state, State::Frozen));
+    let mut routes: Vec<_> = frozen.flat_map(|(member, _)| member.routes()).cloned().collect();
+    routes.retain(|live| live.is_at_a_gateway() && was_accepted(&live.object));
+    plan.frozen = routes.iter().map(old_side::source).collect();
+    new.add_live(routes, &[], snapshot);
+}
+
 impl<'a> Others<'a> {
     fn now(part: &'a Part, plan: &ClassPlan) -> Self {
         let mut refusals = Vec::new();
@@ -128,7 +141,7 @@ impl<'a> Others<'a> {
         for (member, twin) in part.members.iter().zip(&plan.twins) {
             match &twin.state {
                 State::Leaving => {}
-                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !plan.is_fallback => {
+                State::Wanted(wanted) if plan.api == Some(RouteApi::Gateway) && !plan.is_fallback() => {
                     others.coming.extend(wanted.iter().map(|wanted| wanted.stored.clone()));
                 }
                 State::Wanted(_) | State::Frozen => continue,

@@ -42,7 +42,7 @@ use portico_translate::{
     emit::{Manifest, gateway::Stored},
     fit::OldHost,
     follow::Hold,
-    host::{Handling, Harmless},
+    host::{Handling, Harmless, Source},
 };
 pub use progress::progress;
 use serde_json::Value;
@@ -71,8 +71,10 @@ pub struct ClassPlan {
     /// What Moves remember of it.
     seen: api::MoveClass,
     api: Option<RouteApi>,
-    /// Whether it is made because the server refused a write of the plan before it.
-    is_fallback: bool,
+    /// The Ingresses whose twins the server refused, as the plans before it had them.
+    refused: BTreeSet<Key>,
+    /// The routes of the twins that stay as they are.
+    frozen: BTreeSet<Source>,
     pub twins: Vec<Twin>,
     pub hosts: BTreeMap<String, HostPlan>,
     /// What had to be assumed, offline.
@@ -176,6 +178,10 @@ impl Unsettled for Plan {
 }
 
 impl ClassPlan {
+    fn is_fallback(&self) -> bool {
+        !self.refused.is_empty()
+    }
+
     /// What holds the twin's hosts, each cause once.
     pub fn holds_of<'a>(&'a self, twin: &'a Twin) -> Vec<&'a Hold> {
         let mut all = Vec::new();

@@ -53,12 +53,8 @@ fn plan_beside(
     snapshot: &dyn Snapshot,
 ) -> ClassPlan {
     let name = part.class.name.clone().unwrap_or_default();
-    let mut plan = ClassPlan {
-        name,
-        class: part.class.spec.clone(),
-        is_fallback: !refused.is_empty(),
-        ..ClassPlan::default()
-    };
+    let mut plan =
+        ClassPlan { name, class: part.class.spec.clone(), refused: refused.clone(), ..ClassPlan::default() };
     plan.seen.name.clone_from(&plan.name);
     plan.seen.seen = seen_class_named(&plan.name, snapshot);
     plan.seen.waive.clone_from(&plan.class.waive);
@@ -91,6 +87,7 @@ fn plan_beside(
     plan.twins = planner.twins(drafts, &mut plan);
     planner.note_loans(tenures, &mut plan);
     frozen::close(part, (&old, &tables, &planner.uncompared), tenures, snapshot, &mut plan);
+    frozen::note(part, snapshot, &mut plan);
     plan.old = tables.all;
     plan
 }

@@ -13,7 +13,7 @@ use portico_translate::{
         Content,
         gateway::{Pace, Stored},
     },
-    fit::{self, Change, Step, Transition},
+    fit::{self, Change, Step, Transition, Uncovers},
     follow::Hold,
     host::Source,
 };
@@ -41,6 +41,8 @@ pub struct Written {
     pub holds: BTreeMap<Key, Hold>,
     /// The Ingresses whose twins could not be written.
     pub refused: BTreeSet<Key>,
+    /// Whether a write that closes a path was refused, or was left to the next plan.
+    pub is_open: bool,
     /// When to look again.
     pub retry: Option<Duration>,
 }
@@ -94,20 +96,7 @@ impl<'a, S: Sink> Writer<'a, S> {
             .map(|(_, wanted)| &wanted.stored)
             .chain(staying.iter().map(AsRef::as_ref))
             .collect();
-        #[expect(
-            clippy::redundant_closure_for_method_calls,
-            reason = "a path is not general in its lifetime"
-        )]
-        let steps =
-            self.transition(&changes, &staying, |transition| transition.steps()).unwrap_or_else(|| {
-                let (writes, deletions): (Vec<_>, Vec<_>) =
-                    (0..edits.len()).partition(|place| edits[*place].wanted.is_some());
-                writes
-                    .into_iter()
-                    .chain(deletions)
-                    .map(|change| Step { change, is_closed: false, is_urgent: false })
-                    .collect()
-            });
+        let steps = self.steps(&changes, &staying);
 
         // Where a rule refuses its requests while its guard is missing, writing the route is what closes a path.
         let urgent = if self.pace.fails_closed {
@@ -118,32 +107,38 @@ impl<'a, S: Sink> Writer<'a, S> {
         self.write_supports(|wanted, is_there| wanted.child.is_guard && is_there).await?;
         self.write_supports(|wanted, _| urgent == 0 || !wanted.child.kind.is_named_by_routes()).await?;
         let is_ordered = self.plan.old.iter().any(fit::OldHost::has_guards);
-        let (mut is_stopped, mut has_spared, mut needed) = (is_ordered && !is_patched, false, None);
+        // Each step counts on those before it.
+        let (mut is_behind, mut is_stopped, mut needed) = (!is_patched, is_ordered && !is_patched, None);
+        let mut has_spared = false;
         for (place, step) in steps.iter().enumerate() {
             if place == urgent && urgent > 0 {
                 self.write_supports(|_, _| true).await?;
             }
-            let edit = &edits[step.change];
-            if !step.is_urgent && changes[step.change].gives_up_requests() {
+            let (edit, change) = (&edits[step.change], &changes[step.change]);
+            if !step.is_urgent && change.gives_up_requests() {
                 let needed = needed.get_or_insert_with(|| self.still_needed(&edits, &changes, &staying));
                 if self.must_stay(edit, needed.as_ref()) {
                     self.wait(edit.twin, "its last version serves until the next is accepted");
+                    is_behind = true;
                     is_stopped |= is_ordered || edit.wanted.is_none();
                     continue;
                 }
             }
-            // The steps after one that is spared count on it, and so are left too.
-            let is_urgent_deletion = step.is_urgent && edit.wanted.is_none();
-            has_spared |= is_urgent_deletion && self.spares();
-            // An old guard is better than a route that could not be closed.
-            let is_last_guard = is_urgent_deletion
-                && !is_patched
-                && self.transition(&changes, &staying, |all| all.is_guarding(&changes[step.change]))
-                    == Some(true);
-            if has_spared || is_last_guard || (is_stopped && !step.is_urgent) {
+            let must_wait = if step.is_urgent {
+                has_spared |= self.has_a_new_refusal() && !step.is_closed && !change.stands_alone();
+                // An old guard is better than a route that could not be closed.
+                let is_guarding = || self.transition(&changes, &staying, |all| all.is_guarding(change));
+                has_spared || (is_behind && edit.wanted.is_none() && is_guarding() == Some(true))
+            } else {
+                let uncovers = step.uncovers.is_some_and(|route| is_behind || route == Uncovers::Frozen);
+                has_spared || is_stopped || uncovers
+            };
+            if must_wait {
                 self.wait(edit.twin, "another route on the host has to be written first");
-            } else if !self.take(step, edit).await? {
-                is_stopped = is_ordered;
+            }
+            if must_wait || !self.take(step, edit).await? {
+                (is_behind, is_stopped) = (true, is_stopped || is_ordered);
+                self.written.is_open |= step.is_urgent;
             }
         }
         self.write_supports(|_, _| urgent > 0).await?;
@@ -162,9 +157,9 @@ impl<'a, S: Sink> Writer<'a, S> {
         Ok(is_patched)
     }
 
-    /// Whether a route that opens something is left to the fallback plan, which may close only what it opens.
-    fn spares(&self) -> bool {
-        !self.plan.is_fallback && !self.written.refused.is_empty()
+    /// Whether there will be another plan, which knows of that refusal and closes only what it must.
+    fn has_a_new_refusal(&self) -> bool {
+        !self.written.refused.is_subset(&self.plan.refused)
     }
 
     pub(super) fn live(&self, child: &Child) -> Option<LiveObject> {
@@ -224,6 +219,21 @@ impl<'a, S: Sink> Writer<'a, S> {
         (edits, staying)
     }
 
+    fn steps(&self, changes: &[Change<'_>], staying: &[&Stored]) -> Vec<Step> {
+        #[expect(
+            clippy::redundant_closure_for_method_calls,
+            reason = "a path is not general in its lifetime"
+        )]
+        let steps = self.transition(changes, staying, |transition| transition.steps());
+        // With no table to tell by, any route that goes may have had a guard.
+        steps.unwrap_or_else(|| {
+            let (writes, deletions): (Vec<_>, Vec<_>) =
+                (0..changes.len()).partition(|place| changes[*place].wanted.is_some());
+            let deletion = |change| Step { uncovers: Some(Uncovers::Changing), ..Step::plain(change) };
+            writes.into_iter().map(Step::plain).chain(deletions.into_iter().map(deletion)).collect()
+        })
+    }
+
     /// Nothing if the new side has no table.
     fn transition<T>(
         &self,
@@ -232,7 +242,8 @@ impl<'a, S: Sink> Writer<'a, S> {
         ask: impl FnOnce(&Transition<'_>) -> T,
     ) -> Option<T> {
         let (new, hosts) = (self.plan.new.as_ref()?, &self.plan.old);
-        Some(new.ask(self.snapshot, |gateway| ask(&Transition { changes, staying, hosts, gateway })))
+        let frozen = &self.plan.frozen;
+        Some(new.ask(self.snapshot, |gateway| ask(&Transition { changes, staying, frozen, hosts, gateway })))
     }
 
     /// The live routes whose requests no other route is ready to take. Nothing if that may be any of them.

@@ -44,6 +44,21 @@ impl NewSide {
         snapshot: &dyn Snapshot,
     ) -> Self {
         let key = Key::new(settings.namespace.as_deref().unwrap_or(namespace), &settings.name);
+        let mut new = Self { settings: settings.clone(), implementation, key, objects: Vec::new() };
+        new.add_live(routes, planned, snapshot);
+        if let Lookup::Found(gateway) = snapshot.gateway(&new.key) {
+            new.objects.push(stored(ChildKind::Gateway, &gateway));
+        }
+        new
+    }
+
+    /// Adds `routes`, and all that they or `planned` name but for the Gateway. They take the place of nothing.
+    pub(crate) fn add_live(
+        &mut self,
+        routes: impl IntoIterator<Item = LiveObject>,
+        planned: &[Stored],
+        snapshot: &dyn Snapshot,
+    ) {
         let mut objects = BTreeMap::new();
         for LiveObject { kind, object } in routes {
             objects.entry((kind, object.key().clone())).or_insert_with(|| stored(kind, &object));
@@ -62,10 +77,8 @@ impl NewSide {
             });
             objects.extend(object.or(unread).map(|object| ((kind, key), object)));
         }
-        if let Lookup::Found(gateway) = snapshot.gateway(&key) {
-            objects.insert((ChildKind::Gateway, key.clone()), stored(ChildKind::Gateway, &gateway));
-        }
-        Self { settings: settings.clone(), implementation, key, objects: objects.into_values().collect() }
+        objects.remove(&(ChildKind::Gateway, self.key.clone()));
+        self.objects.splice(..0, objects.into_values());
     }
 
     pub(crate) fn key(&self) -> &Key {

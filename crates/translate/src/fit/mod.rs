@@ -17,6 +17,7 @@ pub(crate) mod patterns;
 mod redirects;
 pub(crate) mod rules;
 mod typed;
+mod uncover;
 mod weight;
 
 use std::collections::{BTreeSet, HashMap};
@@ -31,6 +32,7 @@ pub use order::{Change, Step, Transition, closed};
 pub use patterns::{has_an_open_end, plain_start};
 use portico_api::ANY_HOST;
 pub use typed::{OnPaper, examples, table_of};
+pub use uncover::Uncovers;
 use weight::findings;
 pub use weight::{Finding, Weight};
 

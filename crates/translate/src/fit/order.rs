@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
+use super::{Counts, Finding, Gateway, OldHost, Uncovers, Weight, close_rules};
 use crate::{
     emit::gateway::Stored,
-    host::{Action, Difference, Guard, Request, Scheme, Source, Table, TooComplex},
+    host::{Difference, Entry, Guard, Request, Scheme, Source, Table, TooComplex},
 };
 
 /// Each step that is checked costs a comparison of all the rules. Past this many rules in all, the order is by rote.
@@ -27,6 +27,13 @@ pub struct Step {
     pub is_closed: bool,
     /// It, or a later step, ends the serving of a guarded request. So nothing is waited for.
     pub is_urgent: bool,
+    pub uncovers: Option<Uncovers>,
+}
+
+impl Step {
+    pub fn plain(change: usize) -> Self {
+        Self { change, is_closed: false, is_urgent: false, uncovers: None }
+    }
 }
 
 /// The changes to some hosts' twins.
@@ -34,6 +41,8 @@ pub struct Transition<'a> {
     pub changes: &'a [Change<'a>],
     /// The twins' other objects, as they will be.
     pub staying: &'a [&'a Stored],
+    /// The twins' routes that stay as they are, whatever their Ingresses say. The Gateway has them already.
+    pub frozen: &'a BTreeSet<Source>,
     pub hosts: &'a [OldHost],
     pub gateway: Gateway<'a>,
 }
@@ -47,6 +56,7 @@ enum Turn {
     Shrinking,
     GoingOpen,
     GoingGuarded,
+    Uncovering,
 }
 
 /// Requests that the routes serve, and that the old address would not.
@@ -103,6 +113,12 @@ impl Change<'_> {
         self.turn() >= Turn::Shrinking
     }
 
+    /// Whether it only adds to what is refused, and so counts on no other change.
+    pub fn stands_alone(&self) -> bool {
+        let has_the_same_requests = self.live.map(Stored::requests) == self.wanted.map(Stored::requests);
+        self.turn() == Turn::Refusing || (self.is_guard && has_the_same_requests)
+    }
+
     /// Whether it can come after the routes `at_fault`. Before them it would be urgent, and not wait for a successor.
     fn can_wait(&self, at_fault: &BTreeSet<Source>) -> bool {
         let is_at_fault = self.live.is_some_and(|live| at_fault.iter().any(|source| live.is(source)));
@@ -116,7 +132,7 @@ impl Change<'_> {
         };
         match self.live {
             Some(live) if !live.requests().is_subset(&wanted.requests()) => Turn::Shrinking,
-            _ if self.is_guard && closed(wanted).spec == wanted.spec => Turn::Refusing,
+            _ if self.is_guard && only_refuses(wanted) => Turn::Refusing,
             _ if self.is_guard => Turn::Guarded,
             _ => Turn::Open,
         }
@@ -125,20 +141,26 @@ impl Change<'_> {
 
 impl Transition<'_> {
     pub fn steps(&self) -> Vec<Step> {
-        let turns: Vec<_> = self.changes.iter().map(Change::turn).collect();
-        let mut waiting: Vec<_> = (0..self.changes.len()).collect();
-        waiting.sort_by_key(|place| turns[*place]);
-        if waiting.is_empty() || !self.hosts.iter().any(OldHost::has_guards) {
-            return waiting
-                .into_iter()
-                .map(|change| Step { change, is_closed: false, is_urgent: false })
-                .collect();
-        }
         let rules: usize =
             self.hosts.iter().flat_map(|host| &host.tables).map(|table| table.entries.len()).sum();
-        let mut budget = (MAX_CHECKED_RULES / rules.max(1)).max(4);
-        self.search(waiting.clone(), &turns, &mut budget)
-            .unwrap_or_else(|TooComplex| self.by_rote(&waiting, &turns))
+        let mut budget = (MAX_CHECKED_RULES / rules.max(self.changes.len()).max(1)).max(4);
+        let uncovering = self.uncovering(budget);
+        let turn = |(place, change): (usize, &Change<'_>)| {
+            if uncovering.contains_key(&place) { Turn::Uncovering } else { change.turn() }
+        };
+        let turns: Vec<_> = self.changes.iter().enumerate().map(turn).collect();
+        let mut waiting: Vec<_> = (0..self.changes.len()).collect();
+        waiting.sort_by_key(|place| turns[*place]);
+        let steps = if waiting.is_empty() || !self.hosts.iter().any(OldHost::has_guards) {
+            waiting.into_iter().map(Step::plain).collect()
+        } else {
+            self.search(waiting.clone(), &turns, &mut budget)
+                .unwrap_or_else(|TooComplex| self.by_rote(&waiting, &turns))
+        };
+        steps
+            .into_iter()
+            .map(|step| Step { uncovers: uncovering.get(&step.change).copied(), ..step })
+            .collect()
     }
 
     /// The live routes that serve requests which are an Ingress's, and which only the routes at `unready` would
@@ -172,18 +194,15 @@ impl Transition<'_> {
         let entries = tables.iter().flat_map(|table| &table.entries);
         let mut its_own =
             entries.filter(|entry| entry.source.as_deref().is_some_and(|source| live.is(source)));
-        its_own.any(|entry| entry.is_guarded() || matches!(entry.action, Action::Respond(400..)))
+        its_own.any(Entry::holds_back)
     }
 
     /// New guarded routes are first written closed, as each may lie over another's paths.
     fn by_rote(&self, waiting: &[usize], turns: &[Turn]) -> Vec<Step> {
         let step = |change: &usize, is_closed| {
             let Change { live, wanted, is_guard } = self.changes[*change];
-            Step {
-                change: *change,
-                is_closed,
-                is_urgent: is_guard && wanted.is_some() && (live.is_some() || is_closed),
-            }
+            let is_urgent = is_guard && wanted.is_some() && (live.is_some() || is_closed);
+            Step { is_closed, is_urgent, ..Step::plain(*change) }
         };
         let is_new_guard =
             |place: &&usize| turns[**place] == Turn::Guarded && self.changes[**place].live.is_none();
@@ -236,7 +255,7 @@ impl Transition<'_> {
                 }
             }
             let Some((change, is_closed, next, openings)) = chosen else { break };
-            steps.push(Step { change, is_closed, is_urgent: false });
+            steps.push(Step { is_closed, ..Step::plain(change) });
             if openings.end_a_guarded_one(&open) {
                 for step in &mut steps {
                     step.is_urgent = true;
@@ -287,4 +306,8 @@ pub fn closed(route: &Stored) -> Stored {
     let mut closed = route.clone();
     close_rules(&mut closed, |_| true);
     closed
+}
+
+pub(super) fn only_refuses(route: &Stored) -> bool {
+    closed(route).spec == route.spec
 }

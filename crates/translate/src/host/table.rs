@@ -128,6 +128,11 @@ impl Entry {
     pub fn is_guarded(&self) -> bool {
         !self.guards.is_empty() || (!self.is_unrouted && matches!(self.action, Action::Respond(400..500)))
     }
+
+    /// The same of a route's entry, which is also closed by having no backend.
+    pub(crate) fn holds_back(&self) -> bool {
+        self.is_guarded() || matches!(self.action, Action::Respond(400..))
+    }
 }
 
 impl Paths {

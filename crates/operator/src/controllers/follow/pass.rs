@@ -154,13 +154,18 @@ impl<'a> Reconciler<'a> {
         lingering: &BTreeSet<Key>,
         sink: &ClusterSink<'_>,
     ) -> Result<Written, Error> {
-        let write =
-            async |plan: &Plan| follow::write(plan, lingering, &self.snapshot, sink, Timestamp::now()).await;
-        let written = write(plan).await?;
-        let Some(leader) = group.leader().filter(|_| !written.refused.is_empty()) else { return Ok(written) };
-        let group = Group::around(&leader, &Following::all(&self.snapshot), &self.snapshot);
-        let without = self.plan(&group, &written.refused, sink).await?;
-        write(&without).await?;
+        let written = follow::write(plan, lingering, &self.snapshot, sink, Timestamp::now()).await?;
+        let Some(leader) = group.leader() else { return Ok(written) };
+        let (mut refused, mut newly_refused) = (BTreeSet::new(), written.refused.clone());
+        while !newly_refused.is_subset(&refused) {
+            refused.extend(newly_refused);
+            // Its Ingresses may have changed during the writes.
+            let group = Group::around(&leader, &Following::all(&self.snapshot), &self.snapshot);
+            let (plan, (lingering, _)) =
+                (self.plan(&group, &refused, sink).await?, self.absences.lingering(&group));
+            let again = follow::write(&plan, &lingering, &self.snapshot, sink, Timestamp::now()).await?;
+            newly_refused = if again.is_open { again.refused } else { BTreeSet::new() };
+        }
         Ok(written)
     }
 }

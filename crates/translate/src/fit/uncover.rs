@@ -1,0 +1,104 @@
+//! The guards that only the live routes still have.
+//!
+//! Once the old address has no rule for a guarded path, its tables do not know of the guard. A route that is yet to
+//! change, or cannot, may still serve that path when the guard has gone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Counts, Transition, order::only_refuses};
+use crate::{
+    emit::gateway::Stored,
+    host::{Difference, Entry, Kind, Source, Table, compare},
+};
+
+/// What gets the guarded requests that a change gives up, though the old address would not serve them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Uncovers {
+    /// A route that is among the changes.
+    Changing,
+    /// One that stays as it is.
+    Frozen,
+}
+
+impl Transition<'_> {
+    /// By the place of each change that uncovers something. It makes no more than about `budget` comparisons.
+    pub(super) fn uncovering(&self, budget: usize) -> BTreeMap<usize, Uncovers> {
+        let live = self.changes.iter().filter_map(|change| change.live);
+        let changing: BTreeSet<_> = live.map(|route| Source::clone(&route.source())).collect();
+        let mut giving: Vec<_> =
+            (0..self.changes.len()).filter(|place| self.changes[*place].gives_up_requests()).collect();
+        if giving.is_empty() || changing.len() + self.frozen.len() < 2 {
+            return BTreeMap::new();
+        }
+        let now = self.tables_after(|_| false);
+        let entries = now.iter().flat_map(|table| &table.entries);
+        let guarding: BTreeSet<_> =
+            entries.filter(|entry| entry.holds_back()).filter_map(|entry| entry.source.as_deref()).collect();
+        giving
+            .retain(|place| self.changes[*place].live.is_some_and(|live| guarding.contains(&*live.source())));
+
+        let mut all = BTreeMap::new();
+        for some in giving.chunks(giving.len().div_ceil(budget).max(1)) {
+            let next = self.tables_after(|place| some.contains(&place));
+            all.extend(self.losing(some, [&now, &next], &changing).map(|place| (place, Uncovers::Changing)));
+        }
+        if !giving.is_empty() && !self.frozen.is_empty() {
+            let last = self.tables_after(|_| true);
+            all.extend(
+                self.losing(&giving, [&now, &last], self.frozen).map(|place| (place, Uncovers::Frozen)),
+            );
+        }
+        // The refusals of a guard's other spellings may be in any twin, and last as long as it does.
+        if let Some(worst) = all.values().max().copied() {
+            let refusals =
+                giving.into_iter().filter(|place| self.changes[*place].live.is_some_and(only_refuses));
+            all.extend(refusals.map(|place| (place, worst)));
+        }
+        all
+    }
+
+    /// The old address's own table of each host.
+    fn old_tables(&self) -> impl Iterator<Item = &Table> {
+        self.hosts.iter().filter(|host| host.counts == Counts::All).map(|host| &host.tables[0])
+    }
+
+    fn tables_after(&self, is_made: impl Fn(usize) -> bool) -> Vec<Table> {
+        let each = self.changes.iter().enumerate();
+        let routes =
+            each.filter_map(|(place, change)| if is_made(place) { change.wanted } else { change.live });
+        let hosts: Vec<_> = self.old_tables().map(|table| &*table.host).collect();
+        self.gateway.tables(self.staying.iter().copied().chain(routes), &hosts)
+    }
+
+    /// Those of `places` that lose a guarded request to one of `outdated`. If that cannot be told, all that guard any.
+    fn losing(
+        &self,
+        places: &[usize],
+        [now, next]: [&[Table]; 2],
+        outdated: &BTreeSet<Source>,
+    ) -> impl Iterator<Item = usize> {
+        let is_outdated =
+            |entry: &Entry| entry.source.as_deref().is_some_and(|route| outdated.contains(route));
+        let mut losing = BTreeSet::new();
+        for ((old, now), next) in self.old_tables().zip(now).zip(next) {
+            if !next.entries.iter().any(|entry| entry.forwards() && is_outdated(entry)) {
+                continue;
+            }
+            let Ok(differences) = compare(now, next) else {
+                losing.extend(now.entries.iter().filter_map(|entry| entry.source.clone()));
+                continue;
+            };
+            for Difference { kind, request, old: before, new: after } in differences {
+                if matches!(kind, Kind::Opens(_))
+                    && request.has_a_plain_path()
+                    && after.entry.is_some_and(|place| is_outdated(&next.entries[place]))
+                    && !old.answer(&request).is_forwarded()
+                {
+                    losing.extend(before.source);
+                }
+            }
+        }
+        let is_losing = move |live: &Stored| losing.contains(&live.source());
+        places.iter().copied().filter(move |place| self.changes[*place].live.is_some_and(&is_losing))
+    }
+}

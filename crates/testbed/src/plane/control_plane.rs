@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use super::audit::{self, Audit, Mark};
 use super::etcd::{self, Etcd};
 use super::proxy::Proxy;
-use super::servers;
+use super::servers::{self, GoRuntime};
 use super::user::{self, User};
 use crate::api::client::Client;
 use crate::api::discovery::Resource;
@@ -43,6 +43,7 @@ pub struct ControlPlane {
     peer_port: Port,
     _services: ServiceRange,
     oldest: bool,
+    go: GoRuntime,
     folder: Scratch,
     workspace: PathBuf,
     audit_start: Mutex<Mark>,
@@ -91,7 +92,9 @@ impl ControlPlaneBuilder {
         let mut arguments =
             servers::api_server_arguments(&folder, &authority, &port, &clients, &services, self.audited)?;
         arguments.extend_from_slice(&self.arguments);
-        let etcd = Process::spawn(&mut servers::etcd(&folder, &clients, &peers).await?)?;
+        // Only tests keep an audit log. What the benchmark measures must run as it does anywhere.
+        let go = if self.audited { GoRuntime::Thrifty } else { GoRuntime::Default };
+        let etcd = go.spawn(&mut servers::etcd(&folder, &clients, &peers).await?)?;
         etcd.wait_listening(clients.address()).await?;
         let workspace = folder.path().join("work");
         std::fs::create_dir(&workspace)?;
@@ -104,6 +107,7 @@ impl ControlPlaneBuilder {
             peer_port: peers,
             _services: services,
             oldest: self.oldest,
+            go,
             folder,
             workspace,
             audit_start: Mutex::default(),
@@ -198,6 +202,10 @@ impl ControlPlane {
         lock(&self.api_server).as_ref().map(Process::pid)
     }
 
+    pub(crate) fn go(&self) -> GoRuntime {
+        self.go
+    }
+
     /// The process id of etcd.
     pub fn etcd_pid(&self) -> u32 {
         lock(&self.etcd).pid()
@@ -242,7 +250,8 @@ impl ControlPlane {
         self.stop_api_server();
         lock(&self.etcd).kill();
         self.copy("backup", "etcd").await?;
-        let etcd = Process::spawn(&mut servers::etcd(&self.folder, &self.etcd_port, &self.peer_port).await?)?;
+        let etcd =
+            self.go.spawn(&mut servers::etcd(&self.folder, &self.etcd_port, &self.peer_port).await?)?;
         etcd.wait_listening(self.etcd_port.address()).await?;
         *lock(&self.etcd) = etcd.into();
         self.start_api_server().await
@@ -269,7 +278,7 @@ impl ControlPlane {
         self.stop_api_server();
         let mut command =
             if self.oldest { Program::OldestApiServer } else { Program::ApiServer }.command().await?;
-        let process = Process::spawn(command.current_dir(self.folder.path()).args(&self.arguments))?;
+        let process = self.go.spawn(command.current_dir(self.folder.path()).args(&self.arguments))?;
         let admin = self.admin()?;
         let ready = eventually("the API server to be ready", || async {
             admin.request(Method::GET, "/readyz", None).await?;
@@ -290,7 +299,7 @@ impl ControlPlane {
     pub async fn start_garbage_collector(&self) -> Result<()> {
         self.stop_garbage_collector();
         let kubeconfig = self.kubeconfig(&User::admin("system:kube-controller-manager"))?;
-        let process = Process::spawn(&mut servers::garbage_collector(&kubeconfig).await?)?;
+        let process = self.go.spawn(&mut servers::garbage_collector(&kubeconfig).await?)?;
         let admin = self.admin()?;
         let nobody = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "nobody", "uid": "0"});
         let metadata = json!({"generateName": "garbage-", "ownerReferences": [nobody]});

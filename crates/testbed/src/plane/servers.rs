@@ -9,8 +9,26 @@ use rcgen::KeyPair;
 use super::audit;
 use crate::host::pki::Authority;
 use crate::host::port::{Port, ServiceRange};
+use crate::host::process::Process;
 use crate::host::program::Program;
 use crate::host::scratch::Scratch;
+
+/// How the Go runtime of a control plane's programs, and of its Traefik, is set.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum GoRuntime {
+    Default,
+    /// A dozen such programs share a few cores. With one thread each, and fewer collections, they need a fifth less CPU.
+    Thrifty,
+}
+
+impl GoRuntime {
+    pub(crate) fn spawn(self, command: &mut Command) -> Result<Process> {
+        if matches!(self, Self::Thrifty) {
+            command.envs([("GOMAXPROCS", "1"), ("GOGC", "400"), ("GOMEMLIMIT", "800MiB")]);
+        }
+        Process::spawn(command)
+    }
+}
 
 pub(super) async fn etcd(folder: &Scratch, clients: &Port, peers: &Port) -> Result<Command> {
     let (clients, peers) = (clients.address(), peers.address());

@@ -1,4 +1,5 @@
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 use super::request::Request;
 use crate::api::client::Client;
 use crate::api::crds::Crds;
+use crate::host::pki::Authority;
 use crate::host::port::{Port, retry_if_taken};
 use crate::host::process::Process;
 use crate::host::program::Program;
@@ -59,6 +61,7 @@ pub struct Traefik {
 pub struct TraefikBuilder {
     providers: Vec<Provider>,
     is_from_chart: bool,
+    is_hurried: bool,
     namespace: Option<String>,
     arguments: Vec<String>,
 }
@@ -72,7 +75,7 @@ impl TraefikBuilder {
     /// Applies changes within 20 ms instead of two seconds. That hides what goes wrong between two
     /// changes, so it is only for a test that compares settled answers.
     pub fn short_throttle(self) -> Self {
-        self.arg("--providers.providersthrottleduration=20ms")
+        Self { is_hurried: true, ..self }
     }
 
     /// Passes one more argument.
@@ -120,6 +123,10 @@ impl TraefikBuilder {
                 command.arg("--providers.kubernetesingress.strictprefixmatching=true");
             }
         }
+        if self.is_hurried {
+            command.arg("--providers.providersthrottleduration=20ms").arg("--providers.file.watch=false");
+            command.arg("--providers.file.filename").arg(write_default_certificate(plane, &web)?);
+        }
         for provider in &self.providers {
             command.args(provider.arguments(self.namespace.as_deref()));
         }
@@ -129,10 +136,20 @@ impl TraefikBuilder {
                 self.namespace.iter().map(|only| format!("--providers.kubernetescrd.namespaces={only}")),
             );
         }
-        let process = Process::spawn(command.args(&self.arguments))?;
+        let process = plane.go().spawn(command.args(&self.arguments))?;
         process.while_running(Request::get(ping.address(), "/ping").wait_status(200)).await?;
         Ok(Traefik { process, web, websecure, _internal: [ping, metrics] })
     }
+}
+
+/// Without one, Traefik makes an RSA key for every change. Nobody trusts this one either.
+fn write_default_certificate(plane: &ControlPlane, port: &Port) -> Result<PathBuf> {
+    let identity = Authority::new()?.server(&["traefik.default"])?;
+    let certificate = json!({"certFile": identity.certificate, "keyFile": identity.key});
+    let settings = json!({"tls": {"stores": {"default": {"defaultCertificate": certificate}}}});
+    let file = plane.folder().join(format!("traefik-{}.yaml", port.number()));
+    std::fs::write(&file, settings.to_string())?;
+    Ok(file)
 }
 
 impl Provider {
@@ -176,7 +193,13 @@ impl Traefik {
     /// Options for one that serves these APIs.
     pub fn builder(providers: &[Provider]) -> TraefikBuilder {
         let providers = providers.to_vec();
-        TraefikBuilder { providers, is_from_chart: false, namespace: None, arguments: Vec::new() }
+        TraefikBuilder {
+            providers,
+            is_from_chart: false,
+            is_hurried: false,
+            namespace: None,
+            arguments: Vec::new(),
+        }
     }
 
     /// Options for one as its Helm chart installs it with the Gateway provider on: with its CRDs, its

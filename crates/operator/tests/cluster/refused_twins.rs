@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 
 use crate::{
     chaos_traffic::{guards_admin, serves_and_guards},
-    moving::{ELSEWHERE, FIREWALL, Move, Tenant},
+    moving::{ELSEWHERE, FIREWALL, Move, Tenant, ingress},
     refusals::{exhaust_quota, refuse, relent, wait_refused, webhook},
     states::History,
     support::{Operator, names, wait_quiet},
@@ -232,27 +232,78 @@ async fn a_guard_that_is_renamed_during_a_refused_write_stays_until_the_next_is_
 async fn a_guard_outlasts_an_outdated_route_that_would_get_its_requests() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;
-    let (refused, lingering) = (site.tenant().await?, site.tenant().await?);
-    for shop in [&refused, &lingering] {
+    let (refused, lingering, moved) = (site.tenant().await?, site.tenant().await?, site.tenant().await?);
+    for shop in [&refused, &lingering, &moved] {
         shop.add("site", "/=app", "").await?;
         shop.add("admin", "/admin=app", ELSEWHERE).await?;
         site.follow(shop, "").await?;
         shop.wait_verdict(&shop.host, None).await?;
     }
     let mut history = History::record(&site.infra).await?;
-    // In both, nginx is left with no rule for the guarded path, and with no guard.
+    // In each, nginx is left with no rule for the guarded path.
     refuse_routes(&refused, "site-").await?;
     refused.add("site", "/kept=app", "").await?;
     refused.client.delete("Ingress", "admin").await?;
     lingering.client.delete("Ingress", "site").await?;
     lingering.add("admin", "/kept=app", "").await?;
-    lingering.wait_no_twin("site").await?;
-    site.new.http(&lingering.host, "/admin").wait_status(404).await?;
+    moved.client.delete("Ingress", "site").await?;
+    moved.add("admin", "/secret=app", ELSEWHERE).await?;
+    site.new.http(&moved.host, "/secret").wait_status(403).await?;
+    for shop in [&lingering, &moved] {
+        shop.wait_no_twin("site").await?;
+        site.new.http(&shop.host, "/admin").wait_status(404).await?;
+    }
     // A refused write is tried again every two seconds, and a twin outlasts its Ingress by three.
     let is_there = || async { refused.client.get("HTTPRoute", &twin_name("admin")).await.map(drop) };
     holds("the guarded twin", Duration::from_secs(3), is_there).await?;
     relent(&refused.client).await?;
     refused.wait_no_twin("admin").await?;
-    let hosts = [&*refused.host, &*lingering.host];
-    history.check(&serde_json::from_value(site.gateway())?, &hosts, guards_admin).await.map(drop)
+    let judge = |table: &Table| {
+        if table.host == moved.host { guards_admin(table) } else { serves_and_guards(table) }
+    };
+    let hosts = [&*refused.host, &*lingering.host, &*moved.host];
+    history.check(&serde_json::from_value(site.gateway())?, &hosts, judge).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_full_quota_leaves_a_new_guards_other_spellings_open_on_no_host() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    let hosts = ["a", "b", "c", "d"].map(|label| format!("{label}-{}", shop.host));
+    let admin = |annotations| {
+        let mut all = hosts.clone().map(|host| ingress("admin", &host, "/admin=app", annotations));
+        all[0]["spec"]["rules"] = all.iter().map(|one| one["spec"]["rules"][0].clone()).collect();
+        all[0].take()
+    };
+    for (number, host) in hosts.iter().enumerate() {
+        shop.client.apply(ingress(&format!("site-{number}"), host, "/=app", "")).await?;
+    }
+    shop.client.apply(admin("")).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&hosts[3], None).await?;
+    exhaust_quota(&shop.client).await?;
+    shop.client.apply(admin(ELSEWHERE)).await?;
+    for host in &hosts {
+        let request = site.new.http(host, "/admin%2Fx");
+        until("a refusal", || request.send(), |response| response.status >= 400).await?;
+        site.new.http(host, "/").wait_backend("app").await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_twin_follows_beside_one_whose_ingress_nginx_drops() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    shop.add("site", "/=app", "").await?;
+    shop.add("admin", "/admin=next /ops=next", HERE).await?;
+    site.follow(&shop, "").await?;
+    site.new.http(&shop.host, "/ops").wait_backend("next").await?;
+    shop.add("site", "/=app", "client-body-buffer-size: 1mb").await?;
+    shop.add("admin", "/admin=next", HERE).await?;
+    site.new.http(&shop.host, "/ops").wait_backend("app").await?;
+    shop.client.delete("Ingress", "admin").await?;
+    shop.wait_no_twin("admin").await
 }

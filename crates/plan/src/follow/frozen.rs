@@ -109,10 +109,14 @@ pub(super) fn close(
     }
 }
 
-/// Tells the order of writes which routes stay. Those on a host with no other twin took no part in the fitting.
-pub(super) fn note(part: &Part, snapshot: &dyn Snapshot, plan: &mut ClassPlan) {
+/// Gives the plan the routes that stay, for the order of its writes, and adds them to its new side: those on a host
+/// with no other twin took no part in the fitting. ingress-nginx too serves the last version of an Ingress that it drops.
+pub(super) fn add_outdated(part: &Part, old: &Old, snapshot: &dyn Snapshot, plan: &mut ClassPlan) {
     let Some(new) = &mut plan.new else { return };
-    let frozen = part.members.iter().zip(&plan.twins).filter(|(_, twin)| matches!(twin.state, State::Frozen));
+    let frozen =
+        part.members.iter().zip(&plan.twins).filter(|(_, twin)| {
+            matches!(twin.state, State::Frozen) && !old.unusable.contains_key(&twin.ingress)
+        });
     let mut routes: Vec<_> = frozen.flat_map(|(member, _)| member.routes()).cloned().collect();
     routes.retain(|live| live.is_at_a_gateway() && was_accepted(&live.object));
     plan.frozen = routes.iter().map(old_side::source).collect();

@@ -9,6 +9,7 @@
 mod attempt;
 mod backlog;
 mod digests;
+mod edits;
 mod findings;
 mod frozen;
 mod group;
@@ -22,6 +23,7 @@ mod progress;
 mod publish;
 mod serving;
 mod stand_ins;
+mod steps;
 mod supports;
 mod target;
 mod tenure;
@@ -73,7 +75,7 @@ pub struct ClassPlan {
     api: Option<RouteApi>,
     /// The Ingresses whose twins the server refused, as the plans before it had them.
     refused: BTreeSet<Key>,
-    /// The routes of the twins that stay as they are.
+    /// The routes that stay as they are, though their Ingresses may have changed.
     frozen: BTreeSet<Source>,
     pub twins: Vec<Twin>,
     pub hosts: BTreeMap<String, HostPlan>,

@@ -8,7 +8,7 @@ use portico_translate::{
     Backend, ChildKind, Problem, Route,
     annotations::TWIN_ANNOTATION,
     emit::{
-        self, Manifest, Target,
+        self, Content, Manifest, Target,
         gateway::{self, SharedListener, Stored},
         istio, openshift,
     },
@@ -17,7 +17,11 @@ use portico_translate::{
     route::Rule,
 };
 
-use super::{Member, Wanted, members::key_of, obstacle};
+use super::{
+    Member, Wanted,
+    members::{key_of, source_of},
+    obstacle,
+};
 use crate::{
     Child, LiveObject, Snapshot, Support,
     closing::STAMP,
@@ -189,6 +193,14 @@ impl Wanted {
             manifest,
             child,
         })
+    }
+
+    /// The same object with another `spec`.
+    pub(super) fn with_spec(&self, ingress: &Key, stored: Stored, snapshot: &dyn Snapshot) -> Option<Self> {
+        let mut manifest = self.manifest.clone();
+        manifest.content = Content::Spec(stored.spec.clone());
+        let child = child(&source_of(ingress), &manifest, snapshot).ok()?;
+        Some(Self { manifest, child, stored })
     }
 
     pub(super) fn is_written_as(&self, live: &LiveObject) -> bool {

@@ -94,7 +94,7 @@ fn has_its_address(twin: &LiveObject, snapshot: &dyn Snapshot) -> bool {
         return false;
     };
     let addresses = BTreeSet::from_iter(twin.acceptance(snapshot).addresses);
-    !addresses.is_empty() && addresses == ingress_addresses(&ingress).collect()
     // The Gateway's own proxy may serve an Ingress that has no class, and then writes that address.
-    && ingress_class(&ingress).is_some()
+    let has_a_class = ingress_class(&ingress).is_some();
+    has_a_class && !addresses.is_empty() && addresses == ingress_addresses(&ingress).collect()
 }

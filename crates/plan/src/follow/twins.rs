@@ -87,7 +87,7 @@ fn plan_beside(
     plan.twins = planner.twins(drafts, &mut plan);
     planner.note_loans(tenures, &mut plan);
     frozen::close(part, (&old, &tables, &planner.uncompared), tenures, snapshot, &mut plan);
-    frozen::note(part, snapshot, &mut plan);
+    frozen::add_outdated(part, &old, snapshot, &mut plan);
     plan.old = tables.all;
     plan
 }

@@ -24,7 +24,7 @@ pub(crate) enum GoRuntime {
 impl GoRuntime {
     pub(crate) fn spawn(self, command: &mut Command) -> Result<Process> {
         if matches!(self, Self::Thrifty) {
-            command.envs([("GOMAXPROCS", "1"), ("GOGC", "400"), ("GOMEMLIMIT", "800MiB")]);
+            command.envs([("GOMAXPROCS", "1"), ("GOGC", "400"), ("GOMEMLIMIT", "600MiB")]);
         }
         Process::spawn(command)
     }

@@ -32,7 +32,7 @@ pub use order::{Change, Step, Transition, closed};
 pub use patterns::{has_an_open_end, plain_start};
 use portico_api::ANY_HOST;
 pub use typed::{OnPaper, examples, table_of};
-pub use uncover::Uncovers;
+pub use uncover::{Uncovers, refusing_the_rest};
 use weight::findings;
 pub use weight::{Finding, Weight};
 

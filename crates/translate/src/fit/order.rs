@@ -27,6 +27,7 @@ pub struct Step {
     pub is_closed: bool,
     /// It, or a later step, ends the serving of a guarded request. So nothing is waited for.
     pub is_urgent: bool,
+    /// Unless it is urgent, it has to wait for that route.
     pub uncovers: Option<Uncovers>,
 }
 
@@ -113,10 +114,18 @@ impl Change<'_> {
         self.turn() >= Turn::Shrinking
     }
 
+    /// Whether it serves nothing.
+    pub fn is_a_refusal(&self) -> bool {
+        self.turn() == Turn::Refusing
+    }
+
     /// Whether it only adds to what is refused, and so counts on no other change.
     pub fn stands_alone(&self) -> bool {
-        let has_the_same_requests = self.live.map(Stored::requests) == self.wanted.map(Stored::requests);
-        self.turn() == Turn::Refusing || (self.is_guard && has_the_same_requests)
+        let only_gains_filters = |(live, wanted): (&Stored, &Stored)| {
+            let named = wanted.references();
+            live.requests() == wanted.requests() && live.references().iter().all(|one| named.contains(one))
+        };
+        self.is_a_refusal() || (self.is_guard && self.live.zip(self.wanted).is_some_and(only_gains_filters))
     }
 
     /// Whether it can come after the routes `at_fault`. Before them it would be urgent, and not wait for a successor.
@@ -140,11 +149,15 @@ impl Change<'_> {
 }
 
 impl Transition<'_> {
-    pub fn steps(&self) -> Vec<Step> {
+    /// How many comparisons may be made.
+    pub(super) fn budget(&self) -> usize {
         let rules: usize =
             self.hosts.iter().flat_map(|host| &host.tables).map(|table| table.entries.len()).sum();
-        let mut budget = (MAX_CHECKED_RULES / rules.max(self.changes.len()).max(1)).max(4);
-        let uncovering = self.uncovering(budget);
+        (MAX_CHECKED_RULES / rules.max(self.changes.len()).max(1)).max(4)
+    }
+
+    /// The changes that are [`uncovering`](Self::uncovering) come last, if they can.
+    pub fn steps(&self, uncovering: &BTreeMap<usize, Uncovers>) -> Vec<Step> {
         let turn = |(place, change): (usize, &Change<'_>)| {
             if uncovering.contains_key(&place) { Turn::Uncovering } else { change.turn() }
         };
@@ -154,7 +167,7 @@ impl Transition<'_> {
         let steps = if waiting.is_empty() || !self.hosts.iter().any(OldHost::has_guards) {
             waiting.into_iter().map(Step::plain).collect()
         } else {
-            self.search(waiting.clone(), &turns, &mut budget)
+            self.search(waiting.clone(), &turns, &mut self.budget())
                 .unwrap_or_else(|TooComplex| self.by_rote(&waiting, &turns))
         };
         steps

@@ -5,28 +5,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Counts, Transition, order::only_refuses};
+use serde_json::{Value, json};
+
+use super::{Change, Counts, Transition, order::only_refuses};
 use crate::{
-    emit::gateway::Stored,
+    emit::gateway::{MAX_RULES, Stored},
     host::{Difference, Entry, Kind, Source, Table, compare},
 };
 
 /// What gets the guarded requests that a change gives up, though the old address would not serve them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Uncovers {
-    /// A route that is among the changes.
+    /// A route that is to give them up too.
     Changing,
     /// One that stays as it is.
     Frozen,
 }
 
 impl Transition<'_> {
-    /// By the place of each change that uncovers something. It makes no more than about `budget` comparisons.
-    pub(super) fn uncovering(&self, budget: usize) -> BTreeMap<usize, Uncovers> {
-        let live = self.changes.iter().filter_map(|change| change.live);
+    /// By the place of each change that uncovers something.
+    pub fn uncovering(&self) -> BTreeMap<usize, Uncovers> {
+        let gives_up: Vec<_> = self.changes.iter().map(Change::gives_up_requests).collect();
+        let mut giving: Vec<_> = (0..self.changes.len()).filter(|place| gives_up[*place]).collect();
+        let live = giving.iter().filter_map(|place| self.changes[*place].live);
         let changing: BTreeSet<_> = live.map(|route| Source::clone(&route.source())).collect();
-        let mut giving: Vec<_> =
-            (0..self.changes.len()).filter(|place| self.changes[*place].gives_up_requests()).collect();
         if giving.is_empty() || changing.len() + self.frozen.len() < 2 {
             return BTreeMap::new();
         }
@@ -38,8 +40,9 @@ impl Transition<'_> {
             .retain(|place| self.changes[*place].live.is_some_and(|live| guarding.contains(&*live.source())));
 
         let mut all = BTreeMap::new();
-        for some in giving.chunks(giving.len().div_ceil(budget).max(1)) {
-            let next = self.tables_after(|place| some.contains(&place));
+        // One at a time, as far as the budget goes, after the changes that only take requests.
+        for some in giving.chunks(giving.len().div_ceil(self.budget()).max(1)) {
+            let next = self.tables_after(|place| !gives_up[place] || some.contains(&place));
             all.extend(self.losing(some, [&now, &next], &changing).map(|place| (place, Uncovers::Changing)));
         }
         if !giving.is_empty() && !self.frozen.is_empty() {
@@ -101,4 +104,25 @@ impl Transition<'_> {
         let is_losing = move |live: &Stored| losing.contains(&live.source());
         places.iter().copied().filter(move |place| self.changes[*place].live.is_some_and(&is_losing))
     }
+}
+
+/// `wanted`, with further rules that refuse what only `live` matches. Nothing if it loses a host, or has no room.
+pub fn refusing_the_rest(wanted: &Stored, live: &Stored) -> Option<Stored> {
+    let hosts: BTreeSet<_> = wanted.hostnames().collect();
+    let keeps_its_hosts = hosts.is_empty() || live.hostnames().all(|host| hosts.contains(host));
+    let mut rules = wanted.spec["rules"].as_array()?.clone();
+    let kept: Vec<_> = rules.iter().flat_map(matches).cloned().collect();
+    for rule in live.spec["rules"].as_array()? {
+        let lost: Vec<_> = matches(rule).filter(|matched| !kept.contains(matched)).collect();
+        rules.extend((!lost.is_empty()).then(|| json!({"matches": lost})));
+    }
+    (keeps_its_hosts && rules.len() <= MAX_RULES).then(|| {
+        let mut route = wanted.clone();
+        route.spec["rules"] = rules.into();
+        route
+    })
+}
+
+fn matches(rule: &Value) -> impl Iterator<Item = &Value> {
+    rule["matches"].as_array().into_iter().flatten()
 }

@@ -21,6 +21,10 @@ use super::{
 };
 use crate::controllers::{Context, Live, sink::ClusterSink};
 
+/// After this many further plans, the twins that still wait to close a path count as refused too. Otherwise a webhook
+/// that is down would cost a plan for each.
+const MAX_TRIES: usize = 2;
+
 pub(super) struct Reconciler<'a> {
     context: &'a Context,
     secrets: Option<&'a Cache>,
@@ -157,14 +161,20 @@ impl<'a> Reconciler<'a> {
         let written = follow::write(plan, lingering, &self.snapshot, sink, Timestamp::now()).await?;
         let Some(leader) = group.leader() else { return Ok(written) };
         let (mut refused, mut newly_refused) = (BTreeSet::new(), written.refused.clone());
-        while !newly_refused.is_subset(&refused) {
-            refused.extend(newly_refused);
+        for round in 1.. {
+            if newly_refused.is_subset(&refused) {
+                break;
+            }
+            refused.append(&mut newly_refused);
             // Its Ingresses may have changed during the writes.
             let group = Group::around(&leader, &Following::all(&self.snapshot), &self.snapshot);
             let (plan, (lingering, _)) =
                 (self.plan(&group, &refused, sink).await?, self.absences.lingering(&group));
             let again = follow::write(&plan, &lingering, &self.snapshot, sink, Timestamp::now()).await?;
-            newly_refused = if again.is_open { again.refused } else { BTreeSet::new() };
+            if !again.unclosed.is_empty() && !again.refused.is_subset(&refused) {
+                newly_refused = again.refused;
+                newly_refused.extend(again.unclosed.into_iter().filter(|_| round >= MAX_TRIES));
+            }
         }
         Ok(written)
     }

@@ -16,6 +16,10 @@ fn stamp(live: &LiveObject) -> &str {
     live.object.annotations().get(STAMP).unwrap_or_default()
 }
 
+pub(crate) fn is_closed(route: &Object) -> bool {
+    route.annotations().get(OPEN_SPEC).is_some()
+}
+
 /// The patch for a route that was closed, and has since been written anew.
 pub(crate) fn forgetting(object: &Object) -> Option<Value> {
     object.annotations().get(OPEN_SPEC).map(|_| json!({"metadata": {"annotations": {OPEN_SPEC: null}}}))

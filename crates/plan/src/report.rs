@@ -15,6 +15,8 @@ pub struct Report<'a> {
     pub plan: &'a Plan,
     /// The first refusal in each step.
     pub(crate) refusals: Vec<(Writing<'a>, Problem)>,
+    /// The routes whose guards may not be in force for some time: they are blocked or refused, or wait for such a one.
+    pub(crate) unwritten: Vec<&'a str>,
     /// The twins that are not up to date, and what was found of the guards on their hosts.
     pub(crate) stale_twins: Vec<StaleTwin>,
     /// The objects that are closed altogether, for lack of what binds their route now.
@@ -44,6 +46,12 @@ impl<'a> Report<'a> {
         Self {
             plan,
             refusals: Vec::new(),
+            unwritten: plan
+                .routes
+                .iter()
+                .filter(|route| route.blocked.is_some())
+                .map(|route| &*route.name)
+                .collect(),
             stale_twins: Vec::new(),
             outdated: Vec::new(),
             problems: Vec::new(),

@@ -28,6 +28,7 @@ pub(super) fn start(context: &Context) -> impl Future<Output = ()> {
         let wake = wake_all.clone();
         caches.gateway_classes().on_change(move |_| wake());
         caches.gateways().on_change(move |change| {
+            // Its class is in its spec, and its status changes far more often.
             if change.old.map(Object::generation) != change.new.map(Object::generation)
                 && gateways::changes_the_offer(change)
             {

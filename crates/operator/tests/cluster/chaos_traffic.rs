@@ -19,23 +19,27 @@ use crate::{
 /// An Exposure whose paths `/kept` and `/admin` are never edited, among others that are.
 struct Shop {
     name: &'static str,
+    /// The guarded paths' route, if they have one of their own.
+    guard_name: Option<&'static str>,
     before: BTreeSet<u8>,
     after: BTreeSet<u8>,
     guarded: BTreeSet<u8>,
     guard_first: bool,
-    has_typo: bool,
+    /// The place of the entry that has one: the open, or the guarded.
+    typo: Option<usize>,
 }
 
 impl Shop {
     fn edit(&mut self, rng: &mut Rng) {
         let some = |rng: &mut Rng, most| (0..rng.u8(..most)).map(|_| rng.u8(..40)).collect();
-        self.has_typo = false;
-        match rng.u8(..7) {
+        self.typo = None;
+        match rng.u8(..8) {
             0 | 1 => self.before = some(rng, 40),
             2 => self.after = some(rng, 20),
             3 => self.guarded = some(rng, 14),
             4 => self.guard_first = !self.guard_first,
-            5 => self.has_typo = true,
+            5 => self.typo = Some(rng.usize(..2)),
+            6 => self.guard_name = rng.choice([None, Some("staff"), Some("admin")]).unwrap(),
             _ => self.name = rng.choice(["one", "two", "three"]).unwrap(),
         }
     }
@@ -44,20 +48,26 @@ impl Shop {
         let some = |stem: &str, all: &BTreeSet<u8>| {
             all.iter().map(|i| json!({"path": format!("/{stem}{i}")})).collect::<Vec<_>>()
         };
-        let typo = Vec::from_iter(self.has_typo.then(|| json!({"path": "/typo", "service": "absent"})));
+        let typo = |place| {
+            Vec::from_iter((self.typo == Some(place)).then(|| json!({"path": "/typo", "service": "absent"})))
+        };
+        let guard_name = self.guard_name.unwrap_or(self.name);
         let open = [
             some("b", &self.before),
             vec![json!({"path": "/kept"}), json!({"path": "/"})],
             some("c", &self.after),
-            typo,
+            typo(0),
         ];
-        let guarded = [some("g", &self.guarded), vec![json!({"path": "/admin"})]];
+        let guarded = [some("g", &self.guarded), vec![json!({"path": "/admin"})], typo(1)];
         let mut routes = [
             json!({"name": self.name, "hosts": ["NS.test"], "paths": open.concat()}),
-            json!({"name": self.name, "hosts": ["NS.test"], "paths": guarded.concat(), "access": {"allowFrom": ["192.0.2.0/24"]}}),
+            json!({"name": guard_name, "hosts": ["NS.test"], "paths": guarded.concat(), "access": {"allowFrom": ["192.0.2.0/24"]}}),
         ];
         routes.rotate_left(self.guard_first.into());
-        println!("route {}, guarded at {:?}, with a typo: {}", self.name, self.guarded, self.has_typo);
+        println!(
+            "route {}, and {guard_name} guards {:?}, with a typo in {:?}",
+            self.name, self.guarded, self.typo
+        );
         let spec = json!({"className": "NS", "serviceRef": {"name": "app"}, "routes": routes});
         apply_exposure(&tenant.client, "shop", &spec.to_string()).await.map(drop)
     }
@@ -156,7 +166,8 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
     let (own, followed, nobody) = (cluster.tenant().await?, cluster.tenant().await?, Port::reserve()?);
     apply_class(&own.client, "NS", &json!({"gateway": cluster.gateway()}).to_string()).await?;
     let (before, after, guarded) = ((0..15).collect(), BTreeSet::new(), BTreeSet::new());
-    let mut shop = Shop { name: "one", before, after, guarded, guard_first: false, has_typo: false };
+    let mut shop =
+        Shop { name: "one", guard_name: None, before, after, guarded, guard_first: false, typo: None };
     shop.apply(&own).await?;
     let mut chart = Chart::default();
     chart.apply(&followed, "", ELSEWHERE).await?;
@@ -209,7 +220,7 @@ async fn no_untouched_path_fails_and_no_guarded_path_is_served() -> Result<()> {
             // Not a wait for anything: it varies how far the operator gets before the next fault.
             tokio::time::sleep(Duration::from_millis(rng.u64(..300))).await;
         }
-        shop.has_typo = false;
+        shop.typo = None;
         shop.apply(&own).await?;
         chart.apply(&followed, "", ELSEWHERE).await?;
         for tenant in [&own, &followed] {

@@ -361,12 +361,11 @@ async fn the_address_is_published(site: &Move) -> Result<()> {
     for name in ["shop", "api"] {
         shop.client.wait_for("Ingress", name, |ingress| address(ingress) == "127.0.0.1").await?;
     }
+    let undone = std::time::Instant::now();
     nginx_writes().await?;
-    let warning = wait_ingress_event(&shop, "shop", "--update-status=false").await?;
-    let again = shop.client.wait_for("Ingress", "shop", |ingress| address(ingress) == "127.0.0.1").await?;
-    let version =
-        |object: &Value| object["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap();
-    assert!(version(&warning) < version(&again), "it backs off before it writes again");
+    wait_ingress_event(&shop, "shop", "--update-status=false").await?;
+    shop.client.wait_for("Ingress", "shop", |ingress| address(ingress) == "127.0.0.1").await?;
+    assert!(undone.elapsed().as_secs() >= 5, "it backs off before it writes again");
     shop.wait_move(&shop.host, |status| status["published"] == true && status["phase"] == "Ready").await?;
 
     // Once it is published, it has the Gateway's address whatever holds its host.

@@ -51,6 +51,7 @@ mod nginx_table;
 mod oauth2_proxy;
 mod oldest;
 mod openshift;
+mod own_guards;
 mod own_route;
 mod parity;
 mod progress;

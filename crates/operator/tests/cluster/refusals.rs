@@ -49,6 +49,18 @@ pub(crate) async fn refuse(
     wait_refused(client, probe, "not now").await
 }
 
+pub(crate) fn route(name: &str) -> String {
+    format!(
+        "{{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {{name: {name}}}, spec: {{}}}}"
+    )
+}
+
+/// Refuses to make or edit the HTTPRoutes whose names begin with `start`.
+pub(crate) async fn refuse_routes(client: &Client, start: &str) -> Result<()> {
+    let condition = format!("object.metadata.name.startsWith('{start}')");
+    refuse(client, "httproutes", &condition, route(&format!("{start}probe"))).await
+}
+
 pub(crate) async fn wait_refused(client: &Client, probe: impl Manifest, words: &str) -> Result<()> {
     let probe = probe.documents()?.remove(0);
     let attempt =

@@ -12,26 +12,14 @@ use tokio::net::TcpListener;
 
 use crate::{
     chaos_traffic::{guards_admin, serves_and_guards},
-    moving::{ELSEWHERE, FIREWALL, Move, Tenant, ingress},
-    refusals::{exhaust_quota, refuse, relent, wait_refused, webhook},
+    moving::{ELSEWHERE, FIREWALL, Move, ingress},
+    refusals::{exhaust_quota, refuse_routes, relent, route, wait_refused, webhook},
     states::History,
     support::{Operator, names, wait_quiet},
 };
 
 const HERE: &str = "whitelist-source-range: 127.0.0.0/8";
 const UNFOLLOWED: &str = "portico.dev/follow: 'false'";
-
-fn route(name: &str) -> String {
-    format!(
-        "{{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {{name: {name}}}, spec: {{}}}}"
-    )
-}
-
-/// Refuses to make or edit the HTTPRoutes whose names begin with `start`.
-async fn refuse_routes(shop: &Tenant, start: &str) -> Result<()> {
-    let condition = format!("object.metadata.name.startsWith('{start}')");
-    refuse(&shop.client, "httproutes", &condition, route(&format!("{start}probe"))).await
-}
 
 #[tokio::test]
 async fn a_rename_that_the_server_refuses_closes_only_a_new_guards_paths() -> Result<()> {
@@ -46,7 +34,7 @@ async fn a_rename_that_the_server_refuses_closes_only_a_new_guards_paths() -> Re
         site.new.http(&shop.host, "/admin").wait_backend("next").await?;
     }
     exhaust_quota(&full.client).await?;
-    refuse_routes(&strict, "").await?;
+    refuse_routes(&strict.client, "").await?;
     let load = Load::start(site.new.http(&full.host, "/"))?;
     site.operator.process.terminate().await?;
     for shop in [&full, &strict] {
@@ -164,7 +152,7 @@ async fn an_open_route_still_goes(site: &Move) -> Result<()> {
     for path in ["/public", "/old"] {
         site.new.http(&shop.host, path).wait_backend("app").await?;
     }
-    refuse_routes(&shop, "old-").await?;
+    refuse_routes(&shop.client, "old-").await?;
     shop.add("old", "/old=app", &format!("{UNFOLLOWED}, {FIREWALL}")).await?;
     shop.wait_hold("not now").await?;
     shop.client.delete("Ingress", "public").await?;
@@ -181,7 +169,7 @@ async fn a_frozen_route_stays_closed(site: &Move) -> Result<()> {
     shop.add("guard", "/admin=app", &format!("{UNFOLLOWED}, {HERE}")).await?;
     shop.wait_hold("no class follows").await?;
     wait_quiet(&site.plane, &shop.client).await?;
-    refuse_routes(&shop, "admin-").await?;
+    refuse_routes(&shop.client, "admin-").await?;
     shop.add("admin", "/other=app", HERE).await?;
     shop.wait_hold("not now").await?;
     let generation =
@@ -241,7 +229,7 @@ async fn a_guard_outlasts_an_outdated_route_that_would_get_its_requests() -> Res
     }
     let mut history = History::record(&site.infra).await?;
     // In each, nginx is left with no rule for the guarded path.
-    refuse_routes(&refused, "site-").await?;
+    refuse_routes(&refused.client, "site-").await?;
     refused.add("site", "/kept=app", "").await?;
     refused.client.delete("Ingress", "admin").await?;
     lingering.client.delete("Ingress", "site").await?;
@@ -306,4 +294,27 @@ async fn a_twin_follows_beside_one_whose_ingress_nginx_drops() -> Result<()> {
     site.new.http(&shop.host, "/ops").wait_backend("app").await?;
     shop.client.delete("Ingress", "admin").await?;
     shop.wait_no_twin("admin").await
+}
+
+#[tokio::test]
+async fn a_guarded_path_is_served_all_through_the_loss_of_its_hosts_patterns() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = site.tenant().await?;
+    shop.add("site", "/(.*)=app", "rewrite-target: /$1").await?;
+    shop.add("admin", "/admin=next", HERE).await?;
+    site.follow(&shop, "").await?;
+    shop.wait_verdict(&shop.host, None).await?;
+    let mut history = History::record(&site.infra).await?;
+    shop.client.delete("Ingress", "site").await?;
+    shop.wait_no_twin("site").await?;
+    site.new.http(&shop.host, "/adminx").wait_status(404).await?;
+    let is_guarded = |table: &Table| {
+        let answer = table.answer(&host::Request::get(Scheme::Http, &table.host, "/adminx"));
+        ensure!(!answer.is_forwarded() || !answer.guards.is_empty(), "{answer:?}");
+        Ok(())
+    };
+    let twin = shop.wait_twin("admin").await?;
+    assert_eq!(twin["metadata"]["generation"], 2, "it has had no interim version");
+    history.check(&serde_json::from_value(site.gateway())?, &[&shop.host], is_guarded).await.map(drop)
 }

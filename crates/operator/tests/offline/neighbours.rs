@@ -34,8 +34,7 @@ pub(crate) fn ingress(name: &str, host: &str, path: &str, annotations: &[(&str, 
 
 /// What the Gateway does with each request.
 pub(crate) fn answers(class: &str, objects: &[Value], urls: &[&str]) -> Vec<Value> {
-    let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
-    let output = portico(&[&["explain", "-f", "-", "-o", "json"], urls].concat(), input.join("\n---\n"));
+    let output = portico(&[&["explain", "-f", "-", "-o", "json"], urls].concat(), stream(class, objects));
     let all: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr));
     all["requests"].as_array().unwrap().iter().map(|request| request["new"].clone()).collect()
 }
@@ -51,8 +50,16 @@ pub(crate) fn served(objects: &[Value], urls: &[&str]) -> Vec<String> {
 }
 
 pub(crate) fn render(objects: &[Value]) -> crate::support::Output {
-    let input: Vec<_> = objects.iter().map(Value::to_string).chain([CLASS.to_owned()]).collect();
-    portico(&["render", "-f", "-"], input.join("\n---\n"))
+    render_under(CLASS, objects)
+}
+
+pub(crate) fn render_under(class: &str, objects: &[Value]) -> crate::support::Output {
+    portico(&["render", "-f", "-"], stream(class, objects))
+}
+
+fn stream(class: &str, objects: &[Value]) -> String {
+    let documents: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
+    documents.join("\n---\n")
 }
 
 fn opted_out(mut ingress: Value) -> Value {

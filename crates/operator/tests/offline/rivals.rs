@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    neighbours::{answers, ingress},
+    neighbours::{answers, ingress, render_under},
     snippets::class_with_snippets,
-    support::portico,
 };
 
 const SCANNERS: &str = "if ($http_user_agent ~* scan) { return 403; }";
@@ -26,11 +25,7 @@ fn outcome(settings: &str, objects: &[Value], requests: &[&str]) -> (bool, Vec<S
                 |code| code.to_string(),
             )
         };
-        let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.clone()]).collect();
-        (
-            portico(&["render", "-f", "-"], input.join("\n---\n")).code == 1,
-            requests.iter().map(answer).collect(),
-        )
+        (render_under(&class, objects).code == 1, requests.iter().map(answer).collect())
     });
     assert_eq!(traefik, envoy);
     traefik

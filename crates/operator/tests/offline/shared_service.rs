@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    neighbours::{answers, ingress},
+    neighbours::{answers, ingress, render_under},
     snippets::class_with_snippets,
     support::portico,
 };
@@ -16,11 +16,6 @@ fn to_app(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> V
     let mut ingress = ingress(&format!("shop/{name}"), host, path, annotations);
     ingress["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "app".into();
     ingress
-}
-
-fn rendered(class: &str, objects: &[Value]) -> crate::support::Output {
-    let input: Vec<_> = objects.iter().map(Value::to_string).chain([class.to_owned()]).collect();
-    portico(&["render", "-f", "-"], input.join("\n---\n"))
 }
 
 #[test]
@@ -54,7 +49,7 @@ fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
                 objects[1]
             );
             assert_eq!(answer["forward"]["service"], "app", "{url}: {}", objects[1]);
-            let output = rendered(&class, &objects);
+            let output = render_under(&class, &objects);
             assert_eq!(output.code, 0, "{url}: {}", output.stderr);
         }
     }
@@ -69,13 +64,13 @@ fn no_other_spelling_gets_round_the_removal_of_a_header() {
         let answer = answers(&class_with_snippets(), &objects, &[&format!("http://a.test{path}")]).remove(0);
         assert_eq!(answer["forward"].is_object(), is_served, "{path}: {answer}");
     }
-    assert_eq!(rendered(&class_with_snippets(), &objects).code, 0);
+    assert_eq!(render_under(&class_with_snippets(), &objects).code, 0);
 }
 
 #[test]
 fn ingresses_that_treat_requests_alike_get_no_further_rules() {
     let objects = [to_app("one", "a.test", "/api/", &[CLEARS]), to_app("two", "a.test", "/api", &[CLEARS])];
-    let output = rendered(&class_with_snippets(), &objects).stdout;
+    let output = render_under(&class_with_snippets(), &objects).stdout;
     let all: Vec<Value> = serde_saphyr::from_multiple(&output).unwrap();
     let routes = all
         .iter()
@@ -89,9 +84,9 @@ fn a_call_that_a_wildcard_would_take_without_its_edits_holds_the_host() {
     let grpc = ("backend-protocol", "GRPC");
     let objects =
         [to_app("own", "b.a.test", "/", &[grpc, CLEARS]), to_app("all", "*.a.test", "/a.Admin", &[grpc])];
-    let output = rendered(&class_with_snippets(), &objects);
+    let output = render_under(&class_with_snippets(), &objects);
     assert!(output.code == 1 && output.stderr.contains("another route's headers"), "{}", output.stderr);
-    assert_eq!(rendered(&class_with_snippets(), &objects[..1]).code, 0);
+    assert_eq!(render_under(&class_with_snippets(), &objects[..1]).code, 0);
 }
 
 #[test]
@@ -100,7 +95,7 @@ fn without_patterns_letter_case_may_differ_and_closes_nothing() {
     let edits = [("use-regex", "true"), ("upstream-vhost", "api.internal")];
     let objects = [to_app("web", "a.test", "/", &[]), to_app("api", "a.test", "/api", &edits)];
     assert_eq!(answers(&class, &objects, &["http://a.test/"])[0]["forward"]["service"], "app");
-    assert_eq!(rendered(&class, &objects).code, 0);
+    assert_eq!(render_under(&class, &objects).code, 0);
 }
 
 #[test]
@@ -109,7 +104,7 @@ fn a_dropped_ingress_costs_a_filtered_neighbour_nothing() {
     api["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
     let dropped =
         to_app("old", "a.test", "/old", &[("use-regex", "true"), ("client-body-buffer-size", "1mb")]);
-    let output = rendered(&class_with_snippets(), &[to_app("web", "a.test", "/", &[]), api, dropped]);
+    let output = render_under(&class_with_snippets(), &[to_app("web", "a.test", "/", &[]), api, dropped]);
     assert!(output.code == 1 && !output.stderr.contains("a.test/api"), "{}", output.stderr);
 }
 

@@ -9,6 +9,7 @@ use portico_translate::{
     annotations::{ADOPTED_ANNOTATION, SHARED_ANNOTATION},
     emit::Manifest,
 };
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{MANAGER, challenges, gather::Input, is_adopted, twin_of};
@@ -23,7 +24,22 @@ pub struct Child {
 
 impl Child {
     pub(super) fn new(input: &Input<'_>, manifest: &Manifest) -> Result<Self, Problem> {
-        let (kind, name) = (manifest.kind, &manifest.metadata.name);
+        let child = Self::of(input, (manifest.kind, &manifest.metadata.name), manifest)?;
+        Ok(Self { is_guard: manifest.is_guard, ..child })
+    }
+
+    /// The same object with another `spec`.
+    pub(crate) fn with_spec(&self, input: &Input<'_>, spec: Value) -> Result<Self, Problem> {
+        let mut manifest = self.manifest();
+        manifest["spec"] = spec;
+        Ok(Self { is_guard: self.is_guard, ..Self::of(input, (self.kind, self.name()), &manifest)? })
+    }
+
+    fn of(
+        input: &Input<'_>,
+        (kind, name): (ChildKind, &str),
+        manifest: &impl Serialize,
+    ) -> Result<Self, Problem> {
         let live = input.snapshot.object(kind, &input.key.sibling(name));
         let adopt = input.adoptable(kind, name).is_some();
         let intent = if adopt || live.as_deref().is_some_and(is_adopted) {
@@ -45,11 +61,7 @@ impl Child {
         if let Some(live) = live.filter(|live| kind == ChildKind::Ingress && !challenges(live).is_empty()) {
             intent = intent.based_on(&live);
         }
-        Ok(Self {
-            kind,
-            intent: intent.adopt(adopt).exclusive(kind.row().exclusive),
-            is_guard: manifest.is_guard,
-        })
+        Ok(Self { kind, intent: intent.adopt(adopt).exclusive(kind.row().exclusive), is_guard: false })
     }
 
     /// A host's listener, which has no controller: any of its `owners` may take it over, and it goes with the last.

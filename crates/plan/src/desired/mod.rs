@@ -29,7 +29,7 @@ use portico_translate::emit::gateway::Pace;
 pub(crate) use service::plan as plan_service;
 pub use service::referred_services;
 pub(crate) use target::route_service_ca;
-pub(crate) use twin::{close_for_successors, close_frozen, is_readable};
+pub(crate) use twin::{close_for_guards, close_for_successors, close_frozen, guarded_paths, is_readable};
 
 use super::{LiveObject, Problem, Snapshot, gather::Input, policy};
 

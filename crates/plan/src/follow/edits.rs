@@ -76,17 +76,38 @@ impl<'a, S: Sink> Writer<'a, S> {
             reason = "a path is not general in its lifetime"
         )]
         let uncovering = self.transition(&changes, staying, |transition| transition.uncovering());
-        let mut uncovering: BTreeMap<_, _> = uncovering.unwrap_or_default();
-        uncovering.retain(|place, uncovers| {
+        let uncovering = uncovering.unwrap_or_default();
+        for (place, uncovers) in &uncovering {
             // A forecast shows where the writes end, and a route that is changing is gone by then.
-            if S::IS_FORECAST && *uncovers == Uncovers::Changing {
-                return true;
+            if !(S::IS_FORECAST && *uncovers == Uncovers::Changing) {
+                edits[*place].interim = self.interim(&edits[*place]);
             }
-            let edit = &mut edits[*place];
-            edit.interim = self.interim(edit);
-            edit.interim.is_none()
-        });
+        }
+        let places: Vec<_> = (0..edits.len()).filter(|place| edits[*place].interim.is_some()).collect();
+        if !places.is_empty() {
+            // One that would fail requests is for a route that has a path to close, and so cannot wait.
+            let changes: Vec<_> = edits.iter().map(Edit::as_change).collect();
+            let harmful =
+                self.transition(&changes, staying, |transition| transition.refusing_too_much(&places));
+            let mut spare: BTreeMap<_, _> =
+                harmful.into_iter().flatten().map(|place| (place, edits[place].interim.take())).collect();
+            for step in self.steps(edits, staying, &uncovering).iter().filter(|step| step.is_urgent) {
+                if let Some(interim) = spare.remove(&step.change) {
+                    edits[step.change].interim = interim;
+                }
+            }
+        }
+        self.steps(edits, staying, &uncovering)
+    }
 
+    fn steps(
+        &self,
+        edits: &[Edit<'_>],
+        staying: &[&Stored],
+        uncovering: &BTreeMap<usize, Uncovers>,
+    ) -> Vec<Step> {
+        let mut uncovering = uncovering.clone();
+        uncovering.retain(|place, _| edits[*place].interim.is_none());
         let changes: Vec<_> = edits.iter().map(Edit::as_change).collect();
         let steps = self.transition(&changes, staying, |transition| transition.steps(&uncovering));
         // With no table to tell by, any route that goes may have had a guard.

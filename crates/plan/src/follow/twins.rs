@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use portico_api::{EXPOSURE_LABEL, HoldReason, RouteApi};
-use portico_kit::Key;
+use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind,
     fit::{self, Counts},
@@ -238,28 +238,38 @@ impl<'a> Planner<'a> {
         plan.hold(host, hold);
     }
 
+    /// The Services of the Ingresses on `host` that can get no twin yet.
+    fn services_with_no_twin(&self, host: &str) -> BTreeSet<Key> {
+        let places: BTreeMap<_, _> = self.members().iter().map(Member::key).zip(0..).collect();
+        let has_no_twin = |ingress: &Object| match places.get(ingress.key()) {
+            Some(place) => {
+                self.frozen.contains(place) && self.members()[*place].routes().all(LiveObject::is_refusal)
+            }
+            None => {
+                !opts_out(ingress)
+                    && ingress.labels().get(EXPOSURE_LABEL).is_none()
+                    && may_share_controller(self.class, ingress_class(ingress).as_deref())
+            }
+        };
+        let routes = self.snapshot.routes_serving(host);
+        let waiting =
+            routes.iter().filter(|live| live.kind == ChildKind::Ingress && has_no_twin(&live.object));
+        waiting.flat_map(|live| services_of(&live.object)).collect()
+    }
+
     /// Whether an Ingress beside the one that has gone leads to a Service of its twin's, and can get no twin yet.
-    fn awaits_a_successor(&self, gone: &Member) -> bool {
-        let hosts: BTreeSet<_> = gone.live_hosts().collect();
-        let mut routes = hosts.iter().flat_map(|host| self.snapshot.routes_serving(host));
-        routes.any(|LiveObject { kind, object }| {
-            let has_no_twin = || match self.members().iter().position(|member| member.key() == *object.key())
-            {
-                Some(place) => {
-                    self.frozen.contains(&place) && self.members()[place].routes().all(LiveObject::is_refusal)
-                }
-                None => {
-                    !opts_out(&object)
-                        && object.labels().get(EXPOSURE_LABEL).is_none()
-                        && may_share_controller(self.class, ingress_class(&object).as_deref())
-                }
-            };
-            let is_served =
-                |service: &Key| gone.live.iter().any(|live| !live.ports_of(service.name()).is_empty());
-            kind == ChildKind::Ingress
-                && object.namespace() == gone.source.namespace
-                && has_no_twin()
-                && services_of(&object).iter().any(is_served)
+    /// `known` keeps what was found of each host.
+    fn awaits_a_successor(&self, gone: &Member, known: &mut BTreeMap<String, BTreeSet<Key>>) -> bool {
+        let is_served = |service: &Key| {
+            service.namespace() == gone.source.namespace
+                && gone.live.iter().any(|live| !live.ports_of(service.name()).is_empty())
+        };
+        gone.live_hosts().collect::<BTreeSet<_>>().into_iter().any(|host| {
+            known
+                .entry(host)
+                .or_insert_with_key(|host| self.services_with_no_twin(host))
+                .iter()
+                .any(is_served)
         })
     }
 
@@ -276,7 +286,7 @@ impl<'a> Planner<'a> {
             plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table, uid));
         }
         let mut drafts: BTreeMap<_, _> = drafts.into_iter().map(|draft| (draft.place, draft)).collect();
-        let mut twins = Vec::new();
+        let (mut twins, mut awaiting) = (Vec::new(), BTreeMap::new());
         for (place, member) in self.members().iter().enumerate() {
             let (built, manifests) = match drafts.remove(&place) {
                 Some(draft) => (draft.built, draft.manifests),
@@ -285,7 +295,7 @@ impl<'a> Planner<'a> {
             let wanted = manifests.into_iter().map(|manifest| Wanted::new(member, manifest, self.snapshot));
             let state = match wanted.collect::<Result<Vec<_>, _>>() {
                 _ if matches!(member.standing, Standing::Gone) => {
-                    if self.awaits_a_successor(member) {
+                    if self.awaits_a_successor(member, &mut awaiting) {
                         State::Frozen
                     } else {
                         State::Leaving

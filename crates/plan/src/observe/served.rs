@@ -10,10 +10,12 @@ use portico_translate::{
         gateway::{ExistingSpec, Implementation, Requests, UPSTREAM_ANNOTATION, marked_service},
         istio::VirtualService,
     },
+    fit::plain_start,
+    names::admits,
 };
 use serde::Deserialize;
 
-use super::{rules, spec};
+use super::{gateway::LiveRule, rules, spec};
 use crate::snapshot::LiveObject;
 
 #[derive(Default, Deserialize)]
@@ -63,8 +65,29 @@ pub(crate) struct Served {
     requests: Requests,
 }
 
+impl Served {
+    pub(crate) fn is(&self, host: &str, path: &str) -> bool {
+        self.host == host && self.path == path
+    }
+
+    /// Whether it may get the requests of another rule, if that is not there.
+    pub(crate) fn covers(&self, host: &str, path: &str) -> bool {
+        (self.host == host || admits(&self.host, host))
+            && plain_start(path).starts_with(&plain_start(&self.path))
+    }
+}
+
 impl LiveObject {
     pub(crate) fn served(&self) -> BTreeSet<Served> {
+        self.served_by(|_| true)
+    }
+
+    /// Without the rules at a Gateway that have no backend.
+    pub(crate) fn forwarded(&self) -> BTreeSet<Served> {
+        self.served_by(|rule| !rule.backends.is_empty())
+    }
+
+    fn served_by(&self, counts: fn(&LiveRule) -> bool) -> BTreeSet<Served> {
         let served = |host: &str, path: &str, requests| Served {
             host: host.to_owned(),
             path: path.trim_end_matches('/').to_owned(),
@@ -89,7 +112,7 @@ impl LiveObject {
             ChildKind::OpenShiftRoute => vec![plain(&spec::<RouteSpec>(&self.object).path)],
             _ => {
                 let requests: Vec<_> = spec::<ExistingSpec>(&self.object).requests().collect();
-                let rules = rules(&self.object).into_iter();
+                let rules = rules(&self.object).into_iter().filter(counts);
                 rules
                     .map(|rule| {
                         (rule.path.text().to_owned(), requests.get(rule.index).cloned().unwrap_or_default())

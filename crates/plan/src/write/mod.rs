@@ -1,5 +1,6 @@
 //! Carrying out a plan: first what should exist, and only after a review of that, what should go.
 
+mod batch;
 mod outdated;
 mod recorder;
 mod routes;
@@ -123,7 +124,11 @@ pub async fn removals<S: Sink>(
     }
     let let_go = async {
         let removed = reviewed.removals.iter().map(|removal| &removal.live);
-        let (routes, others): (Vec<_>, Vec<_>) = removed.partition(|live| live.kind.carries_traffic());
+        let (mut routes, others): (Vec<_>, Vec<_>) = removed.partition(|live| live.kind.carries_traffic());
+        // A route that goes must not get the requests of a narrower one, which may have had a guard.
+        routes.sort_by_cached_key(|live| {
+            live.forwarded().iter().map(|rule| rule.path.len()).min().unwrap_or(usize::MAX)
+        });
         // A guard stays until its route has gone, which someone's finalizer may put off.
         let is_guarding =
             |live: &&LiveObject| live.kind.api().is_some() && has_lingering_route(exposure, snapshot, live);

@@ -2,118 +2,20 @@
 
 use portico_api::{Reason, RouteApi};
 use portico_kit::Error;
-use portico_translate::{Problem, kinds::Tie};
+use portico_translate::Problem;
 
-use super::{RETRY_REFUSED, Report, Sink, Writing};
+use super::{
+    RETRY_REFUSED, Report, Sink, Writing,
+    batch::{Batch, Urgency},
+};
 use crate::{
-    Child, Snapshot,
-    desired::ApiObjects,
-    grace,
-    pacing::{Delay, Schedule},
-    report::PATH_IS_TAKEN,
+    Child,
+    desired::RoutePlan,
+    pacing::Delay,
     succession::{Succession, Wait},
 };
 
-/// Which objects are written though their successors do not serve yet.
-#[derive(Clone, Copy, PartialEq)]
-enum Urgency {
-    None,
-    /// The first that waits only for a write.
-    One,
-    NewGuards,
-}
-
-/// A route's objects in one API.
-struct Batch<'a> {
-    step: Writing<'a>,
-    field: &'a str,
-    schedule: Schedule<'a>,
-    unwritten: Vec<&'a Child>,
-    /// Why the first of those was refused.
-    refusal: Option<(&'a Child, Error)>,
-}
-
-impl<'a> Batch<'a> {
-    /// None of `objects` is written if the snapshot already shows that one cannot be.
-    fn new(step: Writing<'a>, field: &'a str, objects: &'a ApiObjects, succession: &Succession<'_>) -> Self {
-        let (schedule, snapshot) = (Schedule::new(objects, succession), succession.snapshot());
-        let refusal = schedule.children.iter().skip(1).find_map(|&child| {
-            let live = snapshot.object(child.kind, child.intent.key());
-            Some((child, child.intent.compare(live.as_deref()).err()?))
-        });
-        Self { step, field, unwritten: schedule.children.clone(), schedule, refusal }
-    }
-
-    fn delay(&self, succession: &Succession<'_>) -> Option<Delay<'a>> {
-        self.unwritten.iter().find_map(|child| self.schedule.delay(child, succession))
-    }
-
-    /// An open route takes no new path before its guarded siblings have theirs. Another route may guard those now, but
-    /// can go at any moment.
-    fn awaits_a_guard(&self, child: &Child, succession: &Succession<'_>) -> bool {
-        let gains =
-            |child: &Child| child.kind.api() == Some(RouteApi::Gateway) && succession.gains_paths(child);
-        // One that waits to hand a path over may be waiting for this very route.
-        let hands_over = |guard: &Child| {
-            succession.outdated(guard).is_some_and(|live| succession.wait(&live, false).is_some())
-        };
-        let is_awaited = |other: &&Child| other.is_guard && gains(other) && !hands_over(other);
-        !child.is_guard && self.unwritten.iter().any(is_awaited) && gains(child)
-    }
-
-    /// Writes those that wait for nothing and those that `urgency` names. Says whether there was any.
-    async fn advance(
-        &mut self,
-        succession: &Succession<'_>,
-        mut urgency: Urgency,
-        sink: &impl Sink,
-    ) -> Result<bool, Error> {
-        let before = self.unwritten.len();
-        let mut at = 0;
-        while at < self.unwritten.len() && self.refusal.is_none() {
-            let next = self.unwritten[at];
-            if self.schedule.delay(next, succession).is_some() || self.awaits_a_guard(next, succession) {
-                at += 1;
-                continue;
-            }
-            // A policy guards whatever its route has, so it changes with that route.
-            let is_policy = |child: &&&Child| child.kind.row().tie == Tie::GuardsRoute;
-            let count = self.unwritten[at..].iter().take_while(is_policy).count() + 1;
-            let route = self.unwritten.get(at + count - 1).and_then(|child| succession.outdated(child));
-            let route = route.filter(|live| !(urgency == Urgency::NewGuards && succession.is_urgent(live)));
-            match route.and_then(|live| succession.wait(&live, false)) {
-                Some(Wait::Unwritten(_)) if urgency == Urgency::One => urgency = Urgency::None,
-                Some(_) => {
-                    at += count;
-                    continue;
-                }
-                None => {}
-            }
-            for _ in 0..count.min(self.unwritten.len() - at) {
-                let child = self.unwritten[at];
-                match write(child, succession.snapshot(), sink).await {
-                    Ok(()) => _ = self.unwritten.remove(at),
-                    Err(error) if error.is_transient() => return Err(error),
-                    Err(error) => {
-                        self.refusal = Some((child, error));
-                        break;
-                    }
-                }
-            }
-        }
-        Ok(self.unwritten.len() < before)
-    }
-
-    /// Whether it was refused a path that one of `holders` has.
-    fn is_refused_a_path(&self, holders: &[&Child]) -> bool {
-        let names_one = |words: String| {
-            holders.iter().any(|holder| words.ends_with(&format!("{PATH_IS_TAKEN} {}", holder.intent.key())))
-        };
-        self.refusal.as_ref().is_some_and(|(_, error)| names_one(error.to_string()))
-    }
-}
-
-impl Report<'_> {
+impl<'a> Report<'a> {
     pub(super) async fn write_routes(
         &mut self,
         succession: &Succession<'_>,
@@ -124,13 +26,16 @@ impl Report<'_> {
             let step = Writing::Route(&route.name);
             match route.target.as_ref().map(|target| (target, target.awaits.as_ref())) {
                 Some((_, Some(awaited))) if !self.is_forecast => self.refusals.push((step, awaited.clone())),
-                Some((target, _)) => batches.push(Batch::new(step, &route.field, target, succession)),
+                Some((target, _)) => batches.push(Batch::new(step, route, target, succession)),
                 None => {}
             }
             // DNS may still point at these, so they are kept up to date even while the new route fails.
-            batches.extend(route.replaced.iter().map(|old| {
-                Batch::new(Writing::Replaced(&route.name, old.api), &route.field, old, succession)
-            }));
+            batches.extend(
+                route
+                    .replaced
+                    .iter()
+                    .map(|old| Batch::new(Writing::Replaced(&route.name, old.api), route, old, succession)),
+            );
         }
         batches.sort_by_key(|batch| {
             (!batch.schedule.is_urgent, !(batch.schedule.is_urgent && batch.schedule.closes_in_place))
@@ -139,31 +44,67 @@ impl Report<'_> {
             || break_deadlock(&mut batches, succession, sink).await?
             || advance(&mut batches, succession, Urgency::NewGuards, sink).await?
         {}
-        for batch in batches {
-            let delay = batch.delay(succession);
-            let Batch { step, field, unwritten, refusal, .. } = batch;
-            if let Some((child, error)) = refusal {
-                self.refuse(step, field, child.kind, child.name(), error)?;
-            } else if let Some(Delay { route, unread, left }) = delay {
-                let message = format_args!(
-                    "{} {} is written once the Gateway has had time to read {} {}",
-                    route.kind,
-                    route.name(),
-                    unread.kind,
-                    unread.name()
-                );
-                self.refusals.push((step, Problem::new(Reason::Pending, field, message)));
-                self.retry_within(left);
-            } else if let Some(live) = unwritten.iter().find_map(|child| succession.outdated(child)) {
-                // Without a wait, its successor has just been accepted.
-                let wait = succession.wait(&live, false).unwrap_or(Wait::Unwritten(unwritten[0]));
-                self.refusals.push((step, wait.problem(field, &live)));
-                if live.kind.api() == Some(RouteApi::Ingress) {
-                    self.retry_within(RETRY_REFUSED);
-                }
+        let refused = batches.iter().filter(|batch| batch.refusal.is_some());
+        self.unwritten.extend(refused.map(|batch| &*batch.route.name));
+        batches.into_iter().try_for_each(|batch| self.note(batch, succession))
+    }
+
+    /// Notes why the batch is not as planned, if it is not.
+    fn note(&mut self, batch: Batch<'a>, succession: &Succession<'_>) -> Result<(), Error> {
+        let (delay, guard) = (batch.delay(succession), self.guard_before(&batch, succession));
+        let Batch { step, route: RoutePlan { name, field, .. }, unwritten, refusal, .. } = batch;
+        if let Some((child, error)) = refusal {
+            self.refuse(step, field, child.kind, child.name(), error)?;
+        } else if let Some((child, guard)) = guard {
+            let message = format_args!(
+                "{} {} would get requests that {} guards, and so waits until that is written",
+                child.kind,
+                child.name(),
+                guard.field
+            );
+            self.refusals.push((step, Problem::new(Reason::Pending, field, message)));
+            self.unwritten.extend((!unwritten.is_empty()).then_some(&**name));
+        } else if let Some(Delay { route, unread, left }) = delay {
+            let message = format_args!(
+                "{} {} is written once the Gateway has had time to read {} {}",
+                route.kind,
+                route.name(),
+                unread.kind,
+                unread.name()
+            );
+            self.refusals.push((step, Problem::new(Reason::Pending, field, message)));
+            self.retry_within(left);
+        } else if let Some(live) = unwritten.iter().find_map(|child| succession.outdated(child)) {
+            // Without a wait, its successor has just been accepted.
+            let wait = succession.wait(&live, false).unwrap_or(Wait::Unwritten(unwritten[0]));
+            self.refusals.push((step, wait.problem(field, &live)));
+            if live.kind.api() == Some(RouteApi::Ingress) {
+                self.retry_within(RETRY_REFUSED);
             }
         }
         Ok(())
+    }
+
+    /// An object of the batch, and another route whose guard it waits for. One that is written counts too where it can
+    /// be closed in place, while that route cannot be written.
+    fn guard_before<'s>(
+        &self,
+        batch: &Batch<'a>,
+        succession: &Succession<'s>,
+    ) -> Option<(&'a Child, &'s RoutePlan)> {
+        if self.unwritten.is_empty() && batch.unwritten.is_empty() {
+            return None;
+        }
+        batch.schedule.children.iter().find_map(|&child| {
+            let waits = batch.unwritten.iter().any(|other| std::ptr::eq(*other, child))
+                && succession.gained(child).next().is_some();
+            let counts = |guard: &&RoutePlan| {
+                let is_stuck =
+                    child.kind.api() == Some(RouteApi::Gateway) && self.unwritten.contains(&&*guard.name);
+                guard.name != batch.route.name && (waits || is_stuck)
+            };
+            Some((child, succession.awaited_guards(child).into_iter().find(counts)?))
+        })
     }
 }
 
@@ -214,16 +155,5 @@ async fn break_deadlock(
     match batches.iter_mut().find(|batch| batch.refusal.is_none() && batch.unwritten.iter().any(waits)) {
         Some(batch) => batch.advance(succession, Urgency::One, sink).await,
         None => Ok(false),
-    }
-}
-
-/// Writes the child, and ends its grace period if it is wanted again.
-async fn write(child: &Child, snapshot: &dyn Snapshot, sink: &impl Sink) -> Result<(), Error> {
-    sink.converge(child).await?;
-    match snapshot.object(child.kind, child.intent.key()) {
-        Some(live) if grace::unused_since(&live).is_some() => {
-            sink.patch(child.kind, &live, &grace::cancel()).await
-        }
-        _ => Ok(()),
     }
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use portico_api::RouteApi;
 use portico_kit::Error;
-use portico_translate::ChildKind;
+use portico_translate::{ChildKind, from_exposure::Named};
 use serde_json::Value;
 
 use super::{Report, Sink, Writing};
 use crate::{
     LiveObject, closing,
-    desired::{close_for_successors, close_frozen},
+    desired::{close_for_guards, close_for_successors, close_frozen},
     gather::Input,
     report::StaleTwin,
 };
@@ -62,19 +62,24 @@ impl Report<'_> {
                 }
             }
         }
-        let blocked = self.plan.routes.iter().filter(|route| route.blocked.is_some());
-        let blocked: Vec<_> = blocked.map(|route| route.name.as_str()).collect();
+        let unwritten: Vec<_> = match self.frozen() {
+            Some(_) => Named::all(input.exposure).iter().map(|named| named.name).collect(),
+            None => self.unwritten.clone(),
+        };
         for ((route, api), twins) in twins {
             let as_written: Vec<_> = twins.iter().map(closing::as_written).collect();
             let has_left_the_spec =
                 self.frozen().is_none() && self.plan.routes.iter().all(|planned| planned.name != route);
             let frozen = if has_left_the_spec && api == RouteApi::Gateway {
                 // What is closed stays so, since its own spec is no longer there to say why.
-                close_for_successors(input, &blocked, &twins)
+                close_for_successors(input, &unwritten, &twins)
             } else {
                 close_frozen(input, api, &as_written)
             };
-            let Some(frozen) = frozen else { continue };
+            let Some(mut frozen) = frozen else { continue };
+            if api == RouteApi::Gateway {
+                close_for_guards(input, &unwritten, &twins, &mut frozen);
+            }
             for ((live, written), route) in twins.iter().zip(&as_written).zip(frozen.routes) {
                 let is_closed = live.hosts().iter().any(|host| frozen.closed_hosts.contains(host));
                 let spec = if is_closed { closing::closed(live.kind, route.spec) } else { route.spec };

@@ -42,7 +42,8 @@ impl Gateway<'_> {
 
     /// How its address differs from `host`, once `objects` are there too.
     pub fn findings(&self, objects: &[&Stored], host: &OldHost) -> Result<Vec<Finding>, TooComplex> {
-        self.findings_with(objects, host, &|_| None)
+        let new = self.tables_of(objects, host);
+        self.compare(host, host.tables.iter().zip(&new))
     }
 
     /// The same, where the `handling` of some objects on either side is known.
@@ -52,13 +53,25 @@ impl Gateway<'_> {
         host: &OldHost,
         handling: &dyn Fn(&Source) -> Option<Handling>,
     ) -> Result<Vec<Finding>, TooComplex> {
+        let (mut old, mut new) = (host.tables.clone(), self.tables_of(objects, host));
+        old.iter_mut().chain(&mut new).for_each(|table| mark(table, handling));
+        self.compare(host, old.iter().zip(&new))
+    }
+
+    /// One for each of the host's old tables.
+    fn tables_of(&self, objects: &[&Stored], host: &OldHost) -> Vec<Table> {
         let names: Vec<_> = host.tables.iter().map(|table| &*table.host).collect();
+        self.tables(objects.iter().copied(), &names)
+    }
+
+    fn compare<'t>(
+        &self,
+        host: &OldHost,
+        tables: impl Iterator<Item = (&'t Table, &'t Table)>,
+    ) -> Result<Vec<Finding>, TooComplex> {
         let mut all = Vec::new();
-        for (spelling, mut new) in self.tables(objects.iter().copied(), &names).into_iter().enumerate() {
-            let mut old = host.tables[spelling].clone();
-            mark(&mut old, handling);
-            mark(&mut new, handling);
-            all.extend(findings((host, spelling), [&old, &new], self.implementation.abilities())?);
+        for (spelling, (old, new)) in tables.enumerate() {
+            all.extend(findings((host, spelling), [old, new], self.implementation.abilities())?);
         }
         Ok(all)
     }

@@ -128,6 +128,22 @@ impl Change<'_> {
         self.is_a_refusal() || (self.is_guard && self.live.zip(self.wanted).is_some_and(only_gains_filters))
     }
 
+    fn gains_requests_or_filters(&self) -> bool {
+        self.live.zip(self.wanted).is_some_and(|(live, wanted)| {
+            let named = live.references();
+            !wanted.requests().is_subset(&live.requests())
+                || wanted.references().iter().any(|one| !named.contains(one))
+        })
+    }
+
+    /// Whether it both leaves a host and comes to one.
+    fn moves(&self) -> bool {
+        self.live.zip(self.wanted).is_some_and(|(live, wanted)| {
+            let [before, after] = [live, wanted].map(|route| route.hostnames().collect::<BTreeSet<_>>());
+            !before.is_subset(&after) && !after.is_subset(&before)
+        })
+    }
+
     /// Whether it can come after the routes `at_fault`. Before them it would be urgent, and not wait for a successor.
     fn can_wait(&self, at_fault: &BTreeSet<Source>) -> bool {
         let is_at_fault = self.live.is_some_and(|live| at_fault.iter().any(|source| live.is(source)));
@@ -210,20 +226,28 @@ impl Transition<'_> {
         its_own.any(Entry::holds_back)
     }
 
-    /// New guarded routes are first written closed, as each may lie over another's paths.
+    /// New guarded routes are first written closed, as each may lie over another's paths. So is an open route that
+    /// changes its hosts along with a guarded one.
     fn by_rote(&self, waiting: &[usize], turns: &[Turn]) -> Vec<Step> {
-        let step = |change: &usize, is_closed| {
-            let Change { live, wanted, is_guard } = self.changes[*change];
-            let is_urgent = is_guard && wanted.is_some() && (live.is_some() || is_closed);
-            Step { is_closed, is_urgent, ..Step::plain(*change) }
+        let step = |place: &usize, is_closed| {
+            let change = &self.changes[*place];
+            let may_close = turns[*place] != Turn::Uncovering || change.gains_requests_or_filters();
+            let is_urgent =
+                change.is_guard && change.wanted.is_some() && (change.live.is_some() || is_closed);
+            Step { is_closed, is_urgent: is_urgent && may_close, ..Step::plain(*place) }
         };
-        let is_new_guard =
-            |place: &&usize| turns[**place] == Turn::Guarded && self.changes[**place].live.is_none();
-        let (refusals, rest): (Vec<_>, Vec<_>) =
+        let a_guard_moves = self.changes.iter().any(|change| change.is_guard && change.moves());
+        let is_moving =
+            |place: &usize| a_guard_moves && !self.changes[*place].is_guard && self.changes[*place].moves();
+        let is_closed_first = |place: &&usize| {
+            (turns[**place] == Turn::Guarded && self.changes[**place].live.is_none()) || is_moving(place)
+        };
+        let (refusals, mut rest): (Vec<_>, Vec<_>) =
             waiting.iter().partition(|place| turns[**place] == Turn::Refusing);
         let mut steps: Vec<_> =
             refusals.iter().map(|place| Step { is_urgent: true, ..step(place, false) }).collect();
-        steps.extend(rest.iter().filter(is_new_guard).map(|place| step(place, true)));
+        steps.extend(rest.iter().filter(is_closed_first).map(|place| step(place, true)));
+        rest.sort_by_key(is_moving);
         steps.extend(rest.iter().map(|place| step(place, false)));
         steps
     }

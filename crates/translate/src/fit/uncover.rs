@@ -60,6 +60,22 @@ impl Transition<'_> {
         all
     }
 
+    /// Those of `places` whose change would refuse a request that both addresses serve now.
+    pub fn refusing_too_much(&self, places: &[usize]) -> Vec<usize> {
+        let (now, next) = (self.tables_after(|_| false), self.tables_after(|place| places.contains(&place)));
+        let mut refusing = BTreeSet::new();
+        for ((old, now), next) in self.old_tables().zip(&now).zip(&next) {
+            for Difference { request, old: before, new: after, .. } in compare(now, next).unwrap_or_default()
+            {
+                if before.is_forwarded() && after.is_refused() && old.answer(&request).is_forwarded() {
+                    refusing.extend(after.source);
+                }
+            }
+        }
+        let refuses = |route: &Stored| refusing.contains(&route.source());
+        places.iter().copied().filter(|place| self.changes[*place].wanted.is_some_and(refuses)).collect()
+    }
+
     /// The old address's own table of each host.
     fn old_tables(&self) -> impl Iterator<Item = &Table> {
         self.hosts.iter().filter(|host| host.counts == Counts::All).map(|host| &host.tables[0])

@@ -15,7 +15,7 @@ use super::{
     old_tables::{Company, OldSide, source_of},
 };
 use crate::{
-    LiveObject,
+    LiveObject, closing,
     desired::route::RouteInput,
     host::{Host, new_side::NewSide, old_side},
     observe::was_accepted,
@@ -62,12 +62,13 @@ impl RouteInput<'_> {
             }
             let own: Vec<_> =
                 manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
-            let fit_beside = |route: &Route, mut old: OldSide<'_>, others: Vec<LiveObject>| {
+            let fit_beside = |route: &Route, mut old: OldSide<'_>, others: Vec<LiveObject>, coming| {
                 let (snapshot, created) = (self.input.snapshot, self.ages());
                 let twins: Vec<_> =
                     others.iter().filter(|live| live.is_a_twins()).map(old_side::source).collect();
                 let mut new =
                     NewSide::new((settings, &route.namespace), target.implementation, others, &own, snapshot);
+                new.add(coming);
                 old.keep_the_guards_of(&own, &mut new, snapshot);
                 new.ask(snapshot, |gateway| {
                     fit::fit(
@@ -85,9 +86,12 @@ impl RouteInput<'_> {
             let first = if alone.tables.is_empty() {
                 None
             } else {
-                fit_beside(route, alone, Vec::new())?.planned.pop()
+                fit_beside(route, alone, Vec::new(), Vec::new())?.planned.pop()
             };
-            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others)
+            // A guard at the old address must not be left to a route that may never come.
+            let coming =
+                if old_guards.is_empty() { self.coming_siblings(hosts, &others) } else { Vec::new() };
+            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, coming)
         } else if old.tables.is_empty() {
             return Ok(None);
         } else {
@@ -107,10 +111,14 @@ impl RouteInput<'_> {
         live.map(|live| (old_side::source(live), live.object.created().as_second())).collect()
     }
 
-    /// A neighbour's route keeps requests from this one only once the Gateway serves it.
+    /// A neighbour's route keeps requests from this one only once the Gateway serves it. What was closed in it in
+    /// place may be opened again.
     pub(super) fn accepted_neighbours(&self, old: &OldSide<'_>) -> Vec<LiveObject> {
         let routes = old.hosts.iter().flat_map(Host::gateway_routes_around);
-        routes.filter(|live| !self.is_own(live) && was_accepted(&live.object)).collect()
+        routes
+            .filter(|live| !self.is_own(live) && was_accepted(&live.object))
+            .map(|live| closing::as_written(&live))
+            .collect()
     }
 }
 

@@ -8,6 +8,8 @@ use portico_translate::{
     emit::{Target, emit, gateway::Stored},
     fit::{self, Counts, OldHost, Twin},
     from_exposure::{Named, guard_digests},
+    names::admits,
+    route::Site,
 };
 
 use super::{
@@ -83,6 +85,11 @@ impl RouteInput<'_> {
         Frozen { routes, closed_hosts, causes }
     }
 
+    fn has_a_host_of(&self, objects: &[LiveObject]) -> bool {
+        let mut theirs = objects.iter().flat_map(LiveObject::hosts);
+        theirs.any(|theirs| self.route.hosts().any(|name| *name == theirs || admits(&theirs, name)))
+    }
+
     /// What the route itself guards, as a table for each of its hosts.
     fn its_guards(&self) -> OldSide<'_> {
         let table = |name: &str| fit::table_of([(source_of(self.route), self.route)].into_iter(), name);
@@ -149,41 +156,62 @@ pub(crate) fn close_frozen(input: &Input<'_>, api: RouteApi, twins: &[LiveObject
     })
 }
 
-/// Whether [`close_for_successors`] can tell what the route called `name` guards, though it cannot be planned.
+/// Each host and path, without a trailing slash, that the route called `name` guards, even if it cannot be planned.
+pub(crate) fn guarded_paths(input: &Input<'_>, name: &str) -> Vec<(String, String)> {
+    let of_site = |site: &Site| {
+        let paths = || site.rules.iter().map(|rule| rule.path.trim_end_matches('/').to_owned());
+        site.hosts.iter().flat_map(|host| paths().map(|path| (host.clone(), path))).collect::<Vec<_>>()
+    };
+    let of_route = |route: &RouteInput<'_>| {
+        route.route.sites.iter().filter(|site| site.refuses_requests()).flat_map(of_site).collect()
+    };
+    leniently(input, name, of_route).unwrap_or_default()
+}
+
+/// Whether [`close_for_guards`] can tell what the route called `name` guards, though it cannot be planned.
 pub(crate) fn is_readable(input: &Input<'_>, name: &str) -> bool {
     leniently(input, name, |route| !route.route.sites.is_empty()) == Some(true)
 }
 
-/// What has to be closed in `objects`, whose route has left the spec. They stay for those `blocked` routes that
-/// have their hosts, and so must not serve what one of those newly guards, or what a neighbour does.
+/// What has to be closed in `objects`, whose route has left the spec. They stay for those `unwritten` routes that
+/// have their hosts, and so must not serve what a neighbour of those guards.
 pub(crate) fn close_for_successors(
     input: &Input<'_>,
-    blocked: &[&str],
+    unwritten: &[&str],
     objects: &[LiveObject],
 ) -> Option<Frozen> {
     let (api, hosts) = (RouteApi::Gateway, hosts_of(input, objects));
-    let asks_for_them = |successor: &RouteInput<'_>| {
-        successor.route.hosts().any(|name| hosts.iter().any(|host| host.name == *name))
+    let for_neighbours = |successor: &RouteInput<'_>| {
+        let close = || successor.close_frozen(api, objects, &successor.old_guards(api, &hosts));
+        successor.has_a_host_of(objects).then(close)
     };
-    let successors: Vec<_> =
-        blocked.iter().copied().filter(|name| leniently(input, name, asks_for_them) == Some(true)).collect();
-    let earlier =
-        input.earlier_status(objects.first()?.route_name()).map_or(&[][..], |earlier| &earlier.guards);
-    let for_neighbours =
-        |successor: &RouteInput<'_>| successor.close_frozen(api, objects, &successor.old_guards(api, &hosts));
-    let mut frozen = successors.iter().find_map(|name| leniently(input, name, for_neighbours))?;
-    for named in Named::all(input.exposure).iter().filter(|named| successors.contains(&named.name)) {
-        leniently(input, named.name, |successor| {
-            let guards = guard_digests(&named.entries, &successor.class.spec.defaults);
-            if !guards.iter().all(|digest| earlier.contains(digest)) {
-                successor.close_in_place(api, objects, &mut frozen.routes, successor.its_guards());
+    unwritten.iter().find_map(|name| leniently(input, name, for_neighbours)?)
+}
+
+/// Closes in one route's `objects` at a Gateway what the `unwritten` routes guard, with a guard that those lack.
+pub(crate) fn close_for_guards(
+    input: &Input<'_>,
+    unwritten: &[&str],
+    objects: &[LiveObject],
+    frozen: &mut Frozen,
+) {
+    let status = objects.first().and_then(|live| input.earlier_status(live.route_name()));
+    let earlier = status.map_or(&[][..], |earlier| &earlier.guards);
+    for named in Named::all(input.exposure).iter().filter(|named| unwritten.contains(&named.name)) {
+        leniently(input, named.name, |route| {
+            let guards = guard_digests(&named.entries, &route.class.spec.defaults);
+            if route.has_a_host_of(objects)
+                && !guards.iter().all(|digest| earlier.contains(digest))
+                && !route
+                    .close_in_place(RouteApi::Gateway, objects, &mut frozen.routes, route.its_guards())
+                    .is_empty()
+            {
                 frozen
                     .causes
                     .push(format!("{} cannot be written, so what it newly guards is closed", named.field()));
             }
         });
     }
-    Some(frozen)
 }
 
 fn hosts_of<'a>(input: &Input<'a>, objects: &[LiveObject]) -> Vec<Host<'a>> {

@@ -13,7 +13,7 @@ mod shadowed;
 
 use std::cell::LazyCell;
 
-pub(crate) use frozen::{close_for_successors, close_frozen, is_readable};
+pub(crate) use frozen::{close_for_guards, close_for_successors, close_frozen, guarded_paths, is_readable};
 use old_guards::{Carriage, OldGuard};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{

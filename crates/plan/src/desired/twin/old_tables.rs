@@ -6,8 +6,9 @@ use k8s_openapi::{api::networking::v1::Ingress, apimachinery::pkg::apis::meta::v
 use portico_api::{ANY_HOST, EXPOSURE_LABEL, PortRef, RouteApi};
 use portico_translate::{
     ChildKind, Route,
-    emit::{emit, gateway::Stored},
+    emit::{Target, emit, gateway::Stored},
     fit::{self, OldHost},
+    from_exposure::Named,
     host::{Action, Backend, Guard, Source, Table},
     route::{Feature, Match, Site},
 };
@@ -16,7 +17,7 @@ use serde_json::json;
 use super::OldGuard;
 use crate::{
     LiveObject, Snapshot,
-    desired::route::RouteInput,
+    desired::route::{RouteInput, leniently},
     host::{ExposureRoute, Host, new_side::NewSide, old_side},
 };
 
@@ -196,7 +197,7 @@ impl RouteInput<'_> {
         }
     }
 
-    /// The other Exposures' routes that have objects on `hosts` in `api`.
+    /// The other routes of Exposures that have objects on `hosts` in `api`, and this Exposure's that guard any of them.
     pub(super) fn neighbours_in(&self, api: RouteApi, hosts: &[Host<'_>]) -> Vec<Route> {
         let twins = hosts
             .iter()
@@ -207,9 +208,47 @@ impl RouteInput<'_> {
             let exposure = live.object.labels().get(EXPOSURE_LABEL);
             seen.insert((live.object.namespace(), exposure, live.route_name()))
         });
-        first
+        let mut all: Vec<_> = first
             .filter_map(|live| ExposureRoute::of(live, self.input.snapshot)?.typed(self.input.snapshot))
-            .collect()
+            .collect();
+        // One that was renamed has no object yet, and its old objects have no route.
+        if api == RouteApi::Gateway {
+            let exposure = (&*self.route.namespace, Some(self.input.exposure.name()));
+            let is_new = |sibling: &Route| !seen.contains(&(exposure.0, exposure.1, &*sibling.name));
+            all.extend(self.of_guarded_siblings(hosts, |sibling| Some(sibling.route.clone()).filter(is_new)));
+        }
+        all
+    }
+
+    /// About as they will be, the objects of the Exposure's guarded routes on `hosts` that are not among `served`.
+    /// Only beside those does a table show which of their spellings this route would get.
+    pub(super) fn coming_siblings(&self, hosts: &[Host<'_>], served: &[LiveObject]) -> Vec<Stored> {
+        let objects = self.of_guarded_siblings(hosts, |sibling| {
+            let settings = sibling
+                .class
+                .spec
+                .gateway
+                .as_ref()
+                .filter(|_| !served.iter().any(|live| sibling.is_own(live)))?;
+            emit(sibling.route, &Target::Gateway(sibling.gateway_target(settings))).ok()
+        });
+        objects.iter().flatten().map(|manifest| Stored::planned(&self.route.namespace, manifest)).collect()
+    }
+
+    /// Asks about each other route of the Exposure that guards one of `hosts`.
+    fn of_guarded_siblings<T>(
+        &self,
+        hosts: &[Host<'_>],
+        ask: impl Fn(&RouteInput<'_>) -> Option<T>,
+    ) -> Vec<T> {
+        let if_it_guards = |sibling: &RouteInput<'_>| {
+            let mut guarded =
+                sibling.route.sites.iter().filter(|site| site.is_guarded()).flat_map(|site| &site.hosts);
+            guarded.any(|name| hosts.iter().any(|host| host.name == *name)).then(|| ask(sibling))?
+        };
+        let siblings =
+            Named::all(self.input.exposure).into_iter().filter(|named| named.name != self.route.name);
+        siblings.filter_map(|named| leniently(self.input, named.name, if_it_guards)?).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Make before break: an object lets go of a path only once the object that gains it is written and accepted.
 
+mod guarding;
+
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,7 +14,7 @@ use portico_translate::{
 };
 
 use super::{
-    Child, LiveObject, Plan, Snapshot,
+    Child, LiveObject, Plan, Snapshot, closing,
     desired::{ApiObjects, RoutePlan, applied, is_readable},
     gather::Input,
     observe::Served,
@@ -36,14 +38,24 @@ pub(crate) enum Wait<'a> {
     Unaccepted(&'a Child),
     /// The route that asks for the path cannot be planned.
     Blocked(&'a RoutePlan),
+    /// This object would get its guarded requests, by a rule that is to go too.
+    Wider(LiveObject),
 }
 
 impl Wait<'_> {
+    pub(crate) fn may_be_for_a_guard(&self) -> bool {
+        match self {
+            Self::Unwritten(successor) | Self::Unaccepted(successor) => successor.is_guard,
+            Self::Blocked(_) | Self::Wider(_) => true,
+        }
+    }
+
     pub(crate) fn problem(&self, field: &str, live: &LiveObject) -> Problem {
         let awaited = match self {
             Self::Unwritten(child) => format!("{} {} is written", child.kind, child.name()),
             Self::Unaccepted(child) => format!("{} {} is accepted", child.kind, child.name()),
             Self::Blocked(route) => format!("{} can have them", route.field),
+            Self::Wider(other) => format!("{} {} no longer covers them", other.kind, other.object.name()),
         };
         let message = format_args!("{} {} keeps its paths until {awaited}", live.kind, live.object.name());
         Problem::new(Reason::Pending, field, message)
@@ -105,17 +117,18 @@ impl<'a> Succession<'a> {
             .then_some(LiveObject { kind: child.kind, object })
     }
 
-    /// Whether writing `child` would give it a path that it does not have.
-    pub(crate) fn gains_paths(&self, child: &Child) -> bool {
-        if !child.kind.carries_traffic() {
-            return false;
-        }
+    /// The rules that writing `child` would give it, or open again.
+    pub(crate) fn gained(&self, child: &Child) -> impl Iterator<Item = &Served> {
         let live = self.input.snapshot.object(child.kind, child.intent.key());
-        if child.intent.compare(live.as_deref()) == Ok(Difference::None) {
-            return false;
-        }
-        let served = live.map(|object| LiveObject { kind: child.kind, object }.served()).unwrap_or_default();
-        self.successor(child).is_some_and(|successor| !successor.served.is_subset(&served))
+        let is_changed =
+            child.kind.carries_traffic() && child.intent.compare(live.as_deref()) != Ok(Difference::None);
+        let successor = is_changed.then(|| self.successor(child)).flatten();
+        let open = live.filter(|live| is_changed && !closing::is_closed(live));
+        let served = open.map(|object| LiveObject { kind: child.kind, object }.served()).unwrap_or_default();
+        successor
+            .into_iter()
+            .flat_map(|successor| &successor.served)
+            .filter(move |rule| !served.contains(rule))
     }
 
     /// What `live` waits for before it is written anew or, if it `departs`, removed.
@@ -143,6 +156,7 @@ impl<'a> Succession<'a> {
         waits
             .min_by_key(|wait| matches!(wait, Wait::Unaccepted(_)))
             .or_else(|| self.blocked_successor(live, &lost))
+            .or_else(|| departs.then(|| self.uncovered_by(live, true).map(Wait::Wider))?)
     }
 
     fn wait_for(&self, successor: &Successor<'a>, live: &LiveObject) -> Option<Wait<'a>> {
@@ -150,11 +164,14 @@ impl<'a> Succession<'a> {
         let stored = snapshot.object(child.kind, child.intent.key());
         let is_written =
             matches!(child.intent.compare(stored.as_deref()), Ok(Difference::None | Difference::Drifted));
-        let (true, Some(object)) = (is_written, stored) else { return Some(Wait::Unwritten(child)) };
+        let stored = stored.map(|object| LiveObject { kind: child.kind, object });
+        let Some(stored) = stored.filter(|stored| is_written || self.is_interim(child, stored)) else {
+            return Some(Wait::Unwritten(child));
+        };
         let now = self.now?;
-        let is_overdue =
-            child.kind == ChildKind::Ingress && now.duration_since(object.created()) > INGRESS_PATIENCE;
-        let accepted = LiveObject { kind: child.kind, object }.acceptance(snapshot).accepted;
+        let is_overdue = child.kind == ChildKind::Ingress
+            && now.duration_since(stored.object.created()) > INGRESS_PATIENCE;
+        let accepted = stored.acceptance(snapshot).accepted;
         (accepted != ConditionStatus::True
             && !is_overdue
             && live.is_serving(snapshot)
@@ -183,19 +200,16 @@ impl<'a> Succession<'a> {
     }
 
     /// A route that cannot be planned, and asks for some of the `lost` paths. One with a guard is waited for only
-    /// by the object of a route that has left the spec, which can be closed in place for that guard meanwhile.
+    /// by an object that can be closed in place for that guard meanwhile.
     fn blocked_successor(&self, live: &LiveObject, lost: &BTreeSet<Served>) -> Option<Wait<'a>> {
         // An Istio route is blocked by the very path that it is to take over.
         if live.kind.api() == Some(RouteApi::Istio) {
             return None;
         }
-        let has_left = self.plan.routes.iter().all(|route| route.name != live.route_name());
         let can_close = || {
             let mut its_objects =
                 self.input.live_routes().into_iter().filter(|other| other.route_name() == live.route_name());
-            has_left
-                && its_objects
-                    .all(|other| other.kind == ChildKind::HttpRoute || !other.kind.carries_traffic())
+            its_objects.all(|other| other.kind == ChildKind::HttpRoute || !other.kind.carries_traffic())
         };
         let takes_over = |route: &&RoutePlan| {
             let is_open = || {

@@ -1,0 +1,139 @@
+//! An Exposure's open route never gets what another of its routes guards, however an edit goes wrong.
+
+use anyhow::{Result, ensure};
+use futures::future::try_join_all;
+use portico_testbed::until;
+use serde_json::{Value, json};
+
+use crate::{
+    chaos_traffic::guards_admin,
+    moving::{Move, Tenant},
+    refusals::{exhaust_quota, refuse_routes, relent},
+    states::History,
+    support::{apply_class, expose, names, wait_quiet},
+};
+
+enum Obstacle {
+    None,
+    Quota,
+    /// The routes whose names begin so are refused.
+    Policy(&'static str),
+    /// A route names a Service that is not there.
+    Typo,
+}
+
+/// Routes are written `NAME PATH…`, with `+` for a guard, `++` for a wider one, and `?` for a typo.
+fn spec(routes: &[&str]) -> String {
+    let route = |text: &&str| {
+        let words: Vec<_> = text.split(' ').collect();
+        let paths = words.iter().filter_map(|word| match *word {
+            "?" => Some(json!({"path": "/typo", "service": "absent"})),
+            path => path.starts_with('/').then(|| json!({"path": path})),
+        });
+        let mut route = json!({"name": words[0], "hosts": ["NS.test"], "paths": paths.collect::<Value>()});
+        for (mark, range) in [("+", "192.0.2.0/24"), ("++", "127.0.0.0/8")] {
+            if words.contains(&mark) {
+                route["access"] = json!({"allowFrom": [range]});
+            }
+        }
+        route
+    };
+    json!({"className": "NS", "serviceRef": {"name": "app"}, "routes": routes.iter().map(route).collect::<Value>()})
+        .to_string()
+}
+
+async fn serve(shop: &Tenant, routes: &[&str]) -> Result<()> {
+    expose(&shop.client, "shop", &spec(routes), "True").await?;
+    shop.client.wait_condition("Exposure", "shop", "Accepted", "True").await.map(drop)
+}
+
+async fn tenant(site: &Move, routes: &[&str]) -> Result<Tenant> {
+    let shop = site.tenant().await?;
+    apply_class(&shop.client, "NS", &json!({"gateway": site.gateway()}).to_string()).await?;
+    serve(&shop, routes).await?;
+    Ok(shop)
+}
+
+/// Makes the edit, and waits until it has run into the obstacle.
+async fn edit(shop: &Tenant, routes: &[&str], obstacle: &Obstacle) -> Result<()> {
+    let reason = match obstacle {
+        Obstacle::None => return serve(shop, routes).await,
+        Obstacle::Quota => exhaust_quota(&shop.client).await.map(|()| "exceeded quota")?,
+        Obstacle::Policy(start) => refuse_routes(&shop.client, start).await.map(|()| "not now")?,
+        Obstacle::Typo => "absent",
+    };
+    crate::support::apply_exposure(&shop.client, "shop", &spec(routes)).await?;
+    let says_so = |exposure: &Value| exposure["status"]["conditions"].to_string().contains(reason);
+    shop.client.wait_for("Exposure", "shop", says_so).await.map(drop)
+}
+
+async fn mend(shop: &Tenant, routes: &[&str]) -> Result<()> {
+    relent(&shop.client).await?;
+    let routes: Vec<_> = routes.iter().map(|route| route.trim_end_matches(" ?")).collect();
+    serve(shop, &routes).await
+}
+
+#[tokio::test]
+async fn a_guarded_path_is_open_in_no_state_of_an_edit() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let cases: [(&[&str], &[&str], Obstacle); 11] = [
+        (&["site /", "admin /admin +"], &["site /", "staff /admin +"], Obstacle::None),
+        (&["site /", "admin /admin +"], &["site /", "staff /admin + ?"], Obstacle::Typo),
+        (&["site / /x", "admin /admin +"], &["site /x"], Obstacle::Policy("site")),
+        (&["site / /x", "admin /admin /y +"], &["admin /y +", "site /x"], Obstacle::Policy("site")),
+        (&["site /", "admin /admin +"], &["other /x"], Obstacle::None),
+        (&["site /", "a /x /admin +"], &["site /", "a /x +", "b /admin + ?"], Obstacle::Typo),
+        (&["site /", "a /x /admin +"], &["site /", "a /x ++", "b /admin +"], Obstacle::Quota),
+        (&["site /", "a /admin +", "b /x +"], &["site /", "a /x +", "b /admin +"], Obstacle::None),
+        (&["other /x"], &["site /", "admin /admin +"], Obstacle::None),
+        (&["other /x"], &["site /", "admin /admin +"], Obstacle::Policy("admin")),
+        (&["other /x"], &["site /", "admin /admin + ?"], Obstacle::Typo),
+    ];
+    let shops = try_join_all(cases.iter().map(|(before, ..)| tenant(&site, before))).await?;
+    let mut history = History::record(&site.infra).await?;
+    let edits = cases.iter().zip(&shops).map(async |((_, after, obstacle), shop)| {
+        edit(shop, after, obstacle).await?;
+        let answer = site.new.http(&shop.host, "/admin").send().await?;
+        ensure!(answer.status >= 400, "{after:?}: {}", answer.status);
+        mend(shop, after).await?;
+        let is_guarded = after.iter().any(|route| route.contains("/admin"));
+        site.new.http(&shop.host, "/admin").wait_status(if is_guarded { 403 } else { 404 }).await.map(drop)
+    });
+    try_join_all(edits).await?;
+    let hosts: Vec<_> = shops.iter().map(|shop| &*shop.host).collect();
+    history.check(&serde_json::from_value(site.gateway())?, &hosts, guards_admin).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_new_guard_that_cannot_be_written_still_closes_its_path() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let cases: [(&[&str], Obstacle); 5] = [
+        (&["site /", "site /admin +"], Obstacle::Quota),
+        (&["site /", "admin /admin +"], Obstacle::Quota),
+        (&["site /", "admin /admin +"], Obstacle::Policy("admin")),
+        (&["site /", "admin /admin + ?"], Obstacle::Typo),
+        (&["next /", "next /admin +"], Obstacle::Quota),
+    ];
+    let each = cases.iter().map(async |(after, obstacle)| {
+        let shop = tenant(&site, &["site /"]).await?;
+        edit(&shop, after, obstacle).await?;
+        for path in ["/admin", "/admin%2Fx"] {
+            let request = site.new.http(&shop.host, path);
+            until(&format!("a refusal for {after:?}"), || request.send(), |answer| answer.status >= 400)
+                .await?;
+        }
+        site.new.http(&shop.host, "/").wait_backend("app").await?;
+        if matches!(obstacle, Obstacle::Typo) {
+            wait_quiet(&site.plane, &shop.client).await?;
+        }
+        let generation = shop.client.get("HTTPRoute", "site").await?["metadata"]["generation"].take();
+        ensure!(generation == 2, "{after:?}: it was closed once, and is at {generation}");
+        mend(&shop, after).await?;
+        site.new.http(&shop.host, "/admin").wait_status(403).await?;
+        ensure!(names(&shop.client, "HTTPRoute").await?.len() > 1);
+        Ok(())
+    });
+    try_join_all(each).await.map(drop)
+}

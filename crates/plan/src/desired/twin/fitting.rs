@@ -57,7 +57,8 @@ impl RouteInput<'_> {
             if has_patterns {
                 self.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
             }
-            if old.tables.is_empty() {
+            let (siblings, coming) = if has_patterns { self.siblings(hosts) } else { Default::default() };
+            if old.tables.is_empty() && siblings.is_empty() {
                 return Ok(None);
             }
             let own: Vec<_> =
@@ -78,20 +79,17 @@ impl RouteInput<'_> {
                     )
                 })
             };
-            // A neighbour that now takes an odd spelling of the route's own guarded path can go at any moment.
+            // A neighbour that now takes an odd spelling of the Exposure's guarded paths can go at any moment.
             let (others, mut alone) = (self.accepted_neighbours(&old), OldSide::default());
-            if has_patterns && !others.is_empty() {
-                self.add_routes_on_paper(route, hosts, Company::Alone, &mut alone);
+            if has_patterns && !(others.is_empty() && siblings.is_empty()) {
+                self.add_routes_on_paper(route, hosts, Company::Siblings(&siblings), &mut alone);
             }
             let first = if alone.tables.is_empty() {
                 None
             } else {
-                fit_beside(route, alone, Vec::new(), Vec::new())?.planned.pop()
+                fit_beside(route, alone, Vec::new(), coming)?.planned.pop()
             };
-            // A guard at the old address must not be left to a route that may never come.
-            let coming =
-                if old_guards.is_empty() { self.coming_siblings(hosts, &others) } else { Vec::new() };
-            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, coming)
+            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, Vec::new())
         } else if old.tables.is_empty() {
             return Ok(None);
         } else {

@@ -32,8 +32,9 @@ pub(super) struct OldSide<'a> {
 
 /// Whose routes a table on paper has, beside the twin's own.
 #[derive(Clone, Copy)]
-pub(super) enum Company {
-    Alone,
+pub(super) enum Company<'a> {
+    /// The Exposure's own, whether or not they have objects yet.
+    Siblings(&'a [Route]),
     Neighbours,
 }
 
@@ -156,7 +157,7 @@ impl RouteInput<'_> {
         &self,
         route: &Route,
         hosts: &[Host<'a>],
-        company: Company,
+        company: Company<'_>,
         old: &mut OldSide<'a>,
     ) {
         let rewrites = route
@@ -165,7 +166,7 @@ impl RouteInput<'_> {
             .any(|sourced| matches!(sourced.feature, Feature::Rewrite(_)));
         for host in hosts {
             let (neighbours, far_guard) = match company {
-                Company::Alone => (Vec::new(), None),
+                Company::Siblings(siblings) => (siblings.to_vec(), None),
                 Company::Neighbours => (
                     self.neighbours_in(RouteApi::Gateway, std::slice::from_ref(host)),
                     host.far_guard.as_ref(),
@@ -197,7 +198,29 @@ impl RouteInput<'_> {
         }
     }
 
-    /// The other routes of Exposures that have objects on `hosts` in `api`, and this Exposure's that guard any of them.
+    /// If one of them has a guard: the Exposure's other routes on `hosts`, and about the objects that they are to have.
+    pub(super) fn siblings(&self, hosts: &[Host<'_>]) -> (Vec<Route>, Vec<Stored>) {
+        let is_here = |site: &&Site| hosts.iter().any(|host| site.hosts.contains(&host.name));
+        let others =
+            Named::all(self.input.exposure).into_iter().filter(|named| named.name != self.route.name);
+        let mut routes: Vec<_> = others
+            .filter_map(|named| leniently(self.input, named.name, |other| other.route.clone()))
+            .collect();
+        routes.retain(|route| route.sites.iter().any(|site| is_here(&site)));
+        if !routes.iter().flat_map(|route| &route.sites).filter(is_here).any(Site::is_guarded) {
+            return Default::default();
+        }
+        let emitted = |sibling: &RouteInput<'_>| {
+            let target = sibling.gateway_target(sibling.class.spec.gateway.as_ref()?);
+            emit(sibling.route, &Target::Gateway(target)).ok()
+        };
+        let manifests =
+            routes.iter().filter_map(|route| leniently(self.input, &route.name, emitted)?).flatten();
+        let objects = manifests.map(|manifest| Stored::planned(&self.route.namespace, &manifest)).collect();
+        (routes, objects)
+    }
+
+    /// The other Exposures' routes that have objects on `hosts` in `api`.
     pub(super) fn neighbours_in(&self, api: RouteApi, hosts: &[Host<'_>]) -> Vec<Route> {
         let twins = hosts
             .iter()
@@ -208,47 +231,9 @@ impl RouteInput<'_> {
             let exposure = live.object.labels().get(EXPOSURE_LABEL);
             seen.insert((live.object.namespace(), exposure, live.route_name()))
         });
-        let mut all: Vec<_> = first
+        first
             .filter_map(|live| ExposureRoute::of(live, self.input.snapshot)?.typed(self.input.snapshot))
-            .collect();
-        // One that was renamed has no object yet, and its old objects have no route.
-        if api == RouteApi::Gateway {
-            let exposure = (&*self.route.namespace, Some(self.input.exposure.name()));
-            let is_new = |sibling: &Route| !seen.contains(&(exposure.0, exposure.1, &*sibling.name));
-            all.extend(self.of_guarded_siblings(hosts, |sibling| Some(sibling.route.clone()).filter(is_new)));
-        }
-        all
-    }
-
-    /// About as they will be, the objects of the Exposure's guarded routes on `hosts` that are not among `served`.
-    /// Only beside those does a table show which of their spellings this route would get.
-    pub(super) fn coming_siblings(&self, hosts: &[Host<'_>], served: &[LiveObject]) -> Vec<Stored> {
-        let objects = self.of_guarded_siblings(hosts, |sibling| {
-            let settings = sibling
-                .class
-                .spec
-                .gateway
-                .as_ref()
-                .filter(|_| !served.iter().any(|live| sibling.is_own(live)))?;
-            emit(sibling.route, &Target::Gateway(sibling.gateway_target(settings))).ok()
-        });
-        objects.iter().flatten().map(|manifest| Stored::planned(&self.route.namespace, manifest)).collect()
-    }
-
-    /// Asks about each other route of the Exposure that guards one of `hosts`.
-    fn of_guarded_siblings<T>(
-        &self,
-        hosts: &[Host<'_>],
-        ask: impl Fn(&RouteInput<'_>) -> Option<T>,
-    ) -> Vec<T> {
-        let if_it_guards = |sibling: &RouteInput<'_>| {
-            let mut guarded =
-                sibling.route.sites.iter().filter(|site| site.is_guarded()).flat_map(|site| &site.hosts);
-            guarded.any(|name| hosts.iter().any(|host| host.name == *name)).then(|| ask(sibling))?
-        };
-        let siblings =
-            Named::all(self.input.exposure).into_iter().filter(|named| named.name != self.route.name);
-        siblings.filter_map(|named| leniently(self.input, named.name, if_it_guards)?).collect()
+            .collect()
     }
 }
 

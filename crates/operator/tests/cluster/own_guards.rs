@@ -137,3 +137,24 @@ async fn a_new_guard_that_cannot_be_written_still_closes_its_path() -> Result<()
     });
     try_join_all(each).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_fault_in_a_guarded_route_costs_its_siblings_nothing_else() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let cases: [(&[&str], &[&str], &str, u16); 3] = [
+        (&["app / +", "public /public"], &["app / + ?", "public /public ?"], "/public", 200),
+        (&["a /x /y", "site /z"], &["a /y", "site / /x /z", "admin /admin + ?"], "/x", 200),
+        (&["site /"], &["site / /new +", "admin /admin + ?"], "/", 403),
+    ];
+    let each = cases.iter().map(async |(before, after, path, status)| {
+        let shop = tenant(&site, before).await?;
+        edit(&shop, after, &Obstacle::Typo).await?;
+        anyhow::Ok((shop, path, status))
+    });
+    for (shop, path, status) in try_join_all(each).await? {
+        wait_quiet(&site.plane, &shop.client).await?;
+        site.new.http(&shop.host, path).wait_status(*status).await?;
+    }
+    Ok(())
+}

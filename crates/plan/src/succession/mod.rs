@@ -186,6 +186,10 @@ impl<'a> Succession<'a> {
             .any(|successor| successor.planned.is(live) && self.adds_a_guard(successor, live))
     }
 
+    pub(crate) fn has_a_new_guard(&self, child: &Child) -> bool {
+        self.outdated(child).is_some_and(|live| self.is_urgent(&live))
+    }
+
     /// Then the path must close, even if that leaves it unserved.
     pub(crate) fn adds_a_guard(&self, successor: &Successor<'_>, live: &LiveObject) -> bool {
         if live.kind == ChildKind::Ingress {

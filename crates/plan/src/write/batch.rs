@@ -1,5 +1,7 @@
 //! One route's objects in one API: which of them may be written now, and in which version.
 
+use std::collections::BTreeSet;
+
 use portico_api::RouteApi;
 use portico_kit::{Difference, Error};
 use portico_translate::kinds::Tie;
@@ -72,7 +74,9 @@ pub(super) struct Batch<'a> {
     pub(super) route: &'a RoutePlan,
     pub(super) schedule: Schedule<'a>,
     pub(super) unwritten: Vec<&'a Child>,
-    /// Why the first of those was refused.
+    /// Those of them that were given an interim version.
+    interims: BTreeSet<&'a str>,
+    /// Why one of them was refused.
     pub(super) refusal: Option<(&'a Child, Error)>,
 }
 
@@ -89,7 +93,14 @@ impl<'a> Batch<'a> {
             let live = snapshot.object(child.kind, child.intent.key());
             Some((child, child.intent.compare(live.as_deref()).err()?))
         });
-        Self { step, route, unwritten: schedule.children.clone(), schedule, refusal }
+        Self {
+            step,
+            route,
+            unwritten: schedule.children.clone(),
+            schedule,
+            interims: BTreeSet::new(),
+            refusal,
+        }
     }
 
     pub(super) fn delay(&self, succession: &Succession<'_>) -> Option<Delay<'a>> {
@@ -134,11 +145,16 @@ impl<'a> Batch<'a> {
 
     /// Whether it is put off for the sake of a guard, or for the Gateway to read what it names.
     fn is_put_off(&self, child: &'a Child, urgency: Urgency, succession: &Succession<'_>) -> bool {
-        // A deadlock is broken by any route, as the guard that it would wait for is among those that are stuck.
+        let is_forced = || match urgency {
+            Urgency::None => false,
+            // The guard that it would wait for is among those that are stuck.
+            Urgency::One => true,
+            Urgency::NewGuards => succession.has_a_new_guard(child),
+        };
         let awaits_another_route = || {
-            urgency != Urgency::One
-                && succession.gained(child).next().is_some()
+            succession.gained(child).next().is_some()
                 && !succession.awaited_guards(child).is_empty()
+                && !is_forced()
         };
         self.schedule.delay(child, succession).is_some()
             || self.awaits_a_guard(child, succession)
@@ -170,23 +186,23 @@ impl<'a> Batch<'a> {
     ) -> Result<bool, Error> {
         let (mut has_advanced, mut at) = (false, 0);
         while at < self.unwritten.len() && self.refusal.is_none() {
-            if self.is_put_off(self.unwritten[at], urgency, succession) {
-                at += 1;
-                continue;
-            }
             // A policy guards whatever its route has, so it changes with that route.
             let is_policy = |child: &&&Child| child.kind.row().tie == Tie::GuardsRoute;
             let policies = self.unwritten[at..].iter().take_while(is_policy).count();
             let route = self.unwritten.get(at + policies).copied();
             let outdated = route.and_then(|route| Some((route, succession.outdated(route)?)));
             let version = match outdated {
+                _ if route.is_some_and(|route| self.is_put_off(route, urgency, succession)) => Version::Live,
                 Some((route, live)) if live.is_refusal() => {
                     self.version_of_a_refusal(route, &live, succession)
                 }
                 Some((route, live)) => Version::of(route, &live, &mut urgency, succession),
                 None => Version::Planned,
             };
-            if matches!(version, Version::Live) {
+            // A webhook may alter an interim version, so that it never looks written.
+            let is_repeated = matches!(version, Version::Interim { is_done: false, .. })
+                && route.is_some_and(|route| !self.interims.insert(route.name()));
+            if is_repeated || matches!(version, Version::Live) {
                 at += policies + 1;
                 continue;
             }

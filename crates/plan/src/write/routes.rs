@@ -132,10 +132,19 @@ async fn break_deadlock(
         return Ok(false);
     }
     let all: Vec<_> = batches.iter().flat_map(|batch| batch.unwritten.clone()).collect();
+    let is_stuck = |route: &&RoutePlan| {
+        let is_refused = |batch: &Batch<'_>| batch.refusal.is_some() && !batch.is_refused_a_path(&all);
+        route.blocked.is_some()
+            || batches.iter().any(|batch| batch.route.name == route.name && is_refused(batch))
+    };
+    let awaits_a_stuck_guard = |child: &Child| {
+        succession.gained(child).next().is_some() && succession.awaited_guards(child).iter().any(is_stuck)
+    };
     let unwritten: Vec<_> = batches
         .iter()
         .filter(|batch| batch.refusal.is_none() || batch.is_refused_a_path(&all))
         .flat_map(|batch| batch.unwritten.clone())
+        .filter(|child| !awaits_a_stuck_guard(child))
         .collect();
     let waits: Vec<_> =
         unwritten.iter().filter_map(|child| succession.wait(&succession.outdated(child)?, false)).collect();

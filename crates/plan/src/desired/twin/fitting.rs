@@ -57,7 +57,8 @@ impl RouteInput<'_> {
             if has_patterns {
                 self.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
             }
-            let (siblings, coming) = if has_patterns { self.siblings(hosts) } else { Default::default() };
+            let (siblings, coming) =
+                if has_patterns { self.guarding_siblings(hosts) } else { Default::default() };
             if old.tables.is_empty() && siblings.is_empty() {
                 return Ok(None);
             }

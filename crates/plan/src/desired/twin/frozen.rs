@@ -90,14 +90,20 @@ impl RouteInput<'_> {
         theirs.any(|theirs| self.route.hosts().any(|name| *name == theirs || admits(&theirs, name)))
     }
 
-    /// What the route itself guards, as a table for each of its hosts.
+    /// What the route itself guards, as a table for each of its hosts. Its siblings' narrower rules take requests from it.
     fn its_guards(&self) -> OldSide<'_> {
-        let table = |name: &str| fit::table_of([(source_of(self.route), self.route)].into_iter(), name);
         let hosts = self.hosts();
-        let tables = hosts
-            .iter()
-            .map(|host| OldHost { counts: Counts::Guards, ..OldHost::on_paper(&host.name, table) });
-        OldSide { tables: tables.collect(), hosts, stands_for: Vec::new() }
+        let (own, siblings) = (source_of(self.route), self.siblings(&hosts));
+        let routes = || [self.route].into_iter().chain(&siblings).map(|route| (source_of(route), route));
+        let table = |host: &Host<'_>| {
+            let mut table = OldHost::on_paper(&host.name, |name| fit::table_of(routes(), name));
+            table
+                .entries_mut()
+                .filter(|entry| entry.source.as_ref() != Some(&own))
+                .for_each(|entry| entry.guards.clear());
+            OldHost { counts: Counts::Guards, ..table }
+        };
+        OldSide { tables: hosts.iter().map(table).collect(), hosts, stands_for: Vec::new() }
     }
 
     fn close_in_place(

@@ -8,7 +8,7 @@ use portico_translate::{
     ChildKind, Route,
     emit::{Target, emit, gateway::Stored},
     fit::{self, OldHost},
-    from_exposure::Named,
+    from_exposure::{Named, guard_digests},
     host::{Action, Backend, Guard, Source, Table},
     route::{Feature, Match, Site},
 };
@@ -198,18 +198,32 @@ impl RouteInput<'_> {
         }
     }
 
-    /// If one of them has a guard: the Exposure's other routes on `hosts`, and about the objects that they are to have.
-    pub(super) fn siblings(&self, hosts: &[Host<'_>]) -> (Vec<Route>, Vec<Stored>) {
-        let is_here = |site: &&Site| hosts.iter().any(|host| site.hosts.contains(&host.name));
-        let others =
-            Named::all(self.input.exposure).into_iter().filter(|named| named.name != self.route.name);
-        let mut routes: Vec<_> = others
-            .filter_map(|named| leniently(self.input, named.name, |other| other.route.clone()))
-            .collect();
-        routes.retain(|route| route.sites.iter().any(|site| is_here(&site)));
-        if !routes.iter().flat_map(|route| &route.sites).filter(is_here).any(Site::is_guarded) {
+    /// The Exposure's other routes that may be on `hosts`.
+    fn named_beside(&self, hosts: &[Host<'_>]) -> Vec<Named<'_>> {
+        let is_here = |entry: &portico_api::Route| {
+            entry.hosts.is_empty() || hosts.iter().any(|host| entry.hosts.contains(&host.name))
+        };
+        let mut all = Named::all(self.input.exposure);
+        all.retain(|named| {
+            named.name != self.route.name && named.entries.iter().any(|(_, entry)| is_here(entry))
+        });
+        all
+    }
+
+    /// Those, even if they cannot be planned.
+    pub(super) fn siblings(&self, hosts: &[Host<'_>]) -> Vec<Route> {
+        let read = |named: &Named<'_>| leniently(self.input, named.name, |other| other.route.clone());
+        self.named_beside(hosts).iter().filter_map(read).collect()
+    }
+
+    /// If one of them has a guard: they, and about the objects that they are to have.
+    pub(super) fn guarding_siblings(&self, hosts: &[Host<'_>]) -> (Vec<Route>, Vec<Stored>) {
+        let has_guards =
+            |named: &Named<'_>| !guard_digests(&named.entries, &self.class.spec.defaults).is_empty();
+        if !self.named_beside(hosts).iter().any(has_guards) {
             return Default::default();
         }
+        let routes = self.siblings(hosts);
         let emitted = |sibling: &RouteInput<'_>| {
             let target = sibling.gateway_target(sibling.class.spec.gateway.as_ref()?);
             emit(sibling.route, &Target::Gateway(target)).ok()

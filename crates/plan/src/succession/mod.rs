@@ -39,14 +39,14 @@ pub(crate) enum Wait<'a> {
     /// The route that asks for the path cannot be planned.
     Blocked(&'a RoutePlan),
     /// This object would get its guarded requests, by a rule that is to go too.
-    Wider(LiveObject),
+    Covered(LiveObject),
 }
 
 impl Wait<'_> {
     pub(crate) fn may_be_for_a_guard(&self) -> bool {
         match self {
             Self::Unwritten(successor) | Self::Unaccepted(successor) => successor.is_guard,
-            Self::Blocked(_) | Self::Wider(_) => true,
+            Self::Blocked(_) | Self::Covered(_) => true,
         }
     }
 
@@ -55,7 +55,7 @@ impl Wait<'_> {
             Self::Unwritten(child) => format!("{} {} is written", child.kind, child.name()),
             Self::Unaccepted(child) => format!("{} {} is accepted", child.kind, child.name()),
             Self::Blocked(route) => format!("{} can have them", route.field),
-            Self::Wider(other) => format!("{} {} no longer covers them", other.kind, other.object.name()),
+            Self::Covered(other) => format!("{} {} no longer covers them", other.kind, other.object.name()),
         };
         let message = format_args!("{} {} keeps its paths until {awaited}", live.kind, live.object.name());
         Problem::new(Reason::Pending, field, message)
@@ -156,7 +156,7 @@ impl<'a> Succession<'a> {
         waits
             .min_by_key(|wait| matches!(wait, Wait::Unaccepted(_)))
             .or_else(|| self.blocked_successor(live, &lost))
-            .or_else(|| departs.then(|| self.uncovered_by(live, true).map(Wait::Wider))?)
+            .or_else(|| departs.then(|| self.uncovered_by(live, true).map(Wait::Covered))?)
     }
 
     fn wait_for(&self, successor: &Successor<'a>, live: &LiveObject) -> Option<Wait<'a>> {

@@ -22,13 +22,18 @@ enum Obstacle {
     Typo,
 }
 
-/// Routes are written `NAME PATH…`, with `+` for a guard, `++` for a wider one, and `?` for a typo.
+/// Routes are written `NAME PATH…`, with `+` for a guard, `++` for a wider one, `?` for a typo, and `if` for a
+/// header that requests must have. `!` names a Service for the whole Exposure that is not there.
 fn spec(routes: &[&str]) -> String {
     let route = |text: &&str| {
         let words: Vec<_> = text.split(' ').collect();
         let paths = words.iter().filter_map(|word| match *word {
             "?" => Some(json!({"path": "/typo", "service": "absent"})),
-            path => path.starts_with('/').then(|| json!({"path": path})),
+            path if !path.starts_with('/') => None,
+            path if words.contains(&"if") => {
+                Some(json!({"path": path, "when": {"headers": [{"name": "X-Hook", "value": "1"}]}}))
+            }
+            path => Some(json!({"path": path})),
         });
         let mut route = json!({"name": words[0], "hosts": ["NS.test"], "paths": paths.collect::<Value>()});
         for (mark, range) in [("+", "192.0.2.0/24"), ("++", "127.0.0.0/8")] {
@@ -38,7 +43,8 @@ fn spec(routes: &[&str]) -> String {
         }
         route
     };
-    json!({"className": "NS", "serviceRef": {"name": "app"}, "routes": routes.iter().map(route).collect::<Value>()})
+    let service = if routes.iter().any(|route| route.ends_with('!')) { "absent" } else { "app" };
+    json!({"className": "NS", "serviceRef": {"name": service}, "routes": routes.iter().map(route).collect::<Value>()})
         .to_string()
 }
 
@@ -142,7 +148,10 @@ async fn a_new_guard_that_cannot_be_written_still_closes_its_path() -> Result<()
 async fn a_fault_in_a_guarded_route_costs_its_siblings_nothing_else() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;
-    let cases: [(&[&str], &[&str], &str, u16); 3] = [
+    let cases: [(&[&str], &[&str], &str, u16); 6] = [
+        (&["site /", "admin /admin ++"], &["site /", "admin /admin ++ ?"], "/admin", 200),
+        (&["site /", "admin /admin ++"], &["site /", "admin /admin ++ !"], "/admin", 200),
+        (&["site /", "site /api +"], &["site /", "site /api +", "admin /admin + ?"], "/", 200),
         (&["app / +", "public /public"], &["app / + ?", "public /public ?"], "/public", 200),
         (&["a /x /y", "site /z"], &["a /y", "site / /x /z", "admin /admin + ?"], "/x", 200),
         (&["site /"], &["site / /new +", "admin /admin + ?"], "/", 403),
@@ -155,6 +164,37 @@ async fn a_fault_in_a_guarded_route_costs_its_siblings_nothing_else() -> Result<
     for (shop, path, status) in try_join_all(each).await? {
         wait_quiet(&site.plane, &shop.client).await?;
         site.new.http(&shop.host, path).wait_status(*status).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_fault_leaves_a_shared_path_to_the_route_whose_conditions_a_request_meets() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    // Whether a request is served with the header, and without.
+    let cases: [(&[&str], &[&str], bool, bool); 3] = [
+        (&["app / +", "hooks / if"], &["app / + !", "hooks / if"], true, false),
+        (&["app /", "hooks / if +"], &["app / !", "hooks / if +"], false, true),
+        (&["app /"], &["app /", "hooks / if + ?"], false, true),
+    ];
+    let each = cases.iter().map(async |case @ (before, after, ..)| {
+        let shop = tenant(&site, before).await?;
+        edit(&shop, after, &Obstacle::Typo).await?;
+        anyhow::Ok((shop, case))
+    });
+    for (shop, (_, after, serves_hooks, serves_others)) in try_join_all(each).await? {
+        wait_quiet(&site.plane, &shop.client).await?;
+        let plain = || site.new.http(&shop.host, "/");
+        for (request, is_served) in [(plain().header("X-Hook", "1"), serves_hooks), (plain(), serves_others)]
+        {
+            until(
+                &format!("the answer for {after:?}"),
+                || request.send(),
+                |answer| (answer.status == 200) == *is_served,
+            )
+            .await?;
+        }
     }
     Ok(())
 }

@@ -117,6 +117,14 @@ impl<'a> Succession<'a> {
             .then_some(LiveObject { kind: child.kind, object })
     }
 
+    /// Whether writing `child` would do no more than undo what was closed in it in place.
+    pub(crate) fn is_only_closed(&self, child: &Child) -> bool {
+        let live = self.input.snapshot.object(child.kind, child.intent.key());
+        live.is_some_and(|live| {
+            closing::is_closed(&live) && child.intent.compare(Some(&live)) == Ok(Difference::Drifted)
+        })
+    }
+
     /// The rules that writing `child` would give it, or open again.
     pub(crate) fn gained(&self, child: &Child) -> impl Iterator<Item = &Served> {
         let live = self.input.snapshot.object(child.kind, child.intent.key());

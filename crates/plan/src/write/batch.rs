@@ -152,9 +152,14 @@ impl<'a> Batch<'a> {
             Urgency::NewGuards => succession.has_a_new_guard(child),
         };
         let awaits_another_route = || {
-            succession.gained(child).next().is_some()
-                && !succession.awaited_guards(child).is_empty()
-                && !is_forced()
+            // A route's objects are closed in place together, so they open together.
+            let mut waiting = self
+                .unwritten
+                .iter()
+                .filter(|other| std::ptr::eq(**other, child) || succession.is_only_closed(child));
+            waiting.any(|waiting| {
+                succession.gained(waiting).next().is_some() && !succession.awaited_guards(waiting).is_empty()
+            }) && !is_forced()
         };
         self.schedule.delay(child, succession).is_some()
             || self.awaits_a_guard(child, succession)

@@ -1,5 +1,5 @@
 //! A typed route's own table, for the APIs whose objects have none: exact paths, then patterns in their order, then
-//! the longest prefix.
+//! the longest prefix. Of two rules for one path, that with more conditions comes first.
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -8,9 +8,10 @@ use portico_api::{ANY_HOST, PortRef};
 use super::{Ground, Neighbour, Planned, gateway::Emit};
 use crate::{
     Problem,
-    emit::{Abilities, Manifest},
+    emit::{Abilities, Manifest, gateway::cookie_pattern},
+    feature::Condition,
     host,
-    host::{Addresses, Entry, Guard, Location, Part, Paths, Pattern, Reading, Source, Table},
+    host::{Addresses, Entry, Guard, Location, Part, Paths, Pattern, Reading, Source, Subject, Table},
     names::admits,
     route::{Action, Feature, Match, Route, Rule, Site},
     service::Backend,
@@ -55,10 +56,9 @@ pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host
             let fitting = site.hosts.iter().filter(|host| *host == ANY_HOST || admits(host, &name));
             let Some(fit) = fitting.map(|host| (!host.starts_with('*'), host.len())).max() else { continue };
             for rule in &site.rules {
-                let order = precedence(rule);
-                let entry = entry(&route.namespace, site, rule)
-                    .map(|entry| Entry { source: Some(source.clone()), ..entry });
-                ranked.extend(entry.map(|entry| (Reverse((fit, order, site.addition.is_some())), entry)));
+                let Some(entry) = entry(&route.namespace, site, rule) else { continue };
+                let rank = (fit, precedence(rule), site.addition.is_some(), entry.conditions.len());
+                ranked.push((Reverse(rank), Entry { source: Some(source.clone()), ..entry }));
             }
         }
     }
@@ -106,11 +106,26 @@ fn entry(namespace: &str, site: &Site, rule: &Rule) -> Option<Entry> {
         } else if !(exempt.is_some() && sourced.is_own_address_list()) {
             entry.guards.extend(guards(namespace, &sourced.feature));
         }
-        if matches!(sourced.feature, Feature::When(_)) {
-            entry.doubt = Some("it has conditions".into());
+        if let Feature::When(conditions) = &sourced.feature {
+            match conditions.iter().map(condition).collect::<Option<Vec<_>>>() {
+                Some(conditions) => entry.conditions.extend(conditions),
+                None => entry.doubt = Some("a condition of it cannot be read".into()),
+            }
         }
     }
     Some(entry)
+}
+
+fn condition(condition: &Condition) -> Option<host::Condition> {
+    let (header, pattern) = match condition {
+        Condition::Method(method) => return Some(host::Condition::method(method)),
+        Condition::Header { name, value } => (&**name, Pattern::exactly(value)),
+        Condition::HeaderPattern { name, pattern } => {
+            (&**name, Pattern::re2(&format!("^(?:{pattern})$")).ok()?)
+        }
+        Condition::Cookie { name, value } => ("cookie", Pattern::re2(&cookie_pattern(name, value)).ok()?),
+    };
+    Some(host::Condition::new(Subject::header(header), pattern))
 }
 
 fn guards(namespace: &str, feature: &Feature) -> Vec<Guard> {

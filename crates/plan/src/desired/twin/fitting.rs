@@ -110,12 +110,18 @@ impl RouteInput<'_> {
         live.map(|live| (old_side::source(live), live.object.created().as_second())).collect()
     }
 
-    /// A neighbour's route keeps requests from this one only once the Gateway serves it. What was closed in it in
-    /// place may be opened again.
     pub(super) fn accepted_neighbours(&self, old: &OldSide<'_>) -> Vec<LiveObject> {
-        let routes = old.hosts.iter().flat_map(Host::gateway_routes_around);
+        old.accepted_routes(|live| !self.is_own(live))
+    }
+}
+
+impl OldSide<'_> {
+    /// Those that `count`, of the routes on its hosts. One keeps requests from another only once the Gateway serves it.
+    /// What was closed in it in place may be opened again.
+    pub(super) fn accepted_routes(&self, counts: impl Fn(&LiveObject) -> bool) -> Vec<LiveObject> {
+        let routes = self.hosts.iter().flat_map(Host::gateway_routes_around);
         routes
-            .filter(|live| !self.is_own(live) && was_accepted(&live.object))
+            .filter(|live| counts(live) && was_accepted(&live.object))
             .map(|live| closing::as_written(&live))
             .collect()
     }

@@ -65,8 +65,9 @@ impl RouteInput<'_> {
         }
         let closed_hosts = closing.iter().map(|old| old.through.clone()).collect();
         if twins.iter().any(is_read) && !old_guards.is_empty() {
-            let findings =
-                self.close_in_place(api, twins, &mut routes, self.old_side(api, None, &[], old_guards));
+            let old = self.old_side(api, None, &[], old_guards);
+            let others = self.accepted_neighbours(&old);
+            let findings = self.close_in_place(api, (twins, others), &mut routes, old);
             closing.extend(
                 old_guards.iter().filter(|old| !old.closes_all() && old.closure(findings.iter()).is_some()),
             );
@@ -109,7 +110,7 @@ impl RouteInput<'_> {
     fn close_in_place(
         &self,
         api: RouteApi,
-        twins: &[LiveObject],
+        (twins, mut others): (&[LiveObject], Vec<LiveObject>),
         routes: &mut Vec<Stored>,
         mut old: OldSide<'_>,
     ) -> Vec<fit::Finding> {
@@ -124,7 +125,6 @@ impl RouteInput<'_> {
             .filter(is_theirs)
             .filter(|live| live.kind.api() == Some(api) && !live.kind.carries_traffic());
         own.extend(supports.map(|live| stored(live.kind, &live.object)));
-        let mut others = self.accepted_neighbours(&old);
         others.retain(|other| !twins.iter().any(|twin| twin.is(other)));
         let mut new = NewSide::new(
             (settings, &self.route.namespace),
@@ -206,11 +206,15 @@ pub(crate) fn close_for_guards(
     for named in Named::all(input.exposure).iter().filter(|named| unwritten.contains(&named.name)) {
         leniently(input, named.name, |route| {
             let guards = guard_digests(&named.entries, &route.class.spec.defaults);
-            if route.has_a_host_of(objects)
-                && !guards.iter().all(|digest| earlier.contains(digest))
-                && !route
-                    .close_in_place(RouteApi::Gateway, objects, &mut frozen.routes, route.its_guards())
-                    .is_empty()
+            if !route.has_a_host_of(objects) || guards.iter().all(|digest| earlier.contains(digest)) {
+                return;
+            }
+            let guarded = route.its_guards();
+            // What its own live objects still take never reaches these.
+            let others = guarded.accepted_routes(|_| true);
+            if !route
+                .close_in_place(RouteApi::Gateway, (objects, others), &mut frozen.routes, guarded)
+                .is_empty()
             {
                 frozen
                     .causes

@@ -86,11 +86,7 @@ fn headers(site: &Site, rule: &Rule) -> Result<Vec<HeaderMatch>, Problem> {
             Condition::HeaderPattern { name, pattern } => {
                 ("RegularExpression", &**name, format!("^(?:{pattern})$"))
             }
-            Condition::Cookie { name, value } => (
-                "RegularExpression",
-                "Cookie",
-                format!("^(?:.*; *)?{}={}(?:;.*)?$", escape(name), escape(value)),
-            ),
+            Condition::Cookie { name, value } => ("RegularExpression", "Cookie", cookie_pattern(name, value)),
         };
         if written.len() == MAX_HEADER_MATCHES
             || written.iter().any(|other| other.name.eq_ignore_ascii_case(name))
@@ -102,6 +98,11 @@ fn headers(site: &Site, rule: &Rule) -> Result<Vec<HeaderMatch>, Problem> {
         written.push(HeaderMatch { type_, name: name.into(), value });
     }
     Ok(written)
+}
+
+/// An RE2 pattern for a `Cookie` header that has this one.
+pub(crate) fn cookie_pattern(name: &str, value: &str) -> String {
+    format!("^(?:.*; *)?{}={}(?:;.*)?$", escape(name), escape(value))
 }
 
 /// An RE2 pattern for just this text.

@@ -36,6 +36,7 @@ pub use envoy::{gate::gate_grant, inherited::Attachment};
 pub use gate::{awaited_gate, unlimited_guesses};
 pub use implementation::{Capability, Facts, Guarding, Implementation, Pace, Trust};
 pub use listeners::{HostListener, listeners, shared_listener_name};
+pub(crate) use matches::cookie_pattern;
 pub(crate) use placement::MAX_RULES;
 pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;

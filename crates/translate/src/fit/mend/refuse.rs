@@ -135,6 +135,12 @@ impl Mender<'_> {
             let around = if lies_within(taken, case) { [Some(taken), meant] } else { [meant, Some(taken)] };
             let all = is_alone.then_some(&only).into_iter().chain(around.into_iter().flatten());
             rules.extend(all.filter_map(|paths| rules::refusal(paths, abilities, Action::Refuse)));
+            if case.finding.has_a_plain_host
+                && let Some(narrowed) =
+                    rules.first().and_then(|rule| rules::with_conditions_of(rule, case.meant?))
+            {
+                rules.insert(0, narrowed);
+            }
         } else {
             let action = self.refusing(case, twin);
             let rule = |pattern: &String| {

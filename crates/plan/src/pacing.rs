@@ -32,7 +32,7 @@ pub(crate) fn time_to_serve(accepted: Option<Timestamp>, lag: Duration, now: Tim
 
 /// The order of an edit that closes a path.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
+enum ClosingOrder {
     /// Live rules name it already.
     EditedGuard,
     /// Such as a listener, without which the route would be detached and its requests left to others.
@@ -106,13 +106,15 @@ impl<'a> Schedule<'a> {
         schedule.closes_in_place = !in_place.is_empty() || objects.children.iter().any(is_edited_guard);
         if schedule.is_urgent {
             schedule.children.sort_by_cached_key(|child| match child.kind {
-                _ if is_edited_guard(child) => Turn::EditedGuard,
-                _ if in_place.iter().any(|route| std::ptr::eq(*route, *child)) => Turn::ClosingInPlace,
-                _ if closing.iter().any(|route| std::ptr::eq(*route, *child)) => Turn::ClosingRoute,
-                kind if kind.carries_traffic() => Turn::Rest,
-                kind if !kind.is_named_by_routes() => Turn::Ground,
-                _ if child.is_guard => Turn::NewGuard,
-                _ => Turn::Rest,
+                _ if is_edited_guard(child) => ClosingOrder::EditedGuard,
+                _ if in_place.iter().any(|route| std::ptr::eq(*route, *child)) => {
+                    ClosingOrder::ClosingInPlace
+                }
+                _ if closing.iter().any(|route| std::ptr::eq(*route, *child)) => ClosingOrder::ClosingRoute,
+                kind if kind.carries_traffic() => ClosingOrder::Rest,
+                kind if !kind.is_named_by_routes() => ClosingOrder::Ground,
+                _ if child.is_guard => ClosingOrder::NewGuard,
+                _ => ClosingOrder::Rest,
             });
         }
         schedule

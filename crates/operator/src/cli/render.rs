@@ -165,7 +165,7 @@ pub(super) fn plan_all<'a>(
         let plan = follow::plan(&group, &snapshot, now);
         if !exposures.is_empty() {
             // An Exposure learns from these which of its neighbours are followed.
-            let judged = follow::judge(&group, &plan, &follow::Written::default(), &snapshot, now);
+            let judged = follow::judge(&group, &plan, &follow::WriteOutcome::default(), &snapshot, now);
             for (key, status) in judged.moves.into_iter().filter_map(|(key, status)| Some((key, status?))) {
                 snapshot.moves.entry(status.host.clone()).or_default().push(Move {
                     key,

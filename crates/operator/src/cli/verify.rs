@@ -21,7 +21,7 @@ use portico_plan::{Claims, Host, Move};
 use serde_json::json;
 
 use super::{connection::Connection, exit::FINDING, output, reader::Reader, scope::Scope, survey::Survey};
-use crate::verify::{Address, Client, HostToVerify, Pace, Report, Scheme, Session, Subject, UserPaths};
+use crate::verify::{Address, Client, HostToVerify, Pace, Scheme, Session, Subject, UserPaths, VerifyReport};
 
 const HOSTS_AT_ONCE: usize = 32;
 const PROGRESS: Duration = Duration::from_secs(2);
@@ -168,7 +168,7 @@ async fn visit_all(session: &Session, subjects: &[Subject]) -> Result<()> {
 }
 
 /// Leaves each pass on its host's Moves. They were read before any request, so a later change is not taken as verified.
-async fn record(report: &Report, moves: &[Move], reader: &Reader) {
+async fn record(report: &VerifyReport, moves: &[Move], reader: &Reader) {
     let kind = plan::move_kind();
     let names = GroupVersionKind::gvk(kind.group(), "v1alpha1", kind.name());
     let resource = ApiResource::from_gvk_with_plural(&names, kind.plural());

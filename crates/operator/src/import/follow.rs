@@ -27,7 +27,7 @@ use super::{
     key::Key,
     leftovers::{self, Waived},
     names::first_free,
-    report::{Hold, ObjectReport, Outcome, Report},
+    report::{Hold, ImportReport, ObjectReport, Outcome},
     tenants::Tenants,
     trial::{self, IMPLEMENTATIONS},
 };
@@ -40,7 +40,7 @@ const KEPT_BY_A_TWIN: [&str; 6] =
     ["hsts", "redirect-reach", "regex", "timeout", "trailing-slash", "wildcard"];
 
 pub(crate) fn follow(input: &Input<'_>) -> Imported {
-    let (mut report, mut cluster) = (Report::new(input), trial::cluster(input));
+    let (mut report, mut cluster) = (ImportReport::new(input), trial::cluster(input));
     report.follows = true;
     let readings = read_leniently(input);
     let mut classes = propose(readings.iter().flatten(), input, &mut cluster, &mut report);
@@ -146,7 +146,7 @@ pub(crate) fn as_if_followed(
     }
     input.complete = is_complete;
     let (mut report, mut cluster, readings) =
-        (Report::default(), trial::cluster(&input), read_leniently(&input));
+        (ImportReport::default(), trial::cluster(&input), read_leniently(&input));
     let mut classes = propose(readings.iter().flatten(), &input, &mut cluster, &mut report);
     share_hosts(&mut classes, readings.iter().flatten(), &input, &mut cluster);
     let mut notes = Vec::new();
@@ -201,7 +201,7 @@ fn settings_of(follow: &Follow, choice: &ClassChoice, input: &Input<'_>) -> Sett
     }
 }
 
-fn add_gateway(classes: &mut [ExposureClass], input: &Input<'_>, report: &mut Report) {
+fn add_gateway(classes: &mut [ExposureClass], input: &Input<'_>, report: &mut ImportReport) {
     // Only some of a controller's Ingresses may have been read.
     let is_nginx = |class: &&IngressClass| {
         class.spec.as_ref().and_then(|spec| spec.controller.as_deref()) == Some(classes::NGINX_CONTROLLER)
@@ -228,7 +228,7 @@ fn propose<'a>(
     readings: impl Iterator<Item = &'a Reading>,
     input: &Input<'_>,
     cluster: &mut Overlay<'_>,
-    report: &mut Report,
+    report: &mut ImportReport,
 ) -> Vec<ExposureClass> {
     let default =
         input.ingress_class(&ClassChoice::default()).and_then(|class| class.metadata.name.as_deref());
@@ -286,7 +286,7 @@ fn assume_status(
     class: &mut ExposureClass,
     choice: &ClassChoice,
     input: &Input<'_>,
-    report: &mut Report,
+    report: &mut ImportReport,
 ) -> FollowStatus {
     let (name, follow) = (Key::of(&class.metadata).name, class.spec.follow.get_or_insert_default());
     let mut status = FollowStatus::default();

@@ -7,7 +7,7 @@ use portico_translate::{
     Route,
     nginx::{
         self, PREFIX,
-        sorts::{Context, Sort, sort},
+        sorts::{AnnotationSort, Context, sort},
     },
 };
 
@@ -30,12 +30,15 @@ impl Waived {
         let annotations = &mut route.annotations;
         for (key, value) in annotations.ingress.take().unwrap_or_default() {
             match (!carried.contains(&key)).then(|| sort(&key, &value, at)) {
-                Some(Sort::ForOthers) => {
+                Some(AnnotationSort::ForOthers) => {
                     annotations.all.insert(key, value);
                     continue;
                 }
-                Some(Sort::Tuning(difference)) => waived.0.entry(difference).or_default().push(key.clone()),
-                Some(Sort::Portable | Sort::Certificate | Sort::Holds) | None => {}
+                Some(AnnotationSort::Tuning(difference)) => {
+                    waived.0.entry(difference).or_default().push(key.clone());
+                }
+                Some(AnnotationSort::Portable | AnnotationSort::Certificate | AnnotationSort::Holds)
+                | None => {}
             }
             annotations.ingress.get_or_insert_default().insert(key, value);
         }

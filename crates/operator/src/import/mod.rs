@@ -56,7 +56,7 @@ pub(crate) use self::{
     follow::{USUAL_CLASS, as_if_followed, follow},
     gateway::{Gateway, section as gateway_section},
     input::{Input, Live, read_ingress},
-    report::{Prospects, Report},
+    report::{ImportReport, Prospects},
     streams::{USUAL_NAMES as STREAM_CONFIG_MAPS, streams_in},
 };
 
@@ -64,7 +64,7 @@ pub(crate) use self::{
 pub(crate) struct Imported {
     pub(crate) classes: Vec<ExposureClass>,
     pub(crate) exposures: Vec<Exposure>,
-    pub(crate) report: Report,
+    pub(crate) report: ImportReport,
 }
 
 /// Each of the input's Ingresses, or why it cannot be read.
@@ -88,7 +88,7 @@ pub(crate) fn import(input: &Input<'_>, own_services: bool) -> Imported {
 
 /// Fails with the name of a further class that exists, and whose limits would refuse an Exposure.
 fn attempt(input: &Input<'_>, own_services: bool, too_strict: &BTreeSet<String>) -> Result<Imported, String> {
-    let (mut report, mut names, readings) = (Report::new(input), Names::default(), read_all(input));
+    let (mut report, mut names, readings) = (ImportReport::new(input), Names::default(), read_all(input));
     input.exposures.iter().for_each(|key| names.reserve(key));
     let nearby: Vec<_> = input
         .neighbours
@@ -158,7 +158,7 @@ fn attempt(input: &Input<'_>, own_services: bool, too_strict: &BTreeSet<String>)
 }
 
 /// Applying a class that exists would strip it of what has been added since, such as its gateway.
-fn new_classes(used: Vec<ExposureClass>, input: &Input<'_>, report: &mut Report) -> Vec<ExposureClass> {
+fn new_classes(used: Vec<ExposureClass>, input: &Input<'_>, report: &mut ImportReport) -> Vec<ExposureClass> {
     report.note_classes(used.len());
     let name = |class: &ExposureClass| Key::of(&class.metadata).name;
     let (old, mut new): (Vec<_>, Vec<_>) =
@@ -219,7 +219,7 @@ fn take_services(
     input: &Input<'_>,
     steered: &BTreeSet<Key>,
     names: &mut Names,
-    report: &mut Report,
+    report: &mut ImportReport,
 ) -> BTreeMap<Key, api::Service> {
     let mut owned = BTreeMap::new();
     for (key, found) in &input.services {

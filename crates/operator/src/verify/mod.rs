@@ -24,6 +24,6 @@ pub(crate) use address::{Address, Scheme};
 pub(crate) use client::{Client, roots};
 pub(crate) use pace::Pace;
 pub(crate) use paths::UserPaths;
-pub(crate) use report::Report;
+pub(crate) use report::VerifyReport;
 pub(crate) use session::{Session, Subject};
 pub(crate) use target::HostToVerify;

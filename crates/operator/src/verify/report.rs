@@ -39,7 +39,7 @@ struct Example {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Report {
+pub(crate) struct VerifyReport {
     hosts: usize,
     pub(super) requests: usize,
     /// The hosts without a finding that refused every request, so that only their guards were compared.
@@ -111,7 +111,7 @@ impl Finding {
     }
 }
 
-impl Report {
+impl VerifyReport {
     pub(super) fn add(&mut self, finding: Finding) {
         let list = if finding.severity == Severity::Note { &mut self.notes } else { &mut self.findings };
         let is_the_same = |known: &&mut Finding| {

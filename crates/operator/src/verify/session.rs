@@ -9,7 +9,7 @@ use std::{
 use portico_translate::emit::gateway::Implementation;
 
 use super::{
-    Address, Client, HostToVerify, Pace, Report, UserPaths,
+    Address, Client, HostToVerify, Pace, UserPaths, VerifyReport,
     address::Scheme,
     client::{Failure, Handshake, Outcome},
     compare::Severity,
@@ -35,7 +35,7 @@ pub(crate) struct Session {
     ports: RefCell<BTreeMap<String, Option<Failure>>>,
     /// Those that concern every host at an address, whichever showed them.
     faults: RefCell<BTreeSet<(Address, Fault)>>,
-    report: RefCell<Report>,
+    report: RefCell<VerifyReport>,
 }
 
 impl Session {
@@ -51,7 +51,7 @@ impl Session {
         }
     }
 
-    pub(crate) fn finish(self, subjects: &[Subject]) -> Report {
+    pub(crate) fn finish(self, subjects: &[Subject]) -> VerifyReport {
         for (address, fault) in self.faults.take() {
             for subject in subjects.iter().filter(|subject| subject.new.as_ref() == Some(&address)) {
                 self.add_fault(&subject.target, fault);
@@ -87,7 +87,7 @@ impl Session {
         futures::future::join_all(tries).await;
     }
 
-    pub(super) fn report(&self) -> RefMut<'_, Report> {
+    pub(super) fn report(&self) -> RefMut<'_, VerifyReport> {
         self.report.borrow_mut()
     }
 

@@ -18,7 +18,7 @@ use crate::{
 
 /// Where an annotation stands.
 #[derive(Clone, PartialEq)]
-enum Source {
+enum AnnotationPlace {
     Route(RouteApi),
     Class(RouteApi),
     /// On a live object of the route.
@@ -28,7 +28,7 @@ enum Source {
 
 /// Something that a route has in the API that it is leaving, and would not have in the next.
 struct Left {
-    source: Source,
+    source: AnnotationPlace,
     key: String,
     guard: Option<Scope>,
 }
@@ -50,7 +50,7 @@ impl RouteInput<'_> {
         let has_entry = self.has_entry(to);
         for from in RouteApi::ALL.iter().copied().filter(|from| !(has_entry && *from == to)) {
             if !has_entry && self.route.annotations.get(from).is_some_and(StringMap::is_empty) {
-                return Err(self.left_behind(&Source::Route(from), &[], to));
+                return Err(self.left_behind(&AnnotationPlace::Route(from), &[], to));
             }
             self.check(self.of_route(from).filter(|left| left.stays_despite(has_entry)), to)?;
         }
@@ -106,7 +106,7 @@ impl RouteInput<'_> {
     /// one, but not for other routes; and filters that took the place of a waived one must be on those too.
     pub(super) fn host_wide_guards(&self, filters: &[&Filter]) -> Vec<Guard> {
         let all = self.live_in(RouteApi::Ingress).flat_map(|live| live.object.annotations().iter());
-        let left = all.map(|(key, value)| left(Source::Route(RouteApi::Ingress), key, value));
+        let left = all.map(|(key, value)| left(AnnotationPlace::Route(RouteApi::Ingress), key, value));
         let has_the_same = self.own_filters().iter().all(|filter| filters.contains(filter));
         left.filter(|left| left.guard == Some(Scope::Host) && !(has_the_same && self.is_waived(left)))
             .map(|left| Guard { scope: Scope::Host, key: left.key })
@@ -145,7 +145,7 @@ impl RouteInput<'_> {
         annotations
             .chain(misplaced)
             .filter(move |(key, _)| !carried.contains(key))
-            .map(move |(key, value)| left(Source::Route(api), key, value))
+            .map(move |(key, value)| left(AnnotationPlace::Route(api), key, value))
     }
 
     fn of_others(&self, api: RouteApi) -> impl Iterator<Item = Left> {
@@ -157,7 +157,7 @@ impl RouteInput<'_> {
                 || (issues && requests_a_certificate(key))
         };
         self.live_in(api).flat_map(move |live| {
-            let source = Source::Others(format!("{} {}", live.kind, live.object.name()));
+            let source = AnnotationPlace::Others(format!("{} {}", live.kind, live.object.name()));
             let foreign = live.object.annotations().iter().filter(move |(key, value)| {
                 holds_a_move(key, value) && !is_ours(&live.object, key) && !is_carried(key)
             });
@@ -171,7 +171,7 @@ impl RouteInput<'_> {
         let of_class =
             class.annotations(from).into_iter().flatten().filter(|(key, value)| holds_a_move(key, value));
         let annotations = of_class
-            .map(move |(key, value)| left(Source::Class(from), key, value))
+            .map(move |(key, value)| left(AnnotationPlace::Class(from), key, value))
             .chain(self.of_others(from));
         let has_entry = self.has_entry(to) || class.annotations(to).is_some();
         let annotations = annotations.filter(move |left| left.stays_despite(has_entry));
@@ -181,7 +181,7 @@ impl RouteInput<'_> {
 
     fn uncarried_settings(&self, to: RouteApi) -> impl Iterator<Item = Left> {
         let keys = nginx::settings::uncarried(&self.class.spec, self.route, to).into_iter();
-        keys.map(|key| Left { source: Source::Controller, key: key.to_owned(), guard: None })
+        keys.map(|key| Left { source: AnnotationPlace::Controller, key: key.to_owned(), guard: None })
     }
 
     fn of_controller(&self) -> Vec<Left> {
@@ -197,14 +197,22 @@ impl RouteInput<'_> {
             .into_iter()
             .filter(|key| !guards::is_covered_by_defaults(class, key, self.route));
         uncovered
-            .map(|key| Left { source: Source::Controller, key: key.to_owned(), guard: Some(Scope::Paths) })
+            .map(|key| Left {
+                source: AnnotationPlace::Controller,
+                key: key.to_owned(),
+                guard: Some(Scope::Paths),
+            })
             .collect()
     }
 
     /// A guard is waived only by its exact key, and a route waives only what is on its own objects alone.
     fn is_waived(&self, left: &Left) -> bool {
-        let waived_by_route =
-            if matches!(left.source, Source::Route(_) | Source::Others(_)) { self.waive } else { &[] };
+        let waived_by_route = if matches!(left.source, AnnotationPlace::Route(_) | AnnotationPlace::Others(_))
+        {
+            self.waive
+        } else {
+            &[]
+        };
         let mut patterns = waived_by_route.iter().chain(&self.class.spec.waive);
         patterns
             .any(|pattern| *pattern == left.key || (left.guard.is_none() && glob_matches(pattern, &left.key)))
@@ -217,25 +225,25 @@ impl RouteInput<'_> {
         Err(self.left_behind(&first.source, &of_source, to))
     }
 
-    fn left_behind(&self, source: &Source, left: &[&Left], to: RouteApi) -> Problem {
+    fn left_behind(&self, source: &AnnotationPlace, left: &[&Left], to: RouteApi) -> Problem {
         let keys: Vec<_> = left.iter().map(|left| left.key.clone()).collect();
         let entry = format!("add annotations.{}, even an empty one,", to.key());
         let has_guard = left.iter().any(|left| left.guard.is_some());
         let or_entry =
             if has_guard { " a guard by its exact key,".to_owned() } else { format!(" or {entry}") };
         let (place, remedy) = match source {
-            Source::Route(api) if keys.is_empty() => (format!("annotations.{}", api.key()), entry),
-            Source::Route(api) => {
+            AnnotationPlace::Route(api) if keys.is_empty() => (format!("annotations.{}", api.key()), entry),
+            AnnotationPlace::Route(api) => {
                 (format!("annotations.{}", api.key()), format!("list each in waive,{or_entry}"))
             }
-            Source::Others(object) => {
+            AnnotationPlace::Others(object) => {
                 (format!("others' annotations on {object}"), format!("list each in waive,{or_entry}"))
             }
-            Source::Class(api) => (
+            AnnotationPlace::Class(api) => (
                 format!("the class's {}.annotations", api.key()),
                 format!("list each in the class's waive,{or_entry}"),
             ),
-            Source::Controller => (
+            AnnotationPlace::Controller => (
                 "the class's ingress.settings".to_owned(),
                 "say the same in the class's defaults, or list each in its waive".to_owned(),
             ),
@@ -249,6 +257,6 @@ impl RouteInput<'_> {
     }
 }
 
-fn left(source: Source, key: &str, value: &str) -> Left {
+fn left(source: AnnotationPlace, key: &str, value: &str) -> Left {
     Left { source, key: key.to_owned(), guard: guards::scope(key, value) }
 }

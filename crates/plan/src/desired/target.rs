@@ -7,7 +7,13 @@ use portico_api::{EXPOSURE_LABEL, ExposureClassSpec, PathType, RouteApi};
 use portico_kit::Object;
 use portico_translate::{
     ChildKind, Lookup, Problem, Route,
-    emit::{Target, gateway, ingress, istio, openshift},
+    emit::{
+        Target,
+        gateway::GatewayTarget,
+        ingress::IngressTarget,
+        istio::{self, IstioTarget},
+        openshift::OpenShiftTarget,
+    },
     from_exposure::templated_host,
     names::{route_name, secret_name},
     nginx::{Spelling, is_plain_path},
@@ -68,7 +74,7 @@ impl RouteInput<'_> {
             size::check_copies(self.input.exposure, &self.route.field)?;
         }
         Ok(match (api, &class.gateway, &class.istio) {
-            (RouteApi::Ingress, ..) => Target::Ingress(ingress::Target {
+            (RouteApi::Ingress, ..) => Target::Ingress(IngressTarget {
                 settings: class.ingress.as_ref(),
                 defaults: Some(&class.defaults),
                 rewritten_hosts: self.rewritten_hosts(),
@@ -79,11 +85,11 @@ impl RouteInput<'_> {
                     .collect(),
                 adopts: self.input.exposure.spec.adopt,
             }),
-            (RouteApi::Gateway, Some(settings), _) => Target::Gateway(gateway::Target {
+            (RouteApi::Gateway, Some(settings), _) => Target::Gateway(GatewayTarget {
                 shared_listeners: self.shared_listeners(route, hosts),
                 ..self.gateway_target(settings)
             }),
-            (RouteApi::Istio, _, Some(settings)) => Target::Istio(istio::Target {
+            (RouteApi::Istio, _, Some(settings)) => Target::Istio(IstioTarget {
                 settings,
                 shared_certificate,
                 cluster_domain: snapshot.cluster_domain(),
@@ -93,7 +99,7 @@ impl RouteInput<'_> {
                     .map(|virtual_service| (virtual_service.name().to_owned(), spec(virtual_service)))
                     .collect(),
             }),
-            (RouteApi::OpenShift, ..) => Target::OpenShift(openshift::Target {
+            (RouteApi::OpenShift, ..) => Target::OpenShift(OpenShiftTarget {
                 annotations: class.annotations(api),
                 shared_certificate,
                 service_ca: route_service_ca(snapshot),

@@ -17,7 +17,7 @@ use portico_translate::{
 };
 
 use super::{
-    ClassPlan, Group, Plan, Tenures, Twin, Written, backlog,
+    ClassPlan, Group, Plan, Tenures, Twin, WriteOutcome, backlog,
     digests::{seen, seen_class_named},
     members::source_of,
     publish,
@@ -46,7 +46,7 @@ pub struct Judged {
 
 pub(super) struct Judge<'a> {
     pub(super) plan: &'a Plan,
-    written: &'a Written,
+    written: &'a WriteOutcome,
     pub(super) tenures: &'a Tenures,
     pub(super) snapshot: &'a dyn Snapshot,
     pub(super) now: Timestamp,
@@ -56,7 +56,7 @@ pub(super) struct Judge<'a> {
 pub fn judge(
     group: &Group,
     plan: &Plan,
-    written: &Written,
+    written: &WriteOutcome,
     snapshot: &dyn Snapshot,
     now: Timestamp,
 ) -> Judged {

@@ -8,7 +8,9 @@ use portico_translate::{
     ChildKind, Lookup, Problem, Route,
     emit::{
         Manifest,
-        gateway::{self, HostListener, OwnListeners, ParentRef, SharedListener, shared_listener_name},
+        gateway::{
+            self, GatewayTarget, HostListener, OwnListeners, ParentRef, SharedListener, shared_listener_name,
+        },
     },
     follow::{Cause, Hold},
     host::Source,
@@ -132,7 +134,7 @@ impl<'a> Listeners<'a> {
                 })
                 .collect();
             let route = Route { namespace: key.namespace().to_owned(), ..Route::default() };
-            let target = gateway::Target {
+            let target = GatewayTarget {
                 own_listeners: home.own_listeners.clone(),
                 listener_port: self.port(key, home.own_listeners.kind()),
                 ..target::on_gateway(self.class, self.settings, &route, &[], self.snapshot)

@@ -50,7 +50,7 @@ pub use progress::progress;
 use serde_json::Value;
 pub use target::timeout_of;
 use tenure::Tenures;
-pub use write::{Written, write};
+pub use write::{WriteOutcome, write};
 
 pub use super::policy::{
     controller::controller_of,

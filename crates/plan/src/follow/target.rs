@@ -9,8 +9,9 @@ use portico_translate::{
     annotations::TWIN_ANNOTATION,
     emit::{
         self, Content, Manifest, Target,
-        gateway::{self, SharedListener, Stored},
-        istio, openshift,
+        gateway::{GatewayTarget, SharedListener, Stored},
+        istio::IstioTarget,
+        openshift::OpenShiftTarget,
     },
     follow::Hold,
     nginx::stated_timeout,
@@ -78,7 +79,7 @@ pub(super) fn for_twin<'a>(
     match (api, &class.gateway, &class.istio) {
         (RouteApi::Gateway, Some(settings), _) => {
             let target = on_gateway(class, settings, route, live, snapshot);
-            Target::Gateway(gateway::Target {
+            Target::Gateway(GatewayTarget {
                 shared_listeners: listeners,
                 other_prefixes: Attaching { route, live }
                     .other_prefixes(|other| !other.is_a_twins(), snapshot),
@@ -95,7 +96,7 @@ pub(super) fn for_twin<'a>(
             });
             let others: BTreeMap<_, _> =
                 others.map(|other| (other.object.key().clone(), other.object)).collect();
-            Target::Istio(istio::Target {
+            Target::Istio(IstioTarget {
                 settings,
                 shared_certificate: class.shared_certificate,
                 cluster_domain: snapshot.cluster_domain(),
@@ -112,7 +113,7 @@ pub(super) fn for_twin<'a>(
                 existing
                     .extend(served.map(|served| ((served.host, served.path), live.object.name().to_owned())));
             }
-            Target::OpenShift(openshift::Target {
+            Target::OpenShift(OpenShiftTarget {
                 annotations: class.annotations(api),
                 shared_certificate: class.shared_certificate,
                 service_ca: route_service_ca(snapshot),
@@ -130,7 +131,7 @@ pub fn timeout_of(ingress: &Object) -> Option<Duration> {
 /// The longest timeout that an Ingress states, for each Service port whose timeout the route has to share.
 fn stated_timeouts(
     route: &Route,
-    target: &gateway::Target<'_>,
+    target: &GatewayTarget<'_>,
     snapshot: &dyn Snapshot,
 ) -> BTreeMap<String, Duration> {
     let rules = route.sites.iter().filter(|site| target.shares_a_timeout(site)).flat_map(|site| &site.rules);
@@ -158,7 +159,7 @@ pub(super) fn on_gateway<'a>(
     route: &Route,
     live: &[LiveObject],
     snapshot: &'a dyn Snapshot,
-) -> gateway::Target<'a> {
+) -> GatewayTarget<'a> {
     Attaching { route, live }.target(class, settings, snapshot)
 }
 

@@ -21,7 +21,7 @@ pub(super) const RETRY: Duration = Duration::from_secs(2);
 
 /// What came of writing a plan.
 #[derive(Default)]
-pub struct Written {
+pub struct WriteOutcome {
     /// What each Ingress's twin was refused, or waits for.
     pub holds: BTreeMap<Key, Hold>,
     /// The Ingresses whose twins could not be written.
@@ -40,8 +40,8 @@ pub async fn write<S: Sink>(
     snapshot: &dyn Snapshot,
     sink: &S,
     now: Timestamp,
-) -> Result<Written, Error> {
-    let mut written = Written::default();
+) -> Result<WriteOutcome, Error> {
+    let mut written = WriteOutcome::default();
     for plan in &plan.classes {
         let pace = match &plan.new {
             Some(new) if !S::IS_FORECAST => new.implementation().pace(),
@@ -61,7 +61,7 @@ pub(super) struct Writer<'a, S> {
     pub(super) sink: &'a S,
     pub(super) now: Timestamp,
     pub(super) pace: Pace,
-    pub(super) written: Written,
+    pub(super) written: WriteOutcome,
 }
 
 impl<S: Sink> Writer<'_, S> {

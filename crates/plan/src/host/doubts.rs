@@ -7,7 +7,7 @@ use portico_api::{ExposureClassSpec, HoldReason};
 use portico_kit::Key;
 use portico_translate::{
     ChildKind, Lookup,
-    emit::gateway::{ClientAddress, Target, Trust},
+    emit::gateway::{ClientAddress, GatewayTarget, Trust},
     follow::Hold,
     host::{Entry, Guard},
     nginx,
@@ -165,7 +165,7 @@ impl Host<'_> {
 /// Whether ingress-nginx learnt its clients' addresses from a load balancer, and the Gateway is not known to.
 fn hides_clients(class: &ExposureClassSpec) -> bool {
     class.gateway.as_ref().is_some_and(|gateway| {
-        matches!(Target::new(class, gateway).client_address, ClientAddress::BehindProxy(_))
+        matches!(GatewayTarget::new(class, gateway).client_address, ClientAddress::BehindProxy(_))
     })
 }
 

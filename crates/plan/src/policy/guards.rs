@@ -12,7 +12,7 @@ use portico_translate::{
 
 /// An object has one guard of each sort, so a second takes the place of the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sort {
+pub(super) enum GuardKind {
     AllowList,
     DenyList,
     Password,
@@ -23,7 +23,7 @@ pub(super) enum Sort {
     ClientCertificate,
 }
 
-impl Sort {
+impl GuardKind {
     /// The sort of guard that an annotation, or a key of the controller's ConfigMap, sets or tunes.
     pub(super) fn of_key(key: &str) -> Option<Self> {
         Some(match short_name(key).trim_start_matches("global-") {
@@ -117,7 +117,7 @@ pub fn lifted_guard(route: &Route, field: &Field, class: &ExposureClassSpec) -> 
 }
 
 fn overriding_annotation(route: &Route, field: &Field, class: &ExposureClassSpec) -> Option<Field> {
-    let sorts = Sort::of_class(class);
+    let sorts = GuardKind::of_class(class);
     if sorts.is_empty() && all_annotations(class).next().is_none() {
         return None;
     }
@@ -127,7 +127,7 @@ fn overriding_annotation(route: &Route, field: &Field, class: &ExposureClassSpec
             return false;
         }
         all_annotations(class).any(|(guard, _)| guard == *key)
-            || Sort::of_key(key).is_some_and(|sort| sorts.contains(&sort))
+            || GuardKind::of_key(key).is_some_and(|sort| sorts.contains(&sort))
             || gets_round_any_guard(key, value)
     };
     let (name, (key, _)) =

@@ -9,7 +9,7 @@ use portico_translate::{
     nginx::controller::GLOBAL_AUTH,
 };
 
-use super::guards::{self, Sort};
+use super::guards::{self, GuardKind};
 
 /// Gives `class` the guards of `other` too. Returns those that it cannot have beside its own.
 pub(super) fn add_guards(class: &mut ExposureClassSpec, other: &ExposureClassSpec) -> Vec<String> {
@@ -48,9 +48,9 @@ fn lost_settings(class: &ExposureClassSpec, other: &ExposureClassSpec) -> Vec<St
 
 /// The guards among the class's annotations that `defaults` would write over.
 fn displaced_annotations(class: &ExposureClassSpec, defaults: &Defaults) -> Vec<String> {
-    let sorts = Sort::of_defaults(defaults);
+    let sorts = GuardKind::of_defaults(defaults);
     let keys = guards::all_annotations(class).map(|(key, _)| key);
-    keys.filter(|key| Sort::of_key(key).is_some_and(|sort| sorts.contains(&sort))).cloned().collect()
+    keys.filter(|key| GuardKind::of_key(key).is_some_and(|sort| sorts.contains(&sort))).cloned().collect()
 }
 
 fn add_defaults(defaults: &mut Defaults, other: &Defaults) -> Vec<String> {
@@ -98,9 +98,10 @@ fn narrow(ranges: &mut Vec<String>, other: &[String]) -> bool {
 /// With a guard come the annotations that tune it.
 fn add_annotations(class: &mut ExposureClassSpec, other: &ExposureClassSpec, api: RouteApi) -> Vec<String> {
     let guarding: Vec<_> = guards::annotations(other, api).map(|(key, _)| key).collect();
-    let sorts: Vec<_> = guarding.iter().filter_map(|key| Sort::of_key(key)).collect();
-    let is_of_a_guard =
-        |key: &String| guarding.contains(&key) || Sort::of_key(key).is_some_and(|sort| sorts.contains(&sort));
+    let sorts: Vec<_> = guarding.iter().filter_map(|key| GuardKind::of_key(key)).collect();
+    let is_of_a_guard = |key: &String| {
+        guarding.contains(&key) || GuardKind::of_key(key).is_some_and(|sort| sorts.contains(&sort))
+    };
     let wanted: Vec<_> =
         other.annotations(api).into_iter().flatten().filter(|(key, _)| is_of_a_guard(key)).collect();
     if wanted.is_empty() {

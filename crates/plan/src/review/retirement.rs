@@ -27,7 +27,7 @@ pub struct Retirement {
 
 /// How far the old objects' wait had come before this pass.
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum Countdown {
     NotWaiting,
     Waiting,
     /// It is due, or a twin is no longer accepted.
@@ -65,9 +65,9 @@ impl Reviewer<'_> {
                 let wait = self.wait(route, old.api, target, after);
                 let is_due = wait.is_some_and(|(_, due)| due <= self.now);
                 let stage = match self.waiting_since(route, old.api, target.api) {
-                    None => Stage::NotWaiting,
-                    Some(_) if is_due || wait.is_none() => Stage::Ending,
-                    Some(_) => Stage::Waiting,
+                    None => Countdown::NotWaiting,
+                    Some(_) if is_due || wait.is_none() => Countdown::Ending,
+                    Some(_) => Countdown::Waiting,
                 };
                 let cause = match report.retirement_holds.iter().find(|(name, _)| *name == route.name) {
                     Some((_, hold)) => Some(hold.clone()),
@@ -165,15 +165,15 @@ impl Reviewer<'_> {
         &self,
         route: &RoutePlan,
         old: &[LiveObject],
-        (target, stage): (RouteApi, Stage),
+        (target, stage): (RouteApi, Countdown),
         overlay: &Overlay<'_>,
     ) -> Option<String> {
         let namespace = self.input.key.namespace();
         self.moves(route, old).iter().find_map(|(host, own)| {
             let cause = match own.as_ref().map(|found| (found.status.phase, found.status.causes().first())) {
-                Some((Phase::Ready, _)) if stage == Stage::Waiting => return None,
+                Some((Phase::Ready, _)) if stage == Countdown::Waiting => return None,
                 // It may be pending for an edit that this very pass has seen to.
-                Some((phase, Some(cause))) if phase != Phase::Pending || stage == Stage::NotWaiting => {
+                Some((phase, Some(cause))) if phase != Phase::Pending || stage == Countdown::NotWaiting => {
                     cause.to_string()
                 }
                 _ => first_blocker(&Host::new(host, overlay), target, namespace, self.now)?,

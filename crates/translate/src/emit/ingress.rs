@@ -14,13 +14,13 @@ use crate::{
     annotations::ROUTE_ANNOTATION,
     names::{NO_SERVICE, derived_name, derived_names},
     nginx,
-    nginx::{Spelling, guards::scope, rewrite::Written},
+    nginx::{Spelling, guards::scope, rewrite::IngressPath},
     route::{Action, Feature, PathType, Route, Rule, Site},
     service::Backend,
 };
 
 #[derive(Default)]
-pub struct Target<'a> {
+pub struct IngressTarget<'a> {
     pub settings: Option<&'a IngressSettings>,
     pub defaults: Option<&'a Defaults>,
     /// The hosts on which a route of the same Exposure has a rewrite, or a path that must be a pattern.
@@ -42,7 +42,7 @@ struct Draft {
     spec: IngressSpec,
 }
 
-pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+pub(super) fn emit(route: &Route, target: &IngressTarget<'_>) -> Result<Vec<Manifest>, Problem> {
     let settings = match target.settings.map(|settings| (settings.dialect, settings.controller())) {
         Some((Some(Dialect::Nginx), settings)) => settings,
         Some((Some(_), _)) => {
@@ -62,7 +62,7 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
     if needs_patterns(route) && !needs_patterns(&rest) {
         rewritten_hosts.clear();
     }
-    let among = |is_wanted: &dyn Fn(&(String, Spelling)) -> bool| Target {
+    let among = |is_wanted: &dyn Fn(&(String, Spelling)) -> bool| IngressTarget {
         rewritten_hosts: rewritten_hosts.clone(),
         prefixes: target.prefixes.clone(),
         existing: target.existing.iter().filter(|live| is_wanted(live)).cloned().collect(),
@@ -86,7 +86,11 @@ fn needs_patterns(route: &Route) -> bool {
 }
 
 /// `exemptions` has further annotations for each site.
-fn ingresses(route: &Route, exemptions: &[StringMap], target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+fn ingresses(
+    route: &Route,
+    exemptions: &[StringMap],
+    target: &IngressTarget<'_>,
+) -> Result<Vec<Manifest>, Problem> {
     let is_nginx = target.settings.is_some_and(|settings| settings.dialect.is_some());
     let escapes = is_nginx && !nginx::rewrite::has_own_patterns(route);
     let redirecting: Vec<_> = route.sites.iter().filter_map(nginx::hosts::redirecting_site).collect();
@@ -162,7 +166,7 @@ fn add_site(
         for (rule, written) in
             rules.iter().zip(nginx::rewrite::write(&rules, reads_patterns(host), prefixes)?)
         {
-            let Written { path, path_type, mut annotations } = written;
+            let IngressPath { path, path_type, mut annotations } = written;
             annotations.extend(of_site.clone());
             nginx::write_rule(site, rule, &mut annotations)?;
             let backend = rule.backends().first().map(|backend| ingress_backend(backend));

@@ -22,10 +22,10 @@ use crate::{
 
 #[allow(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Target<'a> {
-    Ingress(ingress::Target<'a>),
-    Gateway(gateway::Target<'a>),
-    Istio(istio::Target<'a>),
-    OpenShift(openshift::Target<'a>),
+    Ingress(ingress::IngressTarget<'a>),
+    Gateway(gateway::GatewayTarget<'a>),
+    Istio(istio::IstioTarget<'a>),
+    OpenShift(openshift::OpenShiftTarget<'a>),
 }
 
 /// All of the route's objects, in the order in which to write them.

@@ -50,7 +50,7 @@ pub struct Transition<'a> {
 
 /// What takes requests goes before what gives them up, and what refuses before what serves.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
+enum WriteOrder {
     Refusing,
     Guarded,
     Open,
@@ -111,12 +111,12 @@ type State = BTreeMap<usize, Stored>;
 impl Change<'_> {
     /// Whether it may leave requests to another route.
     pub fn gives_up_requests(&self) -> bool {
-        self.turn() >= Turn::Shrinking
+        self.turn() >= WriteOrder::Shrinking
     }
 
     /// Whether it serves nothing.
     pub fn is_a_refusal(&self) -> bool {
-        self.turn() == Turn::Refusing
+        self.turn() == WriteOrder::Refusing
     }
 
     /// Whether it only adds to what is refused, and so counts on no other change.
@@ -151,15 +151,15 @@ impl Change<'_> {
         self.gives_up_requests() && !is_at_fault && !may_guard
     }
 
-    fn turn(&self) -> Turn {
+    fn turn(&self) -> WriteOrder {
         let Some(wanted) = self.wanted else {
-            return if self.is_guard { Turn::GoingGuarded } else { Turn::GoingOpen };
+            return if self.is_guard { WriteOrder::GoingGuarded } else { WriteOrder::GoingOpen };
         };
         match self.live {
-            Some(live) if !live.requests().is_subset(&wanted.requests()) => Turn::Shrinking,
-            _ if self.is_guard && only_refuses(wanted) => Turn::Refusing,
-            _ if self.is_guard => Turn::Guarded,
-            _ => Turn::Open,
+            Some(live) if !live.requests().is_subset(&wanted.requests()) => WriteOrder::Shrinking,
+            _ if self.is_guard && only_refuses(wanted) => WriteOrder::Refusing,
+            _ if self.is_guard => WriteOrder::Guarded,
+            _ => WriteOrder::Open,
         }
     }
 }
@@ -175,7 +175,7 @@ impl Transition<'_> {
     /// The changes that are [`uncovering`](Self::uncovering) come last, if they can.
     pub fn steps(&self, uncovering: &BTreeMap<usize, Uncovers>) -> Vec<Step> {
         let turn = |(place, change): (usize, &Change<'_>)| {
-            if uncovering.contains_key(&place) { Turn::Uncovering } else { change.turn() }
+            if uncovering.contains_key(&place) { WriteOrder::Uncovering } else { change.turn() }
         };
         let turns: Vec<_> = self.changes.iter().enumerate().map(turn).collect();
         let mut waiting: Vec<_> = (0..self.changes.len()).collect();
@@ -228,10 +228,10 @@ impl Transition<'_> {
 
     /// New guarded routes are first written closed, as each may lie over another's paths. So is an open route that
     /// changes its hosts along with a guarded one.
-    fn by_rote(&self, waiting: &[usize], turns: &[Turn]) -> Vec<Step> {
+    fn by_rote(&self, waiting: &[usize], turns: &[WriteOrder]) -> Vec<Step> {
         let step = |place: &usize, is_closed| {
             let change = &self.changes[*place];
-            let may_close = turns[*place] != Turn::Uncovering || change.gains_requests_or_filters();
+            let may_close = turns[*place] != WriteOrder::Uncovering || change.gains_requests_or_filters();
             let is_urgent =
                 change.is_guard && change.wanted.is_some() && (change.live.is_some() || is_closed);
             Step { is_closed, is_urgent: is_urgent && may_close, ..Step::plain(*place) }
@@ -240,10 +240,11 @@ impl Transition<'_> {
         let is_moving =
             |place: &usize| a_guard_moves && !self.changes[*place].is_guard && self.changes[*place].moves();
         let is_closed_first = |place: &&usize| {
-            (turns[**place] == Turn::Guarded && self.changes[**place].live.is_none()) || is_moving(place)
+            (turns[**place] == WriteOrder::Guarded && self.changes[**place].live.is_none())
+                || is_moving(place)
         };
         let (refusals, mut rest): (Vec<_>, Vec<_>) =
-            waiting.iter().partition(|place| turns[**place] == Turn::Refusing);
+            waiting.iter().partition(|place| turns[**place] == WriteOrder::Refusing);
         let mut steps: Vec<_> =
             refusals.iter().map(|place| Step { is_urgent: true, ..step(place, false) }).collect();
         steps.extend(rest.iter().filter(is_closed_first).map(|place| step(place, true)));
@@ -256,7 +257,7 @@ impl Transition<'_> {
     fn search(
         &self,
         mut waiting: Vec<usize>,
-        turns: &[Turn],
+        turns: &[WriteOrder],
         budget: &mut usize,
     ) -> Result<Vec<Step>, TooComplex> {
         let each = self.changes.iter().enumerate();
@@ -269,7 +270,7 @@ impl Transition<'_> {
                 // A Gateway may apply only the first write at once, so that has to be the one that closes the path.
                 waiting.sort_by_cached_key(|place| {
                     let (is_a_guard, can_wait) =
-                        (turns[*place] == Turn::Guarded, self.changes[*place].can_wait(&open.at_fault));
+                        (turns[*place] == WriteOrder::Guarded, self.changes[*place].can_wait(&open.at_fault));
                     (!is_a_guard, can_wait)
                 });
             }

@@ -100,7 +100,7 @@ enum Treatment {
 
 /// What tells one difference from another of the same two entries.
 #[derive(PartialEq, Eq, Hash)]
-enum Sort {
+enum DifferenceKind {
     LosesGuard,
     Unserved,
     /// Over HTTPS alone, that may only be for want of a listener.
@@ -117,7 +117,7 @@ struct Comparison<'a> {
     variants: Variants<'a>,
     differences: Vec<Difference>,
     /// A tie is told apart, since it can be mended where the difference itself cannot.
-    reported: HashSet<(Pair, Sort, bool)>,
+    reported: HashSet<(Pair, DifferenceKind, bool)>,
     /// The guard that the first entry has and the second lacks, for the old side's and for the new side's.
     /// Which of their guards apply depends on the request, so their number is part of the key.
     lost: [HashMap<(Pair, usize, usize), Option<Guard>>; 2],
@@ -226,11 +226,13 @@ impl<'a> Comparison<'a> {
             return;
         };
         let sort = match &kind {
-            Kind::Opens(Opening::Guard(_) | Opening::RequestEdit) => Sort::LosesGuard,
-            Kind::Opens(Opening::Unserved) => Sort::Unserved,
-            Kind::Changes(_) if new.entry.is_none() && !old.is_unrouted => Sort::LosesRule(request.scheme),
-            Kind::Changes(change) => Sort::Changes(*change),
-            Kind::Harmless(harmless) => Sort::Harmless(*harmless),
+            Kind::Opens(Opening::Guard(_) | Opening::RequestEdit) => DifferenceKind::LosesGuard,
+            Kind::Opens(Opening::Unserved) => DifferenceKind::Unserved,
+            Kind::Changes(_) if new.entry.is_none() && !old.is_unrouted => {
+                DifferenceKind::LosesRule(request.scheme)
+            }
+            Kind::Changes(change) => DifferenceKind::Changes(*change),
+            Kind::Harmless(harmless) => DifferenceKind::Harmless(*harmless),
         };
         if self.reported.insert(((old.entry, new.entry), sort, new.is_tied)) {
             self.differences.push(Difference {

@@ -11,7 +11,7 @@ use super::{
         constants::{Constants, edits_the_host, with_the_host, without_grpc_headers},
         steering::{self, Level},
     },
-    sorts::{Context, Sort, sort},
+    sorts::{AnnotationSort, Context, sort},
     sticky, table, timeout,
 };
 use crate::{
@@ -135,9 +135,9 @@ impl Conduct {
                 continue;
             }
             match sort(&key, &value, &context) {
-                Sort::ForOthers => _ = conduct.for_others.insert(key, value),
-                Sort::Tuning(difference) => conduct.tuning.push((key, difference)),
-                Sort::Portable | Sort::Certificate | Sort::Holds => {
+                AnnotationSort::ForOthers => _ = conduct.for_others.insert(key, value),
+                AnnotationSort::Tuning(difference) => conduct.tuning.push((key, difference)),
+                AnnotationSort::Portable | AnnotationSort::Certificate | AnnotationSort::Holds => {
                     conduct.is_unsafe |= is_for_the_backend(name, &value);
                     // Only the Ingress that has a server snippet is held for it.
                     let is_in_force =

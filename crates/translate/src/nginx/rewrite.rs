@@ -154,7 +154,7 @@ fn as_pattern(rule: &Rule, target: Option<&str>) -> Option<Rule> {
 }
 
 /// A rule's path as an Ingress has it, and the annotations that it needs.
-pub(crate) struct Written {
+pub(crate) struct IngressPath {
     pub(crate) path: String,
     pub(crate) path_type: PathType,
     pub(crate) annotations: StringMap,
@@ -165,7 +165,7 @@ pub(crate) fn write(
     rules: &[&Rule],
     host_reads_patterns: bool,
     prefixes: &[&str],
-) -> Result<Vec<Written>, Problem> {
+) -> Result<Vec<IngressPath>, Problem> {
     let is_pattern = |rule: &Rule| rule.path_type == PathType::Regex;
     let has_patterns = rules.iter().any(|rule| is_pattern(rule));
     let paths = rules.iter().map(|rule| write_one(rule, host_reads_patterns || has_patterns));
@@ -209,7 +209,7 @@ pub(crate) fn write(
     Ok(paths)
 }
 
-fn write_one(rule: &Rule, host_reads_patterns: bool) -> Result<Written, Problem> {
+fn write_one(rule: &Rule, host_reads_patterns: bool) -> Result<IngressPath, Problem> {
     let refuse = |message| Err(rule.field.child("rewrite").unsupported(message));
     let (rewrite, mut annotations) = (rule.rewrite(), StringMap::new());
     if rewrite.is_some_and(|rewrite| rewrite.contains(['%', '@', '+', ',', '='])) {
@@ -226,7 +226,7 @@ fn write_one(rule: &Rule, host_reads_patterns: bool) -> Result<Written, Problem>
         }
         (None, Some(_)) => return refuse("only a Prefix or Exact path can be rewritten; change its type"),
         (meaning, None) if !host_reads_patterns || meaning == Some(Match::Prefix("")) => {
-            return Ok(Written { path: rule.path.clone(), path_type: rule.path_type, annotations });
+            return Ok(IngressPath { path: rule.path.clone(), path_type: rule.path_type, annotations });
         }
         (None, None) => (escape(&rule.path), None),
         (Some(Match::Exact(exact)), _) => (escape(exact) + EXACT_TAIL, rewrite.map(str::to_owned)),
@@ -240,7 +240,7 @@ fn write_one(rule: &Rule, host_reads_patterns: bool) -> Result<Written, Problem>
     if let Some(target) = target {
         set(&mut annotations, TARGET, target);
     }
-    Ok(Written { path, path_type: PathType::ImplementationSpecific, annotations })
+    Ok(IngressPath { path, path_type: PathType::ImplementationSpecific, annotations })
 }
 
 pub(super) const CAVEAT: Caveat = Caveat {

@@ -6,7 +6,7 @@ use k8s_openapi::api::networking::v1::Ingress;
 use portico_api::{Reason, RouteApi, StringMap};
 use portico_translate::{
     Route,
-    emit::{Target, emit, ingress},
+    emit::{Target, emit, ingress::IngressTarget},
     from_ingress::{self, Reading},
     nginx::{self, Neighbours, PREFIX, Servers, Spelling},
     to_exposure,
@@ -108,7 +108,7 @@ fn write(route: &Route, live: Option<&Ingress>) -> Ingress {
     let class = class(CLASS, &Value::Null);
     let existing = live.iter().map(|live| ("shop".to_owned(), spelling(live))).collect();
     let target =
-        ingress::Target { settings: class.ingress.as_ref(), existing, adopts: true, ..Default::default() };
+        IngressTarget { settings: class.ingress.as_ref(), existing, adopts: true, ..Default::default() };
     let manifests = emit(route, &Target::Ingress(target)).unwrap();
     let [mut ingress]: [Ingress; 1] = serde_json::from_value(json!(manifests)).unwrap();
     ingress.metadata.namespace = Some("ns".into());

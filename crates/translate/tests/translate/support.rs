@@ -3,7 +3,13 @@ use std::collections::BTreeSet;
 use portico_api::{Exposure, ExposureClassSpec, RouteApi};
 use portico_translate::{
     Lookup, Problem, Route, ServiceAddress, ServiceView,
-    emit::{Manifest, Target, emit, gateway, ingress, istio, openshift},
+    emit::{
+        Manifest, Target, emit,
+        gateway::{self, GatewayTarget},
+        ingress::IngressTarget,
+        istio::IstioTarget,
+        openshift::OpenShiftTarget,
+    },
     from_exposure::{Named, Source},
 };
 use serde_json::{Value, json};
@@ -85,25 +91,25 @@ fn target<'a>(route: &Route, api: RouteApi, class: &'a ExposureClassSpec) -> Tar
             let rewriting =
                 route.sites.iter().filter(|site| site.rules.iter().any(|rule| rule.rewrite().is_some()));
             let rewritten_hosts: BTreeSet<_> = rewriting.flat_map(|site| site.hosts.clone()).collect();
-            Target::Ingress(ingress::Target {
+            Target::Ingress(IngressTarget {
                 settings: class.ingress.as_ref(),
                 rewritten_hosts,
                 ..Default::default()
             })
         }
-        RouteApi::Gateway => Target::Gateway(gateway::Target {
+        RouteApi::Gateway => Target::Gateway(GatewayTarget {
             service_ca: Lookup::Found("CA".into()),
             gate: Some(gateway::Gate::assumed(gateway::Gate::CHART_URL)),
-            ..gateway::Target::new(class, class.gateway.as_ref().unwrap())
+            ..GatewayTarget::new(class, class.gateway.as_ref().unwrap())
         }),
-        RouteApi::Istio => Target::Istio(istio::Target {
+        RouteApi::Istio => Target::Istio(IstioTarget {
             settings: class.istio.as_ref().unwrap(),
             shared_certificate,
             cluster_domain: "cluster.local",
             neighbours: Vec::new(),
             existing: Vec::new(),
         }),
-        _ => Target::OpenShift(openshift::Target {
+        _ => Target::OpenShift(OpenShiftTarget {
             annotations: class.annotations(api),
             shared_certificate,
             service_ca: Some("CA".into()),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 /// What `import --report` writes, as far as the count reads it.
 #[derive(Deserialize)]
-struct Report {
+struct ImportOutput {
     ingresses: Vec<ReportedIngress>,
 }
 
@@ -106,7 +106,7 @@ impl<'a> Trial<'a> {
             .arg(&report)
             .arg("-f")
             .arg(&input))?;
-        let Report { ingresses } = serde_json::from_slice(&fs::read(report)?)?;
+        let ImportOutput { ingresses } = serde_json::from_slice(&fs::read(report)?)?;
         let rendered = run(Command::new(self.portico).args(["render", "-f"]).arg(input))?;
         let mut outcomes = Vec::new();
         for entry in ingresses {

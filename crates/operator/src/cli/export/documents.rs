@@ -32,7 +32,7 @@ const LEADING: [&str; 17] = [
 
 /// Nothing comes before what it names, and no open route before a guarded one whose requests it could take.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum ApplyOrder {
     Certificate,
     FilterOrPolicy,
     Listener,
@@ -57,13 +57,13 @@ pub(super) fn files(export: &Export, input: &Input<'_>) -> Result<Vec<(String, S
         namespaces
             .entry(key.namespace())
             .or_default()
-            .insert((Stage::Certificate, key.name(), ""), certificate);
+            .insert((ApplyOrder::Certificate, key.name(), ""), certificate);
     }
     let shared = sharing_namespaces(export);
     let (mut files, mut last) = (Vec::new(), Vec::new());
     for (namespace, mut objects) in namespaces {
         if shared.contains(namespace) {
-            let open = objects.split_off(&(Stage::OpenRoute, "", ""));
+            let open = objects.split_off(&(ApplyOrder::OpenRoute, "", ""));
             last.extend(file(format!("~{namespace}.yaml"), open.values())?);
         }
         files.extend(file(format!("{namespace}.yaml"), objects.values())?);
@@ -91,12 +91,12 @@ fn file<'o>(name: String, objects: impl Iterator<Item = &'o Value>) -> Result<Op
     Ok((!documents.is_empty()).then(|| (name, documents.join("---\n"))))
 }
 
-fn stage(Plain { object, is_guard, .. }: &Plain) -> Stage {
+fn stage(Plain { object, is_guard, .. }: &Plain) -> ApplyOrder {
     match (object.kind.carries_traffic(), is_guard) {
-        (true, true) => Stage::GuardedRoute,
-        (true, false) => Stage::OpenRoute,
-        (false, _) if object.kind.has_acceptance() => Stage::Listener,
-        (false, _) => Stage::FilterOrPolicy,
+        (true, true) => ApplyOrder::GuardedRoute,
+        (true, false) => ApplyOrder::OpenRoute,
+        (false, _) if object.kind.has_acceptance() => ApplyOrder::Listener,
+        (false, _) => ApplyOrder::FilterOrPolicy,
     }
 }
 

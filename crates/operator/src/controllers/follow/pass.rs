@@ -13,7 +13,7 @@ use portico_kit::{Cache, Error, Key, Next, Priority, Queue};
 use portico_plan as plan;
 use portico_plan::{
     ChildKind, Sink, Snapshot, follow,
-    follow::{Following, Group, Judged, Plan, Written},
+    follow::{Following, Group, Judged, Plan, WriteOutcome},
 };
 
 use super::{
@@ -157,7 +157,7 @@ impl<'a> Reconciler<'a> {
         plan: &Plan,
         lingering: &BTreeSet<Key>,
         sink: &ClusterSink<'_>,
-    ) -> Result<Written, Error> {
+    ) -> Result<WriteOutcome, Error> {
         let written = follow::write(plan, lingering, &self.snapshot, sink, Timestamp::now()).await?;
         let Some(leader) = group.leader() else { return Ok(written) };
         let (mut refused, mut newly_refused) = (BTreeSet::new(), written.refused.clone());

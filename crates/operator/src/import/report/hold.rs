@@ -21,11 +21,11 @@ pub(in crate::import) struct Hold {
     pub(super) message: String,
     pub(super) implementations: Vec<Implementation>,
     #[serde(skip)]
-    pub(super) sort: Sort,
+    pub(super) sort: HoldKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Sort {
+pub(super) enum HoldKind {
     Annotation,
     /// A key of the controller's ConfigMap.
     Setting,
@@ -47,16 +47,20 @@ impl Hold {
         let guard = guards::scope(key, value.unwrap_or("1")).is_some() || key.contains("/auth-tls-");
         let name = key.trim_start_matches(PREFIX);
         let (cause, guard, sort) = match &hold.cause {
-            Cause::Setting(key) => (key.clone(), guards::is_setting(key, "1"), Sort::Setting),
-            _ if !is_its_own => ("a neighbour".into(), guard || hold.cause == Cause::Closed, Sort::Neighbour),
-            Cause::Uncarried { .. } => (name.into(), guard, Sort::Annotation),
+            Cause::Setting(key) => (key.clone(), guards::is_setting(key, "1"), HoldKind::Setting),
+            _ if !is_its_own => {
+                ("a neighbour".into(), guard || hold.cause == Cause::Closed, HoldKind::Neighbour)
+            }
+            Cause::Uncarried { .. } => (name.into(), guard, HoldKind::Annotation),
             Cause::Unsupported { value: Some(_), .. } | Cause::Dropped(_) => {
-                (name.into(), guard, Sort::Other)
+                (name.into(), guard, HoldKind::Other)
             }
-            Cause::Unsupported { .. } => {
-                (key.split(" \"").next().unwrap_or(key).trim_start_matches("the ").into(), false, Sort::Other)
-            }
-            _ => (format!("{:?}", told.reason), matches!(hold.cause, Cause::Guard(_)), Sort::Other),
+            Cause::Unsupported { .. } => (
+                key.split(" \"").next().unwrap_or(key).trim_start_matches("the ").into(),
+                false,
+                HoldKind::Other,
+            ),
+            _ => (format!("{:?}", told.reason), matches!(hold.cause, Cause::Guard(_)), HoldKind::Other),
         };
         Self { cause, guard, message: told.to_string(), implementations: vec![implementation], sort }
     }
@@ -73,11 +77,11 @@ impl Hold {
                     if !key.contains('/')
                         && (guards::is_setting(key, "1") || settings::sort(key).is_some()) =>
                 {
-                    Sort::Setting
+                    HoldKind::Setting
                 }
-                Some(_) => Sort::Annotation,
-                None if problem.is_guard => Sort::Neighbour,
-                None => Sort::Other,
+                Some(_) => HoldKind::Annotation,
+                None if problem.is_guard => HoldKind::Neighbour,
+                None => HoldKind::Other,
             },
         };
         if !problem.keys.is_empty() {

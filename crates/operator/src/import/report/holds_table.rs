@@ -7,7 +7,7 @@ use std::{
 
 use portico_translate::annotations::WAIVE_ANNOTATION;
 
-use super::{Hold, IMPLEMENTATIONS, Report, hold::Sort, some_of};
+use super::{Hold, IMPLEMENTATIONS, ImportReport, hold::HoldKind, some_of};
 
 const NEIGHBOUR: &str = "it moves once the other Ingress on its host does";
 
@@ -19,22 +19,22 @@ struct Row<'a> {
     held: [BTreeSet<usize>; 3],
 }
 
-fn remedy<'a>(hold: &'a Hold, report: &Report) -> std::borrow::Cow<'a, str> {
+fn remedy<'a>(hold: &'a Hold, report: &ImportReport) -> std::borrow::Cow<'a, str> {
     match hold.sort {
-        Sort::Setting => {
+        HoldKind::Setting => {
             "the controller applies it; say it in the class's defaults, or list it in its waive".into()
         }
-        Sort::Annotation if report.follows => {
+        HoldKind::Annotation if report.follows => {
             format!("once the Gateway does that, list it in {WAIVE_ANNOTATION}").into()
         }
-        Sort::Annotation => "once the Gateway does that, list it in the route's waive".into(),
-        Sort::Neighbour => NEIGHBOUR.into(),
-        Sort::Other => hold.message.as_str().into(),
+        HoldKind::Annotation => "once the Gateway does that, list it in the route's waive".into(),
+        HoldKind::Neighbour => NEIGHBOUR.into(),
+        HoldKind::Other => hold.message.as_str().into(),
     }
 }
 
 /// Every guard is shown, and the `most` commonest of the rest.
-pub(super) fn lines(report: &Report, most: usize) -> Vec<String> {
+pub(super) fn lines(report: &ImportReport, most: usize) -> Vec<String> {
     let mut rows = BTreeMap::<_, (String, Row<'_>)>::new();
     for (number, entry) in report.ingresses.iter().enumerate() {
         for hold in &entry.holds {

@@ -6,7 +6,7 @@ use portico_api::Implementation;
 use portico_plan as plan;
 use portico_plan::ChildKind;
 
-use super::{IMPLEMENTATIONS, ObjectReport, Outcome, Report, hold::Sort, text::title};
+use super::{IMPLEMENTATIONS, ImportReport, ObjectReport, Outcome, hold::HoldKind, text::title};
 use crate::import::{Input, verify::stored};
 
 /// What would become of one host.
@@ -25,7 +25,7 @@ pub(crate) struct Prospects {
     pub(crate) notes: Vec<String>,
 }
 
-impl Report {
+impl ImportReport {
     /// Unless one is `chosen`, they are for the implementation on which most hosts move.
     pub(crate) fn prospects(&self, input: &Input<'_>, chosen: Option<Implementation>) -> Prospects {
         let free = |on| self.hosts(input, on).values().filter(|host| host.holds.is_empty()).count();
@@ -64,7 +64,7 @@ impl Report {
                 for hold in entry.holds.iter().filter(|hold| hold.implementations.contains(&on)) {
                     let told = (hold.cause.clone(), hold.message.clone());
                     match hold.sort {
-                        Sort::Neighbour => by_neighbours.push((host.clone(), told)),
+                        HoldKind::Neighbour => by_neighbours.push((host.clone(), told)),
                         _ => _ = prospect.holds.insert(told),
                     }
                 }

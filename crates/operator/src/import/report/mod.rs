@@ -70,7 +70,7 @@ fn by_word<S: Serializer>(caveats: &[&Caveat], serializer: S) -> Result<S::Ok, S
 
 /// As JSON, it is what `--report` writes.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Report {
+pub(crate) struct ImportReport {
     #[serde(skip)]
     pub(super) follows: bool,
     ingresses: Vec<ObjectReport>,
@@ -132,7 +132,7 @@ impl ObjectReport {
     }
 }
 
-impl Report {
+impl ImportReport {
     pub(super) fn new(input: &Input<'_>) -> Self {
         Self {
             streams: input.streams.iter().map(|stream| stream.replacement(input)).collect(),

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use portico_api::Implementation;
 use portico_translate::nginx::{CAVEATS, PREFIX};
 
-use super::{Hold, IMPLEMENTATIONS, ObjectReport, Outcome, Report, some_of};
+use super::{Hold, IMPLEMENTATIONS, ImportReport, ObjectReport, Outcome, some_of};
 
 /// So many lines of one sort are shown, unless all are asked for.
 const MAX_LINES: usize = 4;
@@ -22,7 +22,7 @@ fn titles(implementations: &[Implementation]) -> String {
     implementations.iter().map(|implementation| title(*implementation)).collect::<Vec<_>>().join(", ")
 }
 
-impl Report {
+impl ImportReport {
     pub(crate) fn text(&self, verbose: bool) -> String {
         if self.entries().next().is_none() && self.streams.is_empty() {
             return "Nothing to import. Services are imported only with --own-services.\n".to_owned();

@@ -13,7 +13,7 @@ use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup, Route,
     emit::gateway::{
-        Capability, Existing, Implementation, OtherUpstream, OwnListeners, TIMEOUT_ANNOTATION, Target,
+        Capability, Existing, GatewayTarget, Implementation, OtherUpstream, OwnListeners, TIMEOUT_ANNOTATION,
         UPSTREAM_ANNOTATION, marked_port,
     },
     route::{Feature, PathType, Site},
@@ -44,14 +44,14 @@ impl Attaching<'_> {
         class: &ExposureClassSpec,
         settings: &'s GatewaySettings,
         snapshot: &'s dyn Snapshot,
-    ) -> Target<'s> {
+    ) -> GatewayTarget<'s> {
         let (key, gateway) = self.gateway(settings, snapshot);
         let policies = snapshot.objects(ChildKind::SecurityPolicy, key.namespace());
         let foreign = policies.iter().filter(|policy| policy.labels().get(EXPOSURE_LABEL).is_none());
         let offered =
             gateway.as_ref().and_then(|gateway| snapshot.gateway_class(&gateway.gateway_class_name));
         let implementation = implementation(settings, &self.route.namespace, self.at_the_gateway(), snapshot);
-        Target {
+        GatewayTarget {
             implementation,
             not_installed: not_installed(snapshot).collect(),
             supported_features: offered.and_then(|offered| offer(&offered).1),
@@ -68,11 +68,11 @@ impl Attaching<'_> {
             gateway_labels: gateway_labels(&key, snapshot),
             service_ca: snapshot.service_ca(),
             cluster_domain: snapshot.cluster_domain(),
-            ..Target::new(class, settings)
+            ..GatewayTarget::new(class, settings)
         }
     }
 
-    pub(crate) fn settle_listeners(&self, target: &mut Target<'_>, snapshot: &dyn Snapshot) {
+    pub(crate) fn settle_listeners(&self, target: &mut GatewayTarget<'_>, snapshot: &dyn Snapshot) {
         if let Some(usual_class) = target.implementation.facts().shared_class {
             let (key, gateway) = self.gateway(target.settings, snapshot);
             let own_gateway = OwnGateway {
@@ -207,7 +207,7 @@ pub(crate) fn attached_to(class: &ExposureClassSpec, routes: &[LiveObject]) -> G
 }
 
 impl<'a> RouteInput<'a> {
-    pub(super) fn gateway_target<'s>(&self, settings: &'s GatewaySettings) -> Target<'s>
+    pub(super) fn gateway_target<'s>(&self, settings: &'s GatewaySettings) -> GatewayTarget<'s>
     where
         'a: 's,
     {

@@ -4,7 +4,7 @@ use portico_translate::{
     Route,
     emit::{
         Target, emit,
-        gateway::{self, Stored},
+        gateway::{GatewayTarget, Stored},
     },
     fit::{self, Fencing, OnGateway, Unfit},
     host::Source,
@@ -57,7 +57,7 @@ impl RouteInput<'_> {
         host: &Host<'_>,
         wider: Vec<LiveObject>,
         route: &Route,
-        (target, gateway): (&Target<'_>, &gateway::Target<'_>),
+        (target, gateway): (&Target<'_>, &GatewayTarget<'_>),
     ) -> Result<Route, Unfit> {
         let snapshot = self.input.snapshot;
         let neighbours =

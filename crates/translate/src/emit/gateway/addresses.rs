@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::{ClientAddress, Target};
+use super::{ClientAddress, GatewayTarget};
 use crate::{
     Problem,
     route::{Feature, Field, Route, Sourced},
@@ -22,7 +22,7 @@ pub(super) fn parse(field: &Field, ranges: &[String]) -> Result<Vec<IpNet>, Prob
 
 /// Behind a load balancer or source NAT every client has the same address. A list could then admit everyone, and all
 /// would share one limit.
-pub(super) fn check_client_address(route: &Route, target: &Target<'_>) -> Result<(), Problem> {
+pub(super) fn check_client_address(route: &Route, target: &GatewayTarget<'_>) -> Result<(), Problem> {
     let cause = match target.client_address {
         ClientAddress::Preserved => return Ok(()),
         ClientAddress::BehindProxy(setting) => {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::{
-    Guarding, Target,
+    GatewayTarget, Guarding,
     types::{HeaderMatch, Method, RouteMatch},
 };
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     route::{Action, Addition, BodyLength, Feature, Protocol, Route, Rule, Site, Sourced},
 };
 
-pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
+pub(super) fn spelt_out<'a>(route: &'a Route, target: &GatewayTarget<'_>) -> Cow<'a, Route> {
     let mut whole = Cow::Borrowed(route);
     for (place, site) in route.sites.iter().enumerate().filter(|(_, site)| !site.is_passed_through()) {
         let Some((limit, bytes)) = limit_of(site) else { continue };
@@ -47,12 +47,12 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
     whole
 }
 
-fn buffers_all(site: &Site, route: &Route, target: &Target<'_>) -> bool {
+fn buffers_all(site: &Site, route: &Route, target: &GatewayTarget<'_>) -> bool {
     !site.speaks(Protocol::Grpc) && !target.proxy().may_match_methods(target, route, site)
 }
 
 /// The sites whose limit has to buffer every exchange, which nginx did not.
-pub fn stalling_limits<'r>(route: &'r Route, target: &Target<'_>) -> impl Iterator<Item = &'r Site> {
+pub fn stalling_limits<'r>(route: &'r Route, target: &GatewayTarget<'_>) -> impl Iterator<Item = &'r Site> {
     let limited = route.sites.iter().filter(|site| limit_of(site).is_some());
     limited.filter(|site| {
         site.rules.iter().any(|rule| !rule.backends().is_empty()) && buffers_all(site, route, target)

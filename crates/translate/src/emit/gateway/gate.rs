@@ -9,7 +9,7 @@ use portico_gate::{
 use serde_json::Value;
 
 use super::{
-    Implementation, Target,
+    GatewayTarget, Implementation,
     target::{GateState, LiveLogin},
 };
 use crate::{
@@ -44,7 +44,7 @@ pub(super) fn guard_of(ticket: &str) -> Option<Guard> {
 
 /// Why the route's host may not move although the route can be written: its live login still asks the auth service in
 /// the Gateway's own way.
-pub fn awaited_gate(route: &Route, target: &Target<'_>) -> Option<Problem> {
+pub fn awaited_gate(route: &Route, target: &GatewayTarget<'_>) -> Option<Problem> {
     let (sourced, _) = route.sites.iter().find_map(Site::nginx_login)?;
     let has_gate = target.gate.as_ref().is_some_and(|gate| !matches!(gate.state, GateState::Unseen(_)));
     let waits = !has_gate && target.in_use.logins.iter().any(|live| matches!(live, LiveLogin::Directly(_)));
@@ -52,7 +52,7 @@ pub fn awaited_gate(route: &Route, target: &Target<'_>) -> Option<Problem> {
 }
 
 /// Likewise: its limit on requests stood before a password or a login, and the Gateway's comes after.
-pub fn unlimited_guesses(route: &Route, target: &Target<'_>) -> Option<Problem> {
+pub fn unlimited_guesses(route: &Route, target: &GatewayTarget<'_>) -> Option<Problem> {
     if !target.implementation.trust().limits_after_login {
         return None;
     }
@@ -69,7 +69,10 @@ pub fn unlimited_guesses(route: &Route, target: &Target<'_>) -> Option<Problem> 
 }
 
 /// The route with a ticket for each login that is to be asked as ingress-nginx asks, and without what that takes over.
-pub(super) fn with_tickets<'r>(route: &'r Route, target: &Target<'_>) -> Result<Cow<'r, Route>, Problem> {
+pub(super) fn with_tickets<'r>(
+    route: &'r Route,
+    target: &GatewayTarget<'_>,
+) -> Result<Cow<'r, Route>, Problem> {
     let Some(kind) = target.implementation.facts().gate else { return Ok(Cow::Borrowed(route)) };
     if route.sites.iter().all(|site| site.nginx_login().is_none()) {
         return Ok(Cow::Borrowed(route));
@@ -186,7 +189,7 @@ fn check(field: &Field, site: &Site, auth: &ExternalAuth, options: &LoginOptions
 
 struct Sealer<'a> {
     route: &'a Route,
-    target: &'a Target<'a>,
+    target: &'a GatewayTarget<'a>,
     kind: GatewayKind,
 }
 
@@ -283,7 +286,7 @@ fn refusal(field: &Field, name: &str, message: impl std::fmt::Display) -> Proble
     Problem { keys: vec![[PREFIX, name].concat()], ..field.unsupported(format_args!("{name}: {message}")) }
 }
 
-fn no_gate(field: &Field, target: &Target<'_>) -> Problem {
+fn no_gate(field: &Field, target: &GatewayTarget<'_>) -> Problem {
     let remedy = match &target.gate {
         Some(gate) => format!("the one at {} is not ready; see its pods", gate.url),
         None => {

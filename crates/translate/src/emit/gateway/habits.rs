@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::Target;
+use super::GatewayTarget;
 use crate::{
     feature::Condition,
     nginx::settings::{Habits, USUAL_READ_TIMEOUT},
     route::{Addition, Feature, Field, Route, Rule, Site},
 };
 
-pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
+pub(super) fn spelt_out<'a>(route: &'a Route, target: &GatewayTarget<'_>) -> Cow<'a, Route> {
     let mut whole = Cow::Borrowed(route);
     let Some(habits) = target.habits else { return whole };
     for (place, site) in route.sites.iter().enumerate().filter(|(_, site)| !site.is_passed_through()) {
@@ -24,7 +24,7 @@ pub(super) fn spelt_out<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Ro
     whole
 }
 
-fn needs_the_timeout(site: &Site, habits: Habits, target: &Target<'_>) -> bool {
+fn needs_the_timeout(site: &Site, habits: Habits, target: &GatewayTarget<'_>) -> bool {
     target.proxy().needs_the_timeout(site, habits.read_timeout.cmp(&USUAL_READ_TIMEOUT))
         && site.rules.iter().any(|rule| !rule.backends().is_empty())
         && !site.features.iter().any(|sourced| matches!(sourced.feature, Feature::Timeout(_)))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use portico_api::{ANY_HOST, GatewaySettings, StringMap};
 
 use super::{
-    Capability, Emitter, Existing, OwnListeners, Target,
+    Capability, Emitter, Existing, GatewayTarget, OwnListeners,
     target::SharedListener,
     types::{AllowedRoutes, Listener, ListenerTls, Listeners, LocalRef, ParentRef},
 };
@@ -40,7 +40,7 @@ pub struct HostListener<'a> {
 
 /// The ListenerSet or Gateway called `name` that has these listeners.
 pub fn listeners(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     (namespace, name): (&str, &str),
     hosts: &[HostListener<'_>],
 ) -> Result<Manifest, Problem> {

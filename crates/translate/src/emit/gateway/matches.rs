@@ -1,7 +1,7 @@
 //! Which requests a rule takes.
 
 use super::{
-    Capability, Target,
+    Capability, GatewayTarget,
     types::{HeaderMatch, Method, PathMatch, RouteMatch},
 };
 use crate::{
@@ -14,7 +14,7 @@ const MAX_HEADER_MATCHES: usize = 16;
 pub(super) const MAX_PATH: usize = 1024;
 
 /// Gateway API leaves the syntax and the order of patterns to each implementation.
-pub(super) fn standard(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> {
+pub(super) fn standard(target: &GatewayTarget<'_>, site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> {
     let path = path(rule)?;
     if let Some((field, _)) = conditions(site, rule)
         .find(|(_, condition)| !matches!(condition, Condition::Header { .. } | Condition::Method(_)))

@@ -42,7 +42,8 @@ pub use placement::{Existing, ExistingSpec, Requests};
 use portico_api::StringMap;
 pub use stored::Stored;
 pub use target::{
-    ClientAddress, Gate, GateState, InUse, LiveLogin, OtherUpstream, OwnListeners, SharedListener, Target,
+    ClientAddress, Gate, GateState, GatewayTarget, InUse, LiveLogin, OtherUpstream, OwnListeners,
+    SharedListener,
 };
 pub use traefik::{TIMEOUT_ANNOTATION, UPSTREAM_ANNOTATION, marked_port, marked_service, plain_match};
 pub use types::ParentRef;
@@ -57,7 +58,7 @@ use crate::{
     route::{Feature, PathType, Protocol, Route, Rule, Site},
 };
 
-pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+pub(super) fn emit(route: &Route, target: &GatewayTarget<'_>) -> Result<Vec<Manifest>, Problem> {
     let as_given = route;
     let route = &*passthrough::with_sites_for_plain_http(route);
     let route = &*habits::spelt_out(route, target);
@@ -79,7 +80,7 @@ pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, 
 
 struct Emitter<'a> {
     route: &'a Route,
-    target: &'a Target<'a>,
+    target: &'a GatewayTarget<'a>,
     manifests: Vec<Manifest>,
     /// The kinds that have had their first object.
     named: BTreeSet<ChildKind>,
@@ -90,7 +91,7 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(route: &'a Route, target: &'a Target<'a>) -> Self {
+    fn new(route: &'a Route, target: &'a GatewayTarget<'a>) -> Self {
         Self {
             route,
             target,

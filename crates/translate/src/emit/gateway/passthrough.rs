@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use portico_api::ANY_HOST;
 
-use super::{Capability, Target, standard, types::RouteRule};
+use super::{Capability, GatewayTarget, standard, types::RouteRule};
 use crate::{
     Problem,
     feature::BackendTls,
@@ -29,7 +29,7 @@ pub(super) fn with_sites_for_plain_http(route: &Route) -> Cow<'_, Route> {
     whole
 }
 
-pub(super) fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+pub(super) fn rule(target: &GatewayTarget<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let at = site.field.child("tls.passthrough");
     target.require(Capability::TlsRoute, &at)?;
     for Sourced { field, feature, is_default } in site.features_of(rule) {

@@ -6,7 +6,7 @@ use portico_gate::Login;
 use serde_json::Value;
 
 use super::{
-    Address, Emitter, LiveLogin, Target,
+    Address, Emitter, GatewayTarget, LiveLogin,
     implementation::Facts,
     types::{Filter, RouteMatch, RouteRule},
 };
@@ -44,10 +44,10 @@ pub(super) trait Proxy {
     }
 
     /// Whether a redirect that we chose ourselves can keep a POST a POST.
-    fn keeps_method(&self, target: &Target<'_>, route: &Route) -> bool;
+    fn keeps_method(&self, target: &GatewayTarget<'_>, route: &Route) -> bool;
 
     /// Whether the site's rules may be repeated for some methods, and still get just the paths that they had.
-    fn may_match_methods(&self, _target: &Target<'_>, _route: &Route, _site: &Site) -> bool {
+    fn may_match_methods(&self, _target: &GatewayTarget<'_>, _route: &Route, _site: &Site) -> bool {
         false
     }
 

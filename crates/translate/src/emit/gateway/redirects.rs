@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use portico_api::is_host;
 
 use super::{
-    Capability, Target,
+    Capability, GatewayTarget,
     types::{Filter, PathModifier, RequestRedirect},
 };
 use crate::{
@@ -39,7 +39,11 @@ pub(super) fn to_https(status_code: u16) -> Filter {
     }
 }
 
-pub(super) fn filter(target: &Target<'_>, rule: &Rule, redirect: &Redirect) -> Result<Filter, Problem> {
+pub(super) fn filter(
+    target: &GatewayTarget<'_>,
+    rule: &Rule,
+    redirect: &Redirect,
+) -> Result<Filter, Problem> {
     let field = &rule.field.child("redirect");
     let Location { scheme, authority, path } = Location::of(&redirect.url);
     if path.contains(['?', '#']) {
@@ -94,7 +98,10 @@ pub(super) fn filter(target: &Target<'_>, rule: &Rule, redirect: &Redirect) -> R
 }
 
 /// Gives the hosts of each `redirectFrom` a site of their own, with the certificate of the one that they lead to.
-pub(super) fn with_sites_for_redirect_from<'a>(route: &'a Route, target: &Target<'_>) -> Cow<'a, Route> {
+pub(super) fn with_sites_for_redirect_from<'a>(
+    route: &'a Route,
+    target: &GatewayTarget<'_>,
+) -> Cow<'a, Route> {
     let mut whole = Cow::Borrowed(route);
     for site in route.sites.iter().filter(|site| site.addition.is_none()) {
         for sourced in &site.features {

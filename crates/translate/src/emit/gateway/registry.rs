@@ -4,7 +4,7 @@ use portico_api as api;
 use portico_api::GatewaySettings;
 
 use super::{
-    Target, envoy,
+    GatewayTarget, envoy,
     implementation::{Facts, Implementation, Pace, Trust},
     proxy::Proxy,
     standard, traefik,
@@ -74,7 +74,7 @@ impl Implementation {
     }
 }
 
-impl Target<'_> {
+impl GatewayTarget<'_> {
     pub(super) fn proxy(&self) -> &'static dyn Proxy {
         self.implementation.proxy()
     }

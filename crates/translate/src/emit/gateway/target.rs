@@ -18,7 +18,7 @@ use crate::{
 /// The ingress-nginx settings that show a proxy in front of it.
 const PROXY_SETTINGS: [&str; 3] = ["use-proxy-protocol", "use-forwarded-headers", "enable-real-ip"];
 
-pub struct Target<'a> {
+pub struct GatewayTarget<'a> {
     pub settings: &'a GatewaySettings,
     pub implementation: Implementation,
     pub shared_certificate: bool,
@@ -100,7 +100,7 @@ impl OwnListeners {
     }
 }
 
-impl<'a> Target<'a> {
+impl<'a> GatewayTarget<'a> {
     /// As on a cluster that serves every kind, and has no route yet.
     pub fn new(class: &ExposureClassSpec, settings: &'a GatewaySettings) -> Self {
         let implementation = Implementation::named_in(settings).unwrap_or_default();

@@ -21,7 +21,7 @@ use crate::{
     service::Backend,
 };
 
-pub struct Target<'a> {
+pub struct IstioTarget<'a> {
     pub settings: &'a IstioSettings,
     pub shared_certificate: bool,
     pub cluster_domain: &'a str,
@@ -36,7 +36,7 @@ const ELSEWHERE: &str =
 
 type MatchedRule<'a> = (Match<'a>, &'a Site, &'a Rule);
 
-pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+pub(super) fn emit(route: &Route, target: &IstioTarget<'_>) -> Result<Vec<Manifest>, Problem> {
     let redirecting: Vec<_> = route.sites.iter().filter_map(answers::redirecting_site).collect();
     let mut rules_by_host: Vec<(&String, Vec<MatchedRule<'_>>)> = Vec::new();
     for site in route.sites.iter().chain(&redirecting) {
@@ -141,7 +141,7 @@ fn ways_to_match(
 
 struct Emitter<'a> {
     route: &'a Route,
-    target: &'a Target<'a>,
+    target: &'a IstioTarget<'a>,
     /// The protocols that each Service needs a DestinationRule for.
     policies: BTreeMap<&'a str, BTreeSet<Protocol>>,
 }

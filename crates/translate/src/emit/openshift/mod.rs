@@ -28,7 +28,7 @@ const ELSEWHERE: &str =
 const NO_REDIRECTS: &str = "a Route redirects only to HTTPS; have the backend redirect, or use another API";
 
 #[derive(Default)]
-pub struct Target<'a> {
+pub struct OpenShiftTarget<'a> {
     pub annotations: Option<&'a StringMap>,
     pub shared_certificate: bool,
     /// Without a CA of ours, the router trusts OpenShift's own.
@@ -68,7 +68,7 @@ struct SecretRef<'a> {
     name: &'a str,
 }
 
-pub(super) fn emit(route: &Route, target: &Target<'_>) -> Result<Vec<Manifest>, Problem> {
+pub(super) fn emit(route: &Route, target: &OpenShiftTarget<'_>) -> Result<Vec<Manifest>, Problem> {
     let (mut manifests, mut served) = (Vec::new(), BTreeSet::new());
     for (site, rule) in
         route.additions_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)))
@@ -166,7 +166,7 @@ fn rewrite(field: &Field, new: &str) -> Result<String, Problem> {
 }
 
 /// The router offers HTTP/2, which gRPC needs, only with a certificate that no other Route has.
-fn check_http2(route: &Route, site: &Site, target: &Target<'_>) -> Result<(), Problem> {
+fn check_http2(route: &Route, site: &Site, target: &OpenShiftTarget<'_>) -> Result<(), Problem> {
     let sharing = route.sites.iter().filter(|other| other.secret() == site.secret());
     let routes: usize = sharing.map(|other| other.hosts.len() * other.rules.len()).sum();
     if site.speaks(Protocol::Grpc)
@@ -209,7 +209,7 @@ fn timeout(field: &Field, timeout: Duration) -> Result<String, Problem> {
     }
 }
 
-fn tls<'a>(target: &'a Target<'_>, site: &'a Site, rule: &Rule) -> Option<RouteTls<'a>> {
+fn tls<'a>(target: &'a OpenShiftTarget<'_>, site: &'a Site, rule: &Rule) -> Option<RouteTls<'a>> {
     site.tls.as_ref()?;
     let reencrypt = site.speaks(Protocol::Https);
     let trusts_our_ca = reencrypt && rule.backends().iter().any(|backend| backend.has_serving_cert);

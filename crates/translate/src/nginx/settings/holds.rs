@@ -2,7 +2,7 @@
 
 use portico_api::{ANY_HOST, ExposureClassSpec, RouteApi, StringMap};
 
-use super::{Sort, headers, keys::WITH_AN_EFFECT, stated};
+use super::{SettingSort, headers, keys::WITH_AN_EFFECT, stated};
 use crate::{
     nginx::{get, guards::is_setting, list, snippet::copies::question_headers},
     route::{Feature, Route, Site},
@@ -24,7 +24,7 @@ pub fn uncarried(class: &ExposureClassSpec, route: &Route, api: RouteApi) -> Vec
                 "http-redirect-code" => matches!(value, "302" | "307"),
                 // Only a Gateway's twin is told of the balancer.
                 "use-forwarded-headers" => api != RouteApi::Gateway,
-                _ => *sort == Sort::Holds,
+                _ => *sort == SettingSort::Holds,
             };
             if is_lost && twin.sites.iter().any(|site| applies(key, value, (route, site), settings)) {
                 keys.push(*key);

@@ -1,6 +1,6 @@
 //! The keys that ingress-nginx 1.15 reads in its ConfigMap.
 
-use super::Sort;
+use super::SettingSort;
 
 const CIPHERS: &str = "ECDHE-ECDSA-AES128-GCM-SHA256:ECDHE-RSA-AES128-GCM-SHA256:ECDHE-ECDSA-AES256-GCM-SHA384:\
     ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-CHACHA20-POLY1305:ECDHE-RSA-CHACHA20-POLY1305:\
@@ -9,8 +9,8 @@ const ACME: &str = "/.well-known/acme-challenge";
 
 /// Each key with its default.
 #[rustfmt::skip]
-pub(super) const WITH_AN_EFFECT: &[(Sort, &[(&str, &str)])] = &[
-    (Sort::Carried, &[
+pub(super) const WITH_AN_EFFECT: &[(SettingSort, &[(&str, &str)])] = &[
+    (SettingSort::Carried, &[
         ("add-headers", ""), ("allow-cross-namespace-resources", "false"), ("allow-snippet-annotations", "false"),
         ("annotation-value-word-blocklist", ""), ("annotations-risk-level", "High"), ("block-cidrs", ""),
         ("block-referers", ""), ("block-user-agents", ""),
@@ -23,37 +23,37 @@ pub(super) const WITH_AN_EFFECT: &[(Sort, &[(&str, &str)])] = &[
         ("proxy-set-headers", ""), ("ssl-redirect", "true"), ("use-forwarded-headers", "false"),
         ("whitelist-source-range", ""),
     ]),
-    (Sort::Harmless("a Gateway learns a client's address by settings of its own"), &[
+    (SettingSort::Harmless("a Gateway learns a client's address by settings of its own"), &[
         ("compute-full-forwarded-for", "false"), ("enable-real-ip", "false"),
         ("forwarded-for-header", "X-Forwarded-For"),
         ("forwarded-for-proxy-protocol-header", "X-Forwarded-For-Proxy-Protocol"),
         ("forwarded-host-header", "X-Forwarded-Host"), ("proxy-real-ip-cidr", "0.0.0.0/0"),
         ("use-proxy-protocol", "false"),
     ]),
-    (Sort::Harmless("a Gateway compresses only if it is told to"), &[("enable-brotli", "false"), ("use-gzip", "false")]),
-    (Sort::Harmless("a Gateway has buffers of its own"), &[
+    (SettingSort::Harmless("a Gateway compresses only if it is told to"), &[("enable-brotli", "false"), ("use-gzip", "false")]),
+    (SettingSort::Harmless("a Gateway has buffers of its own"), &[
         ("large-client-header-buffers", "4 8k"), ("proxy-buffer-size", "4k"), ("proxy-buffering", "off"),
         ("proxy-request-buffering", "on"),
     ]),
-    (Sort::Harmless("a Gateway connects to backends in its own way"), &[
+    (SettingSort::Harmless("a Gateway connects to backends in its own way"), &[
         ("proxy-connect-timeout", "5"), ("proxy-http-version", "1.1"), ("proxy-send-timeout", "60"),
     ]),
-    (Sort::Harmless("a Gateway picks and retries pods in its own way"), &[
+    (SettingSort::Harmless("a Gateway picks and retries pods in its own way"), &[
         ("load-balance", "round_robin"), ("proxy-next-upstream", "error timeout"), ("proxy-next-upstream-timeout", "0"),
         ("proxy-next-upstream-tries", "3"), ("retry-non-idempotent", "false"), ("service-upstream", "false"),
     ]),
-    (Sort::Harmless("a Gateway asks the auth service about every request"), &[
+    (SettingSort::Harmless("a Gateway asks the auth service about every request"), &[
         ("global-auth-cache-duration", ""), ("global-auth-cache-key", ""),
     ]),
-    (Sort::Harmless("a Gateway answers 429 over a limit"), &[
+    (SettingSort::Harmless("a Gateway answers 429 over a limit"), &[
         ("limit-conn-status-code", "503"), ("limit-req-status-code", "503"),
     ]),
-    (Sort::Harmless("a Gateway speaks to clients in its own way"), &[
+    (SettingSort::Harmless("a Gateway speaks to clients in its own way"), &[
         ("bind-address", ""), ("client-body-timeout", "60"), ("client-header-timeout", "60"), ("enable-ocsp", "false"),
         ("ignore-invalid-headers", "true"), ("keep-alive", "75"), ("preserve-trailing-slash", "false"),
         ("ssl-dh-param", ""), ("ssl-early-data", "false"), ("use-http2", "true"), ("use-port-in-redirects", "false"),
     ]),
-    (Sort::Holds, &[
+    (SettingSort::Holds, &[
         ("custom-http-errors", ""), ("enable-modsecurity", "false"),
         ("enable-owasp-modsecurity-crs", "false"), ("global-auth-snippet", ""), ("http-snippet", ""),
         ("limit-conn-zone-variable", "$binary_remote_addr"), ("limit-rate", "0"), ("location-snippet", ""),
@@ -101,9 +101,9 @@ pub(super) const INTERNAL: &[&str] = &[
 ];
 
 /// The key's sort and its default.
-pub(super) fn find(key: &str) -> Option<(Sort, &'static str)> {
+pub(super) fn find(key: &str) -> Option<(SettingSort, &'static str)> {
     let with_an_effect = WITH_AN_EFFECT.iter().find_map(|(sort, keys)| {
         keys.iter().find(|(name, _)| *name == key).map(|(_, default)| (*sort, *default))
     });
-    with_an_effect.or_else(|| INTERNAL.contains(&key).then_some((Sort::Internal, "")))
+    with_an_effect.or_else(|| INTERNAL.contains(&key).then_some((SettingSort::Internal, "")))
 }

@@ -23,7 +23,7 @@ pub const USUAL_READ_TIMEOUT: Duration = Duration::from_mins(1);
 const MAX_SECONDS: u64 = 99_999;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort {
+pub enum SettingSort {
     /// A twin does the same. Where its value or its Gateway does not allow that, it holds.
     Carried,
     /// It holds nothing. This is what then differs.
@@ -35,7 +35,7 @@ pub enum Sort {
 }
 
 /// Nothing if ingress-nginx 1.15 does not read the key.
-pub fn sort(key: &str) -> Option<Sort> {
+pub fn sort(key: &str) -> Option<SettingSort> {
     keys::find(key).map(|(sort, _)| sort)
 }
 
@@ -49,7 +49,7 @@ pub fn kept(data: &StringMap) -> StringMap {
             continue;
         }
         let value = match (keys::find(&key), value.trim()) {
-            (Some((Sort::Internal, _)), _) => continue,
+            (Some((SettingSort::Internal, _)), _) => continue,
             // It takes an empty flag for false, and an empty list of paths for none.
             (Some((_, "true")), "") => "false",
             (Some(_), "") if key.ends_with("-locations") => "",
@@ -191,7 +191,7 @@ pub fn remarks(settings: &StringMap) -> Vec<String> {
     let mut by_difference = BTreeMap::<_, Vec<_>>::new();
     for (key, value) in settings.keys().filter_map(|key| Some((key, stated(settings, key)?))) {
         let difference = match (key.as_str(), sort(key)) {
-            (_, Some(Sort::Harmless(difference))) => difference,
+            (_, Some(SettingSort::Harmless(difference))) => difference,
             (READ_TIMEOUT, _) => {
                 "a twin waits at least as long, but a Gateway may limit the time for an upload"
             }

@@ -57,14 +57,14 @@ fn route(host: &str, annotations: &str) -> Route {
 
 #[test]
 fn each_of_ingress_nginxs_keys_has_one_sort() {
-    let of_sort = |wanted: fn(Sort) -> bool| -> BTreeSet<_> {
+    let of_sort = |wanted: fn(SettingSort) -> bool| -> BTreeSet<_> {
         let lists = keys::WITH_AN_EFFECT.iter().filter(|(sort, _)| wanted(*sort));
         lists.flat_map(|(_, keys)| *keys).map(|(key, _)| (*key).to_owned()).collect()
     };
     let named = |list| pairs(list).into_keys().collect::<BTreeSet<_>>();
-    assert_eq!(of_sort(|sort| sort == Sort::Carried), named(CARRIED));
-    assert_eq!(of_sort(|sort| matches!(sort, Sort::Harmless(_))), named(HARMLESS));
-    assert_eq!(of_sort(|sort| sort == Sort::Holds), named(HOLDS));
+    assert_eq!(of_sort(|sort| sort == SettingSort::Carried), named(CARRIED));
+    assert_eq!(of_sort(|sort| matches!(sort, SettingSort::Harmless(_))), named(HARMLESS));
+    assert_eq!(of_sort(|sort| sort == SettingSort::Holds), named(HOLDS));
     let mut all = named(&[CARRIED, HARMLESS, HOLDS].join(" "));
     assert!(keys::INTERNAL.iter().all(|key| all.insert((*key).to_owned())));
     assert_eq!(all.len(), 194);

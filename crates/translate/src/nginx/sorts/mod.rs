@@ -15,7 +15,7 @@ use super::{
 use crate::{Route, annotations::requests_a_certificate, dns};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort {
+pub enum AnnotationSort {
     /// A field says the same. Where its value has no field, it holds.
     Portable,
     Certificate,
@@ -26,9 +26,10 @@ pub enum Sort {
     Holds,
 }
 
-const NOTHING: Sort = Sort::Tuning("it changes nothing here");
-const RAISED_BODY_SIZE: Sort = Sort::Tuning("a Gateway may accept larger bodies");
-const NOT_ON_A_ROUTE: Sort = Sort::Tuning("external-dns does not read it on a route; put it on the Gateway");
+const NOTHING: AnnotationSort = AnnotationSort::Tuning("it changes nothing here");
+const RAISED_BODY_SIZE: AnnotationSort = AnnotationSort::Tuning("a Gateway may accept larger bodies");
+const NOT_ON_A_ROUTE: AnnotationSort =
+    AnnotationSort::Tuning("external-dns does not read it on a route; put it on the Gateway");
 
 /// What an annotation's effect depends on, beside its value.
 pub struct Context<'a> {
@@ -40,34 +41,34 @@ pub struct Context<'a> {
     pub has_certificate: bool,
 }
 
-pub fn sort(key: &str, value: &str, at: &Context<'_>) -> Sort {
+pub fn sort(key: &str, value: &str, at: &Context<'_>) -> AnnotationSort {
     let name = key.rsplit_once('/').map_or(key, |(_, name)| name);
     let known = key.strip_prefix(PREFIX).and_then(names::sort);
     let is_guard = scope(key, value).is_some();
     match known {
         Some(sort) if is_guard => {
-            if sort == Sort::Portable {
+            if sort == AnnotationSort::Portable {
                 sort
             } else {
-                Sort::Holds
+                AnnotationSort::Holds
             }
         }
         Some(_) if changes_nothing(name, value.trim(), at) => NOTHING,
         Some(_) if name == "proxy-body-size" => RAISED_BODY_SIZE,
         Some(sort) => sort,
-        None if requests_a_certificate(key) => Sort::Certificate,
+        None if requests_a_certificate(key) => AnnotationSort::Certificate,
         None if is_guard && is_a_copy(key, value, at.route.annotations.ingress.as_ref()) => NOTHING,
         // The prefix can be configured.
-        None if is_guard || scope(&[PREFIX, name].concat(), value).is_some() => Sort::Holds,
+        None if is_guard || scope(&[PREFIX, name].concat(), value).is_some() => AnnotationSort::Holds,
         // Releases before 1.12 had this limit, if they were given a memcached.
-        None if name == "global-rate-limit" && at.settings.contains_key(MEMCACHED) => Sort::Holds,
+        None if name == "global-rate-limit" && at.settings.contains_key(MEMCACHED) => AnnotationSort::Holds,
         None if dns::is_read_on_a_route(key) == Some(false) => NOT_ON_A_ROUTE,
-        None => Sort::ForOthers,
+        None => AnnotationSort::ForOthers,
     }
 }
 
 pub(super) fn is_portable(name: &str) -> bool {
-    names::sort(name) == Some(Sort::Portable)
+    names::sort(name) == Some(AnnotationSort::Portable)
 }
 
 fn changes_nothing(name: &str, value: &str, at: &Context<'_>) -> bool {

@@ -1,10 +1,10 @@
 //! The annotations that ingress-nginx 1.15 reads.
 
-use super::Sort;
+use super::AnnotationSort;
 
 #[rustfmt::skip]
-pub(super) const BY_SORT: &[(Sort, &[&str])] = &[
-    (Sort::Portable, &[
+pub(super) const BY_SORT: &[(AnnotationSort, &[&str])] = &[
+    (AnnotationSort::Portable, &[
         "affinity", "allowlist-source-range", "app-root", "auth-realm", "auth-response-headers", "auth-secret",
         "auth-secret-type", "auth-signin", "auth-type", "auth-url", "backend-protocol", "canary",
         "canary-by-cookie", "canary-by-header", "canary-by-header-pattern", "canary-by-header-value",
@@ -18,35 +18,35 @@ pub(super) const BY_SORT: &[(Sort, &[&str])] = &[
         "use-regex", "whitelist-source-range", "x-forwarded-prefix",
     ]),
     // The gate carries these.
-    (Sort::Portable, &[
+    (AnnotationSort::Portable, &[
         "auth-always-set-cookie", "auth-method", "auth-request-redirect", "auth-signin-redirect-param", "auth-snippet",
         "satisfy",
     ]),
-    (Sort::Tuning("a Gateway has buffers of its own"), &[
+    (AnnotationSort::Tuning("a Gateway has buffers of its own"), &[
         "client-body-buffer-size", "proxy-buffer-size", "proxy-buffering", "proxy-buffers-number",
         "proxy-busy-buffers-size", "proxy-max-temp-file-size", "proxy-request-buffering",
     ]),
-    (Sort::Tuning("a Gateway connects to backends in its own way"), &[
+    (AnnotationSort::Tuning("a Gateway connects to backends in its own way"), &[
         "connection-proxy-header", "proxy-connect-timeout", "proxy-http-version", "proxy-send-timeout",
     ]),
-    (Sort::Tuning("a Gateway picks and retries pods in its own way"), &[
+    (AnnotationSort::Tuning("a Gateway picks and retries pods in its own way"), &[
         "affinity-canary-behavior", "affinity-mode", "load-balance", "proxy-next-upstream",
         "proxy-next-upstream-timeout", "proxy-next-upstream-tries", "session-cookie-change-on-failure",
     ]),
-    (Sort::Tuning("a Gateway may go to the pods, and not to the Service's address"), &["service-upstream"]),
-    (Sort::Tuning("a Gateway asks the auth service about every request"), &[
+    (AnnotationSort::Tuning("a Gateway may go to the pods, and not to the Service's address"), &["service-upstream"]),
+    (AnnotationSort::Tuning("a Gateway asks the auth service about every request"), &[
         "auth-cache-duration", "auth-cache-key", "auth-keepalive", "auth-keepalive-requests",
         "auth-keepalive-share-vars", "auth-keepalive-timeout",
     ]),
-    (Sort::Tuning("a Gateway's logs and traces are set on the Gateway"), &[
+    (AnnotationSort::Tuning("a Gateway's logs and traces are set on the Gateway"), &[
         "enable-access-log", "enable-opentelemetry", "enable-rewrite-log", "modsecurity-transaction-id",
         "opentelemetry-operation-name", "opentelemetry-trust-incoming-span",
     ]),
-    (Sort::Tuning("a Gateway speaks to clients in its own way"), &[
+    (AnnotationSort::Tuning("a Gateway speaks to clients in its own way"), &[
         "disable-proxy-intercept-errors", "http2-push-preload", "preserve-trailing-slash",
         "ssl-prefer-server-ciphers", "use-port-in-redirects",
     ]),
-    (Sort::Holds, &[
+    (AnnotationSort::Holds, &[
         "auth-proxy-set-headers", "auth-tls-error-page", "auth-tls-match-cn",
         "auth-tls-pass-certificate-to-upstream", "auth-tls-secret", "auth-tls-verify-client",
         "auth-tls-verify-depth", "custom-headers", "custom-http-errors", "default-backend", "enable-modsecurity",
@@ -61,6 +61,6 @@ pub(super) const BY_SORT: &[(Sort, &[&str])] = &[
     ]),
 ];
 
-pub(super) fn sort(name: &str) -> Option<Sort> {
+pub(super) fn sort(name: &str) -> Option<AnnotationSort> {
     BY_SORT.iter().find_map(|(sort, names)| names.contains(&name).then_some(*sort))
 }

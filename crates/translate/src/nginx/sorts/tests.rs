@@ -51,7 +51,7 @@ fn sorts(
     beside: &str,
     settings: &[&str],
     has_certificate: bool,
-) -> Vec<(String, Sort)> {
+) -> Vec<(String, AnnotationSort)> {
     let rules = vec![Rule::new(Field::default(), path, PathType::Prefix, Action::Refuse)];
     let mut route = Route { sites: vec![Site { rules, ..Site::default() }], ..Route::default() };
     route.annotations.ingress = Some(annotations(&format!("{beside} {list}")));
@@ -64,15 +64,18 @@ fn sorts(
 fn each_of_ingress_nginxs_annotations_has_one_sort() {
     let all = [PORTABLE, TUNING, HOLDS].join(" ");
     let sorted = |list| sorts("/a", list, &all, &["global-auth-url"], true);
-    for (list, expected) in [(PORTABLE, Sort::Portable), (HOLDS, Sort::Holds)] {
+    for (list, expected) in [(PORTABLE, AnnotationSort::Portable), (HOLDS, AnnotationSort::Holds)] {
         for (key, sort) in sorted(list) {
             assert_eq!(sort, expected, "{key}");
         }
     }
     // Its reader takes it where the route has a certificate. One that is left is heeded with a neighbour's.
-    assert_eq!((names::sort("ssl-redirect"), sorted("ssl-redirect")[0].1), (Some(Sort::Portable), NOTHING));
+    assert_eq!(
+        (names::sort("ssl-redirect"), sorted("ssl-redirect")[0].1),
+        (Some(AnnotationSort::Portable), NOTHING)
+    );
     for (key, sort) in sorted(TUNING) {
-        assert!(matches!(sort, Sort::Tuning(_)) && sort != NOTHING, "{key}");
+        assert!(matches!(sort, AnnotationSort::Tuning(_)) && sort != NOTHING, "{key}");
     }
     let listed: Vec<_> = names::BY_SORT.iter().flat_map(|(_, names)| *names).collect();
     assert_eq!((listed.len(), BTreeSet::from_iter(&listed).len()), (138, annotations(&all).len() + 1));
@@ -87,21 +90,27 @@ fn the_value_and_the_prefix_decide_too() {
         ("use-regex=0", NOTHING),
         ("proxy-body-size=0", RAISED_BODY_SIZE),
         ("proxy-body-size=8m", RAISED_BODY_SIZE),
-        ("cert-manager.io/issuer kubernetes.io/tls-acme cert.gardener.cloud/purpose", Sort::Certificate),
+        (
+            "cert-manager.io/issuer kubernetes.io/tls-acme cert.gardener.cloud/purpose",
+            AnnotationSort::Certificate,
+        ),
         (
             "add-base-url global-rate-limit example.com/icon ingress.kubernetes.io/ssl-redirect",
-            Sort::ForOthers,
+            AnnotationSort::ForOthers,
         ),
-        ("external-dns.alpha.kubernetes.io/ttl ingress.kubernetes.io/proxy-body-size=0", Sort::ForOthers),
+        (
+            "external-dns.alpha.kubernetes.io/ttl ingress.kubernetes.io/proxy-body-size=0",
+            AnnotationSort::ForOthers,
+        ),
         ("external-dns.alpha.kubernetes.io/target", NOT_ON_A_ROUTE),
         (
             "ingress.kubernetes.io/auth-url a.example/whitelist-source-range a.example/proxy-body-size=1k",
-            Sort::Holds,
+            AnnotationSort::Holds,
         ),
     ] {
         for (key, sort) in sorts("/", list, "", &[], false) {
             assert_eq!(sort, expected, "{key}");
         }
     }
-    assert_eq!(sorts("/", "global-rate-limit", "", &[MEMCACHED], false)[0].1, Sort::Holds);
+    assert_eq!(sorts("/", "global-rate-limit", "", &[MEMCACHED], false)[0].1, AnnotationSort::Holds);
 }

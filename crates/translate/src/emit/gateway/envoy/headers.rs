@@ -3,7 +3,7 @@
 use crate::{
     Problem,
     emit::gateway::{
-        Target, standard,
+        GatewayTarget, standard,
         types::{Filter, RouteRule},
     },
     feature::{Feature, HeaderEdits},
@@ -29,7 +29,7 @@ pub(super) fn check(field: &Field, edits: &HeaderEdits) -> Result<(), Problem> {
 
 /// A backend does not get the password that basic auth has checked, unless the route edits that header itself.
 pub(super) fn hide_password(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     site: &Site,
     rule: &Rule,
     written: &mut RouteRule,
@@ -50,7 +50,7 @@ pub(super) fn hide_password(
 
 /// ingress-nginx gives every backend these. Envoy gives it neither, and would pass on a client's own.
 pub(super) fn add_those_of_nginx(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     site: &Site,
     rule: &Rule,
     written: &mut RouteRule,

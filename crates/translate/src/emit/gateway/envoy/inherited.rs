@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::effect::{Authorization, admitted};
 use crate::{
     ChildKind, Problem,
-    emit::gateway::{Stored, Target},
+    emit::gateway::{GatewayTarget, Stored},
     route::Field,
 };
 
@@ -36,7 +36,7 @@ impl Attachment<'_> {
 }
 
 /// Refuses a route's policy with `spec` that would let in a request which the Gateway's refuses.
-pub(super) fn check(target: &Target<'_>, field: &Field, spec: &Value) -> Result<(), Problem> {
+pub(super) fn check(target: &GatewayTarget<'_>, field: &Field, spec: &Value) -> Result<(), Problem> {
     let attachments =
         [&target.settings.http_listener, &target.settings.https_listener].map(|listener| Attachment {
             gateway: &target.settings.name,
@@ -140,7 +140,10 @@ mod tests {
             settings.name = "edge".into();
             let (kind, namespace, name) = (ChildKind::SecurityPolicy, "infra".into(), "all".into());
             let gateway_policies = vec![Stored { kind, namespace, name, created: None, spec }];
-            let target = Target { gateway_policies, ..Target::new(&ExposureClassSpec::default(), &settings) };
+            let target = GatewayTarget {
+                gateway_policies,
+                ..GatewayTarget::new(&ExposureClassSpec::default(), &settings)
+            };
             assert_eq!(
                 check(&target, &Field::default(), &ours).is_err(),
                 is_refused,

@@ -5,7 +5,7 @@ use super::types::{PathRewrite, RouteFilter, Substitution};
 use crate::{
     Problem,
     emit::gateway::{
-        Emitter, Target,
+        Emitter, GatewayTarget,
         matches::{self, MAX_PATH, escape},
         redirects,
         types::{Filter, PathMatch, PathModifier, RouteMatch},
@@ -110,7 +110,11 @@ pub(super) fn rewrite(matched: Match<'_>, new: &str) -> Option<RouteFilter> {
     Some(RouteFilter::UrlRewrite { path: PathRewrite::ReplaceRegexMatch { replace_regex_match } })
 }
 
-pub(super) fn redirect(target: &Target<'_>, rule: &Rule, redirect: &Redirect) -> Result<Filter, Problem> {
+pub(super) fn redirect(
+    target: &GatewayTarget<'_>,
+    rule: &Rule,
+    redirect: &Redirect,
+) -> Result<Filter, Problem> {
     let mut filter = redirects::filter(target, rule, redirect)?;
     // Here too it replaces the root's slash.
     if let Filter::RequestRedirect { request_redirect } = &mut filter

@@ -10,7 +10,7 @@ use crate::{
     emit::{
         Abilities,
         gateway::{
-            Address, Capability, Emitter, LiveLogin, Target,
+            Address, Capability, Emitter, GatewayTarget, LiveLogin,
             implementation::{Facts, Guarding, Pace, Trust},
             proxy::Proxy,
             types::{RouteMatch, RouteRule},
@@ -79,12 +79,12 @@ impl Proxy for EnvoyGateway {
         super::security::refusal_of_forgeries(emitter, site, written)
     }
 
-    fn keeps_method(&self, target: &Target<'_>, _route: &Route) -> bool {
+    fn keeps_method(&self, target: &GatewayTarget<'_>, _route: &Route) -> bool {
         target.has(Capability::Redirect308)
     }
 
     /// The rule that refuses forged headers names no method, and so would be outranked.
-    fn may_match_methods(&self, _target: &Target<'_>, _route: &Route, site: &Site) -> bool {
+    fn may_match_methods(&self, _target: &GatewayTarget<'_>, _route: &Route, site: &Site) -> bool {
         let asks_directly = |feature: &Feature| matches!(feature, Feature::ExternalAuth(auth) if auth.protocol != Some(AuthProtocol::Nginx));
         !site.features.iter().any(|sourced| asks_directly(&sourced.feature))
     }

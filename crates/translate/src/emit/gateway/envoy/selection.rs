@@ -14,7 +14,7 @@ const ANY_METHOD: &str = "[A-Za-z_][A-Za-z_0-9]*";
 /// The greatest is tried first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Order {
-    path: (Sort, usize),
+    path: (MatchKind, usize),
     /// The method counts as one.
     headers: Count,
     cookies: Count,
@@ -22,7 +22,7 @@ pub(super) struct Order {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Sort {
+enum MatchKind {
     Prefix,
     Pattern,
     Exact,
@@ -85,7 +85,7 @@ impl<'r> Selection<'r> {
                     // It goes by the end of the header that holds the path.
                     (false, None, Some(method)) => {
                         headers.all += 1;
-                        (whole(&format!(".*/{}", regex_syntax::escape(method))), (Sort::Prefix, 0))
+                        (whole(&format!(".*/{}", regex_syntax::escape(method))), (MatchKind::Prefix, 0))
                     }
                 }
             }
@@ -120,14 +120,14 @@ impl Count {
 }
 
 /// A prefix's final slash takes no part in matching, but counts in its length.
-fn by_path(path: PathMatch<'_>) -> (Result<Paths, Option<String>>, (Sort, usize)) {
+fn by_path(path: PathMatch<'_>) -> (Result<Paths, Option<String>>, (MatchKind, usize)) {
     match path {
-        PathMatch::Exact(exact) => (Ok(Paths::Exact(exact.into())), (Sort::Exact, exact.len())),
-        PathMatch::Pattern(pattern) => (whole(pattern), (Sort::Pattern, pattern.len())),
-        PathMatch::Prefix("/") => (Ok(Paths::all()), (Sort::Prefix, 0)),
+        PathMatch::Exact(exact) => (Ok(Paths::Exact(exact.into())), (MatchKind::Exact, exact.len())),
+        PathMatch::Pattern(pattern) => (whole(pattern), (MatchKind::Pattern, pattern.len())),
+        PathMatch::Prefix("/") => (Ok(Paths::all()), (MatchKind::Prefix, 0)),
         PathMatch::Prefix(prefix) => (
             Ok(Paths::Below(prefix.strip_suffix('/').unwrap_or(prefix).into())),
-            (Sort::Prefix, prefix.len()),
+            (MatchKind::Prefix, prefix.len()),
         ),
     }
 }

@@ -9,7 +9,7 @@ use super::types::{
 use crate::{
     Problem,
     emit::gateway::{
-        Capability, Target,
+        Capability, GatewayTarget,
         standard::duration,
         types::{RouteRule, Timeouts},
     },
@@ -26,7 +26,7 @@ pub(super) const UNITS: [(&str, Duration); 4] = [
 
 /// With the first field that needs the policy, if any does.
 pub(super) fn settings<'s>(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     site: &'s Site,
 ) -> Result<Option<(&'s Field, Traffic)>, Problem> {
     let (mut traffic, mut needed_by) = (Traffic::default(), None);
@@ -65,12 +65,17 @@ fn only_gaps(gap: Duration) -> Timeout {
     Timeout::Http { request_timeout: duration(Duration::ZERO), stream_idle_timeout: duration(gap) }
 }
 
-fn rules_have_timeouts(target: &Target<'_>, site: &Site) -> bool {
+fn rules_have_timeouts(target: &GatewayTarget<'_>, site: &Site) -> bool {
     target.has(Capability::Timeouts) && !site.speaks(Protocol::Grpc)
 }
 
 /// Envoy gives a whole request 15 seconds, where nginx only timed its gaps. Said in the rule, this needs no policy.
-pub(super) fn lift_total_timeout(target: &Target<'_>, site: &Site, rule: &Rule, written: &mut RouteRule) {
+pub(super) fn lift_total_timeout(
+    target: &GatewayTarget<'_>,
+    site: &Site,
+    rule: &Rule,
+    written: &mut RouteRule,
+) {
     if target.times_gaps() && rules_have_timeouts(target, site) && !rule.backends().is_empty() {
         written.timeouts = Some(Timeouts { request: duration(Duration::ZERO) });
     }
@@ -103,7 +108,7 @@ fn rate(requests: u32, per: Duration, burst: Option<u32>) -> Option<Rate> {
 }
 
 fn request_buffer(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     field: &Field,
     site: &Site,
     bytes: u64,

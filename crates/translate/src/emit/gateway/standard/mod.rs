@@ -10,7 +10,7 @@ pub(super) use proxy::Standard;
 pub(super) use table::preflight;
 
 use super::{
-    Capability, Target, matches, redirects,
+    Capability, GatewayTarget, matches, redirects,
     types::{
         self, BackendRef, Direction, Filter, Header, HeaderModifier, ObjectRef, PathModifier, RouteRule,
         Timeouts,
@@ -29,7 +29,7 @@ pub(in crate::emit::gateway) const MAX_HEADER_EDITS: usize = 16;
 const CORS_METHODS: [&str; 10] =
     ["GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH", "*"];
 
-fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
+fn rule(target: &GatewayTarget<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let mut written = RouteRule::default();
     for sourced in site.features_of(rule) {
         add_feature(target, rule, sourced, &mut written)?;
@@ -39,7 +39,7 @@ fn rule(target: &Target<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Prob
 }
 
 pub(super) fn add_feature(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     rule: &Rule,
     Sourced { field, feature, .. }: &Sourced,
     written: &mut RouteRule,
@@ -110,7 +110,11 @@ pub(super) fn add_feature(
     Ok(())
 }
 
-pub(super) fn add_action(target: &Target<'_>, rule: &Rule, written: &mut RouteRule) -> Result<(), Problem> {
+pub(super) fn add_action(
+    target: &GatewayTarget<'_>,
+    rule: &Rule,
+    written: &mut RouteRule,
+) -> Result<(), Problem> {
     match &rule.action {
         // A rule with no backend answers 500 or 503.
         Action::Forward(_) | Action::Split(_) | Action::Refuse => written.backend_refs = backend_refs(rule),
@@ -142,7 +146,7 @@ pub(super) fn backend_refs(rule: &Rule) -> Vec<BackendRef> {
 
 /// Gateways keep Host apart from the other headers, and only a rewrite changes it.
 pub(super) fn add_request_headers(
-    target: &Target<'_>,
+    target: &GatewayTarget<'_>,
     field: &Field,
     edits: &HeaderEdits,
     written: &mut RouteRule,

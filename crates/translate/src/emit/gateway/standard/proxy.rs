@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use crate::{
     Problem,
     emit::gateway::{
-        Address, Capability, Emitter, Target,
+        Address, Capability, Emitter, GatewayTarget,
         implementation::Facts,
         proxy::Proxy,
         types::{RouteMatch, RouteRule},
@@ -34,7 +34,7 @@ impl Proxy for Standard {
     }
 
     /// Without a word from the GatewayClass it is not tried, since a Gateway may accept a 308 and not serve it.
-    fn keeps_method(&self, target: &Target<'_>, _route: &Route) -> bool {
+    fn keeps_method(&self, target: &GatewayTarget<'_>, _route: &Route) -> bool {
         target.in_use.capabilities.contains(&Capability::Redirect308)
             || (target.supported_features.is_some() && target.has(Capability::Redirect308))
     }

@@ -18,7 +18,7 @@ use types::Middleware;
 
 pub use super::padding::plain_match;
 use super::{
-    Capability, Emitter, Target, standard,
+    Capability, Emitter, GatewayTarget, standard,
     types::{Filter, ObjectRef, RouteRule},
 };
 use crate::{
@@ -41,7 +41,7 @@ fn serves_grpc_as_http(site: &Site) -> bool {
 
 /// Filters run in the order written, and each sees the responses of those after it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
+enum FilterOrder {
     Response,
     /// A preflight has no credentials.
     Cors,
@@ -62,7 +62,7 @@ fn add_features(
     site: &Site,
     rule: &Rule,
     written: &mut RouteRule,
-) -> Result<Vec<(Stage, Filter)>, Problem> {
+) -> Result<Vec<(FilterOrder, Filter)>, Problem> {
     let target = emitter.target;
     let is_plain_match = written.matches.iter().all(|matched| priority::is_plain(rule, matched));
     let (of_site, of_rule) = (identity(site, site.rules.first()), identity(site, Some(rule)));
@@ -75,47 +75,57 @@ fn add_features(
             filter.map(|filter| staged.push((stage, filter)))
         };
         match feature {
-            Feature::Cors(cors) => add(Stage::Cors, "cors", &of_site, middlewares::cors(cors))?,
+            Feature::Cors(cors) => add(FilterOrder::Cors, "cors", &of_site, middlewares::cors(cors))?,
             Feature::AllowFrom(ranges) => {
                 staged.push((
-                    Stage::Addresses,
+                    FilterOrder::Addresses,
                     emitter.add_list(sourced, "allow", &of_site, || middlewares::allow(field, ranges))?,
                 ));
             }
             Feature::DenyFrom(ranges) => {
                 staged.push((
-                    Stage::Addresses,
+                    FilterOrder::Addresses,
                     emitter.add_list(sourced, "deny", &of_site, || middlewares::deny(field, ranges))?,
                 ));
             }
             Feature::RateLimit(limit) => {
                 for (purpose, middleware) in middlewares::limits(limit, has_a_rate) {
-                    add(Stage::Rate, purpose, &of_site, middleware)?;
+                    add(FilterOrder::Rate, purpose, &of_site, middleware)?;
                 }
                 has_a_rate |= limit.requests.is_some();
             }
             Feature::BasicAuth(auth) => {
                 let middleware = middlewares::basic_auth(auth, !gate::is_asked(site));
-                add(Stage::Authentication, "basic", &of_site, middleware)?;
+                add(FilterOrder::Authentication, "basic", &of_site, middleware)?;
             }
             // Both have one name, so that a live login goes over to the gate in one write.
             Feature::ExternalAuth(auth) => match &auth.gate {
-                Some(call) => add(Stage::Gate, "auth", &of_site, gate::middleware(call))?,
+                Some(call) => add(FilterOrder::Gate, "auth", &of_site, gate::middleware(call))?,
                 None => {
-                    add(Stage::Authentication, "auth", &of_site, middlewares::external_auth(field, auth)?)?;
+                    add(
+                        FilterOrder::Authentication,
+                        "auth",
+                        &of_site,
+                        middlewares::external_auth(field, auth)?,
+                    )?;
                 }
             },
             Feature::MaxBodySize(bytes @ 1..) => {
-                add(Stage::Body, "body", &of_site, Middleware::Buffering { max_request_body_bytes: *bytes })?;
+                add(
+                    FilterOrder::Body,
+                    "body",
+                    &of_site,
+                    Middleware::Buffering { max_request_body_bytes: *bytes },
+                )?;
             }
             Feature::Rewrite(new) if !is_plain_match || matches!(rule.action, Action::Redirect(_)) => {
-                add(Stage::Request, "rewrite", &of_rule, middlewares::rewrite(rule.portable()?, new))?;
+                add(FilterOrder::Request, "rewrite", &of_rule, middlewares::rewrite(rule.portable()?, new))?;
             }
             // They are the TraefikService's.
             Feature::Sticky(_) | Feature::StickyByAddress | Feature::BackendTls(_) => {}
             Feature::Timeout(_) => target.require(Capability::Timeouts, field)?,
             Feature::Filter(filter) => {
-                staged.push((Stage::Filters, users_filter(field, filter, emitter.route)?));
+                staged.push((FilterOrder::Filters, users_filter(field, filter, emitter.route)?));
             }
             Feature::DefaultBackend(_)
             | Feature::Protocol(_)
@@ -144,11 +154,12 @@ fn users_filter(field: &Field, filter: &crate::feature::Filter, route: &Route) -
 fn rule(emitter: &mut Emitter<'_>, site: &Site, rule: &Rule) -> Result<RouteRule, Problem> {
     let mut written = RouteRule { matches: vec![matches(emitter, site, rule)?], ..RouteRule::default() };
     let mut staged = add_features(emitter, site, rule, &mut written)?;
-    staged
-        .extend(drop_forgeries(emitter, site, rule, &mut written)?.map(|filter| (Stage::Forgeries, filter)));
+    staged.extend(
+        drop_forgeries(emitter, site, rule, &mut written)?.map(|filter| (FilterOrder::Forgeries, filter)),
+    );
     staged.extend(written.filters.drain(..).map(|filter| {
         let edits_response = matches!(filter, Filter::ResponseHeaderModifier { .. });
-        (if edits_response { Stage::Response } else { Stage::Request }, filter)
+        (if edits_response { FilterOrder::Response } else { FilterOrder::Request }, filter)
     }));
     staged.sort_by(|(one, _), (other, _)| one.cmp(other));
     written.filters = staged.into_iter().map(|(_, filter)| filter).collect();
@@ -242,7 +253,7 @@ fn tidy(name: &str) -> String {
     name.split(['.', '-']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
-fn has_middlewares(target: &Target<'_>, route: &Route) -> bool {
+fn has_middlewares(target: &GatewayTarget<'_>, route: &Route) -> bool {
     target.has(Capability::TraefikMiddleware) && tidy(&route.namespace) == route.namespace
 }
 

@@ -5,7 +5,7 @@
 use crate::{
     Problem,
     emit::gateway::{
-        Emitter, Target,
+        Emitter, GatewayTarget,
         matches::{self, conditions, escape},
         padding::{BELOW, EXACT, PATTERN},
         placement::MAX_RULES,
@@ -149,7 +149,7 @@ fn patterns(route: &Route) -> Vec<Ranked<'_>> {
 
 /// A method counts for ten characters, so would put a rule before the longer paths below it. A twin's own neighbours
 /// are then moved up in their turn, but no others can be.
-pub(super) fn has_room_for_methods(target: &Target<'_>, route: &Route, site: &Site) -> bool {
+pub(super) fn has_room_for_methods(target: &GatewayTarget<'_>, route: &Route, site: &Site) -> bool {
     let is_alone = site.rules.iter().all(|rule| !rule.backends().is_empty())
         && route.sites.iter().all(|other| std::ptr::eq(other, site) || !share_a_host(site, other));
     site.rules.iter().all(|rule| {

@@ -10,7 +10,7 @@ use crate::{
     emit::{
         Abilities,
         gateway::{
-            Address, Capability, Emitter, LiveLogin, Target,
+            Address, Capability, Emitter, GatewayTarget, LiveLogin,
             implementation::{Facts, Guarding, Pace, Trust},
             proxy::Proxy,
             types::{Filter, RouteMatch, RouteRule},
@@ -79,11 +79,11 @@ impl Proxy for Traefik {
         super::rule(emitter, site, rule)
     }
 
-    fn keeps_method(&self, target: &Target<'_>, route: &Route) -> bool {
+    fn keeps_method(&self, target: &GatewayTarget<'_>, route: &Route) -> bool {
         super::has_middlewares(target, route)
     }
 
-    fn may_match_methods(&self, target: &Target<'_>, route: &Route, site: &Site) -> bool {
+    fn may_match_methods(&self, target: &GatewayTarget<'_>, route: &Route, site: &Site) -> bool {
         super::priority::has_room_for_methods(target, route, site)
     }
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     ChildKind, Problem, ServiceAddress,
     emit::gateway::{
-        Emitter, Target, standard,
+        Emitter, GatewayTarget, standard,
         types::{BackendRef, ObjectRef},
     },
     feature::BackendTls,
@@ -167,7 +167,7 @@ fn add_service(emitter: &mut Emitter<'_>, site: &Site, backend: &Backend) -> Res
 }
 
 /// A route from ingress-nginx that states no timeout can share any that is at least as long as nginx's own.
-fn shared_timeout(target: &Target<'_>, port: &str) -> Option<Duration> {
+fn shared_timeout(target: &GatewayTarget<'_>, port: &str) -> Option<Duration> {
     let shared = match target.other_upstreams.get(port) {
         Some(older) => older.timeout?,
         None => *target.stated_timeouts.get(port)?,

@@ -143,6 +143,21 @@ impl<'a> Batch<'a> {
             && self.unwritten.iter().any(has_anothers_path)
     }
 
+    /// A route's objects are closed in place together, so they open together. One whose policy was edited does not wait.
+    fn stays_closed(&self, child: &Child, succession: &Succession<'_>) -> bool {
+        let before = self.unwritten.iter().rev().skip_while(|other| !std::ptr::eq(**other, child)).skip(1);
+        let mut policies = before.take_while(|other| is_a_policy(other));
+        let is_edited = |policy: &&Child| {
+            let live = succession.snapshot().object(policy.kind, policy.intent.key());
+            policy.intent.compare(live.as_deref()) != Ok(Difference::None)
+        };
+        let awaits_another_route =
+            |other: &&Child| awaited_by(other, succession).iter().any(|route| route.name != self.route.name);
+        succession.is_only_closed(child)
+            && !policies.any(is_edited)
+            && self.unwritten.iter().any(awaits_another_route)
+    }
+
     /// Whether it is put off for the sake of a guard, or for the Gateway to read what it names.
     fn is_put_off(&self, child: &'a Child, urgency: Urgency, succession: &Succession<'_>) -> bool {
         let is_forced = || match urgency {
@@ -151,20 +166,12 @@ impl<'a> Batch<'a> {
             Urgency::One => true,
             Urgency::NewGuards => succession.has_a_new_guard(child),
         };
-        let awaits_another_route = || {
-            // A route's objects are closed in place together, so they open together.
-            let mut waiting = self
-                .unwritten
-                .iter()
-                .filter(|other| std::ptr::eq(**other, child) || succession.is_only_closed(child));
-            waiting.any(|waiting| {
-                succession.gained(waiting).next().is_some() && !succession.awaited_guards(waiting).is_empty()
-            }) && !is_forced()
-        };
+        let awaits_another_route =
+            || !awaited_by(child, succession).is_empty() || self.stays_closed(child, succession);
         self.schedule.delay(child, succession).is_some()
             || self.awaits_a_guard(child, succession)
             || self.awaits_a_handover(child, succession)
-            || awaits_another_route()
+            || (awaits_another_route() && !is_forced())
     }
 
     /// It gains its rules before the routes that serve change, and loses any after them.
@@ -192,8 +199,7 @@ impl<'a> Batch<'a> {
         let (mut has_advanced, mut at) = (false, 0);
         while at < self.unwritten.len() && self.refusal.is_none() {
             // A policy guards whatever its route has, so it changes with that route.
-            let is_policy = |child: &&&Child| child.kind.row().tie == Tie::GuardsRoute;
-            let policies = self.unwritten[at..].iter().take_while(is_policy).count();
+            let policies = self.unwritten[at..].iter().take_while(|child| is_a_policy(child)).count();
             let route = self.unwritten.get(at + policies).copied();
             let outdated = route.and_then(|route| Some((route, succession.outdated(route)?)));
             let version = match outdated {
@@ -241,6 +247,15 @@ impl<'a> Batch<'a> {
         };
         self.refusal.as_ref().is_some_and(|(_, error)| names_one(error.to_string()))
     }
+}
+
+fn is_a_policy(child: &Child) -> bool {
+    child.kind.row().tie == Tie::GuardsRoute
+}
+
+/// The routes whose guards must be written before `child` gains its new rules.
+fn awaited_by<'a>(child: &Child, succession: &Succession<'a>) -> Vec<&'a RoutePlan> {
+    if succession.gained(child).next().is_some() { succession.awaited_guards(child) } else { Vec::new() }
 }
 
 /// Writes the child, and ends its grace period if it is wanted again.

@@ -14,6 +14,7 @@ mod import;
 mod logins;
 mod neighbours;
 mod page;
+mod patterns;
 mod random_sites;
 mod release;
 mod rivals;

@@ -122,6 +122,13 @@ impl Draft {
         true
     }
 
+    /// Its route with this refusal on `host` and no other rule, to learn whether that can be written.
+    pub(super) fn with_only(&self, host: &str, refusal: Rule) -> Option<Route> {
+        let (from, _) = self.sites_for(host).into_iter().next()?;
+        let site = Site { rules: vec![refusal], ..copy(&self.twin.route.sites[from], Form::Refusal) };
+        Some(Route { sites: vec![site], ..self.twin.route.clone() })
+    }
+
     /// Closes its rules on `host` that have `path` and are `chosen`. Says whether there was any.
     pub(super) fn close(&mut self, host: &str, path: &[u8], chosen: impl Fn(&Rule) -> bool) -> bool {
         let mut has_closed = false;

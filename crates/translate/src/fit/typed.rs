@@ -1,7 +1,11 @@
 //! A typed route's own table, for the APIs whose objects have none: exact paths, then patterns in their order, then
 //! the longest prefix. Of two rules for one path, that with more conditions comes first.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use portico_api::{ANY_HOST, PortRef};
 
@@ -13,7 +17,7 @@ use crate::{
     host,
     host::{Addresses, Entry, Guard, Location, Part, Paths, Pattern, Reading, Source, Subject, Table},
     names::admits,
-    route::{Action, Feature, Match, Route, Rule, Site},
+    route::{Action, Feature, Match, PathType, Route, Rule, Site},
     service::Backend,
 };
 
@@ -51,13 +55,21 @@ impl Ground for OnPaper<'_> {
 /// Of `routes`, each with the object that stands for it. A route for the host itself comes before a wider one.
 pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host: &str) -> Table {
     let (name, mut ranked) = (host.trim_end_matches('.').to_ascii_lowercase(), Vec::new());
+    let fit = |site: &Site| {
+        let fitting = site.hosts.iter().filter(|host| *host == ANY_HOST || admits(host, &name));
+        fitting.map(|host| (!host.starts_with('*'), host.len())).max()
+    };
     for (source, route) in routes {
-        for site in &route.sites {
-            let fitting = site.hosts.iter().filter(|host| *host == ANY_HOST || admits(host, &name));
-            let Some(fit) = fitting.map(|host| (!host.starts_with('*'), host.len())).max() else { continue };
+        let sites: Vec<_> = route.sites.iter().filter_map(|site| Some((site, fit(site)?))).collect();
+        let lengths = pattern_lengths(sites.iter().map(|(site, _)| *site));
+        for (site, fit) in sites {
             for rule in &site.rules {
                 let Some(entry) = entry(&route.namespace, site, rule) else { continue };
-                let rank = (fit, precedence(rule), site.addition.is_some(), entry.conditions.len());
+                let is_a_pattern = rule.path_type == PathType::Regex;
+                let length =
+                    lengths.get(rule.path.as_str()).filter(|_| is_a_pattern && site.addition.is_none());
+                let rank =
+                    (fit, precedence(rule), site.addition.is_some(), length.copied(), entry.conditions.len());
                 ranked.push((Reverse(rank), Entry { source: Some(source.clone()), ..entry }));
             }
         }
@@ -68,6 +80,21 @@ pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host
         reading: Reading::Decoded,
         entries: ranked.into_iter().map(|(_, entry)| entry).collect(),
     }
+}
+
+/// Proxies try the longest pattern first, also across routes. Within a route, each is spelt longer than the later ones.
+fn pattern_lengths<'a>(sites: impl Iterator<Item = &'a Site>) -> HashMap<&'a str, usize> {
+    let rules = sites.filter(|site| site.addition.is_none()).flat_map(|site| &site.rules);
+    let mut patterns: Vec<_> =
+        rules.filter(|rule| rule.path_type == PathType::Regex).map(|rule| rule.path.as_str()).collect();
+    let mut seen = HashSet::new();
+    patterns.retain(|pattern| seen.insert(*pattern));
+    let (mut lengths, mut length) = (HashMap::new(), 0);
+    for pattern in patterns.into_iter().rev() {
+        length = pattern.len().max(length + 1);
+        lengths.insert(pattern, length);
+    }
+    lengths
 }
 
 /// The paths that the rule matches.

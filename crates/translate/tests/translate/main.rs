@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod compare;
+mod conditions;
 mod envoy;
 mod envoy_table;
 mod fields;

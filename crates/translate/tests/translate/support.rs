@@ -83,8 +83,13 @@ pub(crate) fn translate(
     Ok(manifests)
 }
 
+/// The Exposure's first route.
+pub(crate) fn route(exposure: &Exposure, class: &ExposureClassSpec) -> Route {
+    Source { exposure, class, services: &service }.route(&Named::all(exposure)[0]).unwrap()
+}
+
 /// As on a cluster that serves every kind, and has no route yet.
-fn target<'a>(route: &Route, api: RouteApi, class: &'a ExposureClassSpec) -> Target<'a> {
+pub(crate) fn target<'a>(route: &Route, api: RouteApi, class: &'a ExposureClassSpec) -> Target<'a> {
     let shared_certificate = class.shared_certificate;
     match api {
         RouteApi::Ingress => {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Problem,
     feature::Condition,
-    route::{Feature, Field, Match, PathType, Rule, Site, rooted},
+    route::{Feature, Field, Match, Rule, Site, rooted},
 };
 
 const MAX_HEADER_MATCHES: usize = 16;
@@ -30,17 +30,6 @@ pub(super) fn standard(target: &GatewayTarget<'_>, site: &Site, rule: &Rule) -> 
 pub(super) fn with_conditions(path: PathMatch, site: &Site, rule: &Rule) -> Result<RouteMatch, Problem> {
     let method = rule.method().map(|method| Method::Http(method.into()));
     Ok(RouteMatch { path: Some(path), method, headers: headers(site, rule)? })
-}
-
-/// Equal patterns are tried together, as equal paths are, which would move the later one ahead of those between.
-pub(super) fn check_pattern_order(site: &Site) -> Result<(), Problem> {
-    let mut patterns: Vec<_> =
-        site.rules.iter().filter(|rule| rule.path_type == PathType::Regex && rule.above.is_none()).collect();
-    patterns.dedup_by_key(|rule| &rule.path);
-    let mut seen = std::collections::BTreeSet::new();
-    patterns.into_iter().find(|rule| !seen.insert(&rule.path)).map_or(Ok(()), |again| {
-        Err(again.field.unsupported("it repeats a pattern with another between; put the two side by side"))
-    })
 }
 
 fn no_patterns(field: &Field) -> Problem {

@@ -19,6 +19,7 @@ mod proxy;
 mod registry;
 
 mod passthrough;
+mod pattern_order;
 mod placement;
 mod redirects;
 mod routes;

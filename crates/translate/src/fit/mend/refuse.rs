@@ -62,8 +62,13 @@ impl Mender<'_> {
     fn refuse_on_its_conditions(&mut self, case: Case<'_>, twin: usize) -> Option<bool> {
         let (meant, taken, host) = (case.meant?, case.taken?, &case.finding.host);
         let draft = &self.drafts[twin];
-        let is_its_own = case.taker == case.successor && draft.twin.frozen.is_empty() && !draft.is_unmendable;
-        if !is_its_own || meant.forwards() || meant.conditions.is_empty() || !case.finding.has_a_plain_host {
+        let is_its_own = case.taker == Some(twin)
+            && case.successor == Some(twin)
+            && draft.twin.frozen.is_empty()
+            && !draft.is_unmendable;
+        // An odd spelling comes to a rule for other paths, which the conditions were not meant for.
+        let is_plain = case.finding.has_a_plain_host && case.finding.difference.request.has_a_plain_path();
+        if !is_its_own || meant.forwards() || meant.conditions.is_empty() || !is_plain {
             return None;
         }
         let refusal = Entry { paths: taken.paths.clone(), ..meant.clone() };
@@ -135,9 +140,8 @@ impl Mender<'_> {
             let around = if lies_within(taken, case) { [Some(taken), meant] } else { [meant, Some(taken)] };
             let all = is_alone.then_some(&only).into_iter().chain(around.into_iter().flatten());
             rules.extend(all.filter_map(|paths| rules::refusal(paths, abilities, Action::Refuse)));
-            if case.finding.has_a_plain_host
-                && let Some(narrowed) =
-                    rules.first().and_then(|rule| rules::with_conditions_of(rule, case.meant?))
+            if let Some(narrowed) =
+                rules.first().and_then(|rule| self.on_the_old_conditions(rule, case, twin))
             {
                 rules.insert(0, narrowed);
             }
@@ -164,6 +168,17 @@ impl Mender<'_> {
             rule.features.push(Field::default().gives(Feature::When(vec![spelt.clone()])));
         }
         rules
+    }
+
+    /// The refusal, for only the requests that meet the conditions of the old entry, if the API can say so.
+    fn on_the_old_conditions(&self, refusal: &Rule, case: Case<'_>, twin: usize) -> Option<Rule> {
+        let (meant, draft, host) = (case.meant?, &self.drafts[twin], &case.finding.host);
+        // Another namespace's conditions may have its secrets.
+        if !case.finding.has_a_plain_host || meant.source.as_ref()?.namespace != draft.twin.route.namespace {
+            return None;
+        }
+        let rule = rules::with_conditions_of(refusal, meant)?;
+        self.ground.emit(twin, &draft.with_only(host, rule.clone())?).is_ok().then_some(rule)
     }
 }
 

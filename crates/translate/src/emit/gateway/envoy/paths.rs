@@ -7,6 +7,7 @@ use crate::{
     emit::gateway::{
         Emitter, GatewayTarget,
         matches::{self, MAX_PATH, escape},
+        pattern_order::{self, Placed, share_a_host},
         redirects,
         types::{Filter, PathMatch, PathModifier, RouteMatch},
     },
@@ -25,7 +26,10 @@ pub(in crate::emit::gateway) fn matches(
 ) -> Result<RouteMatch, Problem> {
     let pattern = match rule.above {
         Some(height) => above(site, rule, height),
-        None => patterns(emitter.route).into_iter().find(|pattern| std::ptr::eq(pattern.rule, rule)),
+        None if rule.path_type == PathType::Regex => {
+            patterns(emitter.route, site).into_iter().find(|pattern| std::ptr::eq(pattern.rule, rule))
+        }
+        None => None,
     };
     let path = match pattern {
         None => matches::path(rule)?,
@@ -49,11 +53,15 @@ struct Pattern<'a> {
 }
 
 /// Each is longer than the later ones on its hosts. Equal ones have one length, and go by their conditions.
-fn patterns(route: &Route) -> Vec<Pattern<'_>> {
-    let rules = route.additions_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)));
-    let mut all: Vec<_> = rules
-        .filter(|(_, rule)| rule.path_type == PathType::Regex && rule.above.is_none())
-        .map(|(site, rule)| Pattern { site, rule, length: rule.path.len(), text: rule.path.clone() })
+fn patterns<'a>(route: &'a Route, around: &Site) -> Vec<Pattern<'a>> {
+    let mut all: Vec<_> = pattern_order::around(route, around)
+        .into_iter()
+        .map(|Placed { site, rule, .. }| Pattern {
+            site,
+            rule,
+            length: rule.path.len(),
+            text: rule.path.clone(),
+        })
         .collect();
     let mut texts: Vec<String> = Vec::new();
     for pattern in &all {
@@ -90,10 +98,6 @@ fn above<'a>(site: &'a Site, rule: &'a Rule, height: u64) -> Option<Pattern<'a>>
     let length =
         if (PATTERNS..EXACT).contains(&height) { usize::try_from(height - PATTERNS).ok()? + 1 } else { 0 };
     Some(Pattern { site, rule, length: length.max(text.len()), text })
-}
-
-fn share_a_host(one: &Site, other: &Site) -> bool {
-    one.hosts.iter().any(|host| other.hosts.contains(host))
 }
 
 /// The filter, where the standard one will not do.
@@ -138,7 +142,8 @@ mod tests {
     }
 
     fn lengths(sites: Vec<Site>) -> Vec<usize> {
-        patterns(&Route { sites, ..Route::default() }).iter().map(|pattern| pattern.length).collect()
+        let route = Route { sites, ..Route::default() };
+        route.sites.iter().flat_map(|site| patterns(&route, site)).map(|pattern| pattern.length).collect()
     }
 
     #[test]

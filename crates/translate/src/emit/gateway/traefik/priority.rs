@@ -2,16 +2,19 @@
 //! character of the route's longest host and for each later rule. Only the root, below all, and exact paths,
 //! above all, stand apart. So a rule is moved up by spelling its path longer, and a pattern by repeating its `$`.
 
+use std::cmp::Reverse;
+
 use crate::{
     Problem,
     emit::gateway::{
         Emitter, GatewayTarget,
         matches::{self, conditions, escape},
         padding::{BELOW, EXACT, PATTERN},
+        pattern_order::{self, Placed, share_a_host},
         placement::MAX_RULES,
         types::{PathMatch, RouteMatch},
     },
-    route::{Action, Match, PathType, Route, Rule, Site, rooted},
+    route::{Action, Match, Route, Rule, Site, rooted},
 };
 
 /// A rule, and the length at which its path is spelt.
@@ -30,7 +33,8 @@ pub(in crate::emit::gateway) fn matches(
     let path = match (rule.above, rule.portable()?) {
         (Some(height), _) => above(rule, height)?,
         (None, Match::Regex(pattern)) => {
-            let ranked = patterns(emitter.route).into_iter().find(|ranked| std::ptr::eq(ranked.rule, rule));
+            let ranked =
+                patterns(emitter.route, site).into_iter().find(|ranked| std::ptr::eq(ranked.rule, rule));
             let length = ranked.map_or(0, |ranked| ranked.length);
             check_order(emitter, site, rule, length)?;
             padded(&anchored(pattern), length)
@@ -98,10 +102,6 @@ fn prefix_length(site: &Site, prefix: &str) -> usize {
     prefix.len() + usize::from(site.addition.is_some())
 }
 
-fn share_a_host(one: &Site, other: &Site) -> bool {
-    one.hosts.iter().any(|host| other.hosts.contains(host))
-}
-
 fn rules(route: &Route) -> impl Iterator<Item = (&Site, &Rule)> {
     let all = route.additions_first().flat_map(|(_, site)| site.rules.iter().map(move |rule| (site, rule)));
     all.filter(|(_, rule)| rule.above.is_none())
@@ -130,15 +130,12 @@ impl Ranked<'_> {
 
 /// Each pattern comes before the later ones on its hosts, and before their prefixes. Among equal patterns, as among
 /// equal paths, the one with more conditions comes first.
-fn patterns(route: &Route) -> Vec<Ranked<'_>> {
-    let mut order: Vec<_> = rules(route).filter(|(_, rule)| rule.path_type == PathType::Regex).collect();
-    let paths: Vec<_> = order.iter().map(|(_, rule)| &rule.path).collect();
-    order.sort_by_cached_key(|(site, rule)| {
-        (paths.iter().position(|path| **path == rule.path), std::cmp::Reverse(conditions(site, rule).count()))
-    });
+fn patterns<'a>(route: &'a Route, around: &Site) -> Vec<Ranked<'a>> {
+    let mut order = pattern_order::around(route, around);
+    order.sort_by_cached_key(|each| (each.place, Reverse(conditions(each.site, each.rule).count())));
     let mut ranked: Vec<_> = prefixes(route).map(|(_, ranked)| ranked).collect();
     let patterns_start = ranked.len();
-    for (site, rule) in order.into_iter().rev() {
+    for Placed { site, rule, .. } in order.into_iter().rev() {
         let lower =
             ranked.iter().filter(|lower| share_a_host(site, lower.site)).map(|lower| lower.beaten_at(site));
         let unpadded = anchored(&rule.path).len() + usize::from(site.addition.is_some());
@@ -221,7 +218,10 @@ fn literal_start(pattern: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{emit::gateway::plain_match, route::Field};
+    use crate::{
+        emit::gateway::plain_match,
+        route::{Field, PathType},
+    };
 
     #[test]
     fn a_literal_start_is_never_too_long() {

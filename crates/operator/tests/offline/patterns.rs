@@ -1,0 +1,56 @@
+//! An Exposure's patterns and conditions, as the Gateway comes to try them.
+
+use portico_testbed::Manifest;
+use serde_json::{Value, json};
+
+use crate::neighbours::{CLASS, answers, render_under};
+
+const GUARDED: &str = "access: {allowFrom: [192.0.2.0/24]}";
+
+fn classes() -> [String; 2] {
+    ["Traefik", "EnvoyGateway"].map(|implementation| CLASS.replace("Traefik", implementation))
+}
+
+/// Its one route has an entry for each of `entries`.
+fn exposure(entries: &[String]) -> Value {
+    let routes =
+        entries.iter().map(|entry| format!("{{via: Gateway, {entry}}}").documents().unwrap().remove(0));
+    json!({
+        "apiVersion": "portico.dev/v1alpha1", "kind": "Exposure", "metadata": {"namespace": "shop", "name": "shop"},
+        "spec": {"className": "nginx", "serviceRef": {"name": "shop"}, "routes": routes.collect::<Vec<_>>()},
+    })
+}
+
+fn pattern(hosts: &str, path: &str, more: &str) -> String {
+    format!("hosts: [{hosts}], paths: [{{path: '{path}', type: Regex, port: 80}}], {more}")
+}
+
+#[test]
+fn another_hosts_patterns_do_not_reorder_a_hosts_own() {
+    let objects = [exposure(&[
+        pattern("b.test", "/.*", ""),
+        pattern("a.test", "/admin/.*", GUARDED),
+        pattern("a.test", "/.*", ""),
+    ])];
+    for class in classes() {
+        let all =
+            answers(&class, &objects, &["http://a.test/admin/x", "http://a.test/x", "http://b.test/admin/x"]);
+        let seen: Vec<_> =
+            all.iter().map(|answer| (answer["forward"].is_object(), answer["guards"] != json!([]))).collect();
+        assert_eq!(seen, [(true, true), (true, false), (true, false)], "{class}");
+    }
+}
+
+#[test]
+fn a_pattern_that_would_overtake_another_entrys_is_refused() {
+    let conditional = "hosts: [a.test], paths: [{path: '/.*', type: Regex, port: 80, when: {headers: [{name: X-A, value: a}]}}]";
+    for first in [conditional.to_owned(), pattern("b.test", "/.*", "")] {
+        let rest = [pattern("a.test, b.test", "/admin/.*", GUARDED), pattern("a.test", "/.*", "")];
+        for class in classes() {
+            let output = render_under(&class, &[exposure(&[std::slice::from_ref(&first), &rest].concat())]);
+            assert_eq!(output.code, 1, "{first}");
+            assert!(output.stderr.contains("spec.routes[2].paths[0]"), "{}", output.stderr);
+            assert!(output.stderr.contains("repeats a pattern with another between"), "{}", output.stderr);
+        }
+    }
+}

@@ -54,3 +54,19 @@ fn a_pattern_that_would_overtake_another_entrys_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_redirects_conditions_are_not_spread_to_the_rule_that_takes_its_odd_spellings() {
+    let conditional = "hosts: [a.test], paths: [
+        {path: /old, redirect: {url: 'https://b.test/'}, when: {headers: [{name: X-A, value: a}]}},
+        {path: /, port: 80, when: {headers: [{name: X-B, value: b}]}}]";
+    let guarded = format!("hosts: [a.test], paths: [{{path: /admin, port: 80}}], {GUARDED}");
+    let objects =
+        render_under(CLASS, &[exposure(&[conditional.into(), guarded])]).stdout.documents().unwrap();
+    let rules = objects.iter().filter_map(|object| object["spec"]["rules"].as_array()).flatten();
+    let redirected: Vec<_> = rules
+        .filter(|rule| rule["filters"].to_string().contains("shop-redirect"))
+        .map(|rule| &rule["matches"][0]["path"]["value"])
+        .collect();
+    assert_eq!(redirected, ["/old"]);
+}

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use futures::future::try_join_all;
-use portico_testbed::until;
+use portico_testbed::{ApiRequest, until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     moving::{Move, Tenant},
     refusals::{exhaust_quota, refuse_routes, relent},
     states::History,
-    support::{apply_class, expose, names, wait_quiet},
+    support::{apply_class, expose, names, operator_user, wait_quiet},
 };
 
 enum Obstacle {
@@ -197,4 +197,31 @@ async fn a_fault_leaves_a_shared_path_to_the_route_whose_conditions_a_request_me
         }
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_closed_route_stays_closed_while_one_of_its_guards_is_refused() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let shop = tenant(&site, &["site /a", "site /b +"]).await?;
+    refuse_routes(&shop.client, "site-").await?;
+    let mark = site.plane.audit().mark()?;
+    let defaults = json!({"access": {"denyFrom": ["198.51.100.0/24"]}});
+    apply_class(&shop.client, "NS", &json!({"gateway": site.gateway(), "defaults": defaults}).to_string())
+        .await?;
+    let tries = || async {
+        let writes = site.plane.audit().writes(&operator_user(), mark).await?;
+        Ok(writes
+            .into_iter()
+            .filter(|write| write.resource == "httproutes" && write.namespace == shop.client.namespace())
+            .collect::<Vec<_>>())
+    };
+    let is_refused = |write: &ApiRequest| write.code >= 400;
+    let all = until("several passes", tries, |all| all.iter().filter(|write| is_refused(write)).count() >= 4)
+        .await?;
+    let of_the_first = all.iter().filter(|write| write.name == "site").count();
+    ensure!(of_the_first <= 2, "it should be guarded once, and closed once: {all:?}");
+    relent(&shop.client).await?;
+    site.new.http(&shop.host, "/a").wait_backend("app").await?;
+    site.new.http(&shop.host, "/b").wait_status(403).await.map(drop)
 }

@@ -70,3 +70,25 @@ fn a_redirects_conditions_are_not_spread_to_the_rule_that_takes_its_odd_spelling
         .collect();
     assert_eq!(redirected, ["/old"]);
 }
+
+#[test]
+fn a_wildcards_patterns_do_not_hide_a_hosts_guard() {
+    let objects = [exposure(&[
+        pattern("'*.x.test'", "/.*", ""),
+        pattern("a.x.test", "/admin/.*", GUARDED),
+        pattern("a.x.test", "/.*", ""),
+    ])];
+    for answer in answers(CLASS, &objects, &["http://a.x.test/admin/x", "http://a.x.test/admin%2Fx"]) {
+        assert!(!answer["forward"].is_object() || answer["guards"] != json!([]), "{answer}");
+    }
+}
+
+#[test]
+fn the_copy_of_a_site_for_uploads_repeats_no_pattern() {
+    let paths = "[{path: '/a/.*', type: Regex, port: 80}, {path: '/b/.*', type: Regex, port: 80}]";
+    let objects = [exposure(&[format!("hosts: [a.test], paths: {paths}, maxBodySize: 1Mi")])];
+    for class in classes() {
+        let output = render_under(&class, &objects);
+        assert_eq!(output.code, 0, "{}", output.stderr);
+    }
+}

@@ -28,6 +28,8 @@ pub(super) enum Urgency {
 /// What an outdated route is to be, for now.
 enum Version {
     Live,
+    /// It is closed in place and stays so. Its policies have the planned rules to guard, so they are written.
+    Closed,
     /// It refuses the guarded paths that it gives up. That `is_done` if it waits for no successor: the object that
     /// would get them calls for another pass when it changes.
     Interim {
@@ -143,19 +145,20 @@ impl<'a> Batch<'a> {
             && self.unwritten.iter().any(has_anothers_path)
     }
 
-    /// A route's objects are closed in place together, so they open together. One whose policy was edited does not wait.
+    /// A route's objects are closed in place together, so they open together: once its guards are written, and those
+    /// of the other routes that any of them waits for.
     fn stays_closed(&self, child: &Child, succession: &Succession<'_>) -> bool {
-        let before = self.unwritten.iter().rev().skip_while(|other| !std::ptr::eq(**other, child)).skip(1);
-        let mut policies = before.take_while(|other| is_a_policy(other));
-        let is_edited = |policy: &&Child| {
-            let live = succession.snapshot().object(policy.kind, policy.intent.key());
-            policy.intent.compare(live.as_deref()) != Ok(Difference::None)
+        let is_an_unwritten_guard = |other: &Child| {
+            let live = succession.snapshot().object(other.kind, other.intent.key());
+            other.is_guard
+                && other.intent.compare(live.as_deref()) != Ok(Difference::None)
+                && !succession.is_only_closed(other)
+                && !succession.hands_over(other)
         };
         let awaits_another_route =
-            |other: &&Child| awaited_by(other, succession).iter().any(|route| route.name != self.route.name);
+            |other: &Child| awaited_by(other, succession).iter().any(|route| route.name != self.route.name);
         succession.is_only_closed(child)
-            && !policies.any(is_edited)
-            && self.unwritten.iter().any(awaits_another_route)
+            && self.unwritten.iter().any(|other| is_an_unwritten_guard(other) || awaits_another_route(other))
     }
 
     /// Whether it is put off for the sake of a guard, or for the Gateway to read what it names.
@@ -166,12 +169,11 @@ impl<'a> Batch<'a> {
             Urgency::One => true,
             Urgency::NewGuards => succession.has_a_new_guard(child),
         };
-        let awaits_another_route =
-            || !awaited_by(child, succession).is_empty() || self.stays_closed(child, succession);
+        let may_wait = || !awaited_by(child, succession).is_empty() || self.stays_closed(child, succession);
         self.schedule.delay(child, succession).is_some()
             || self.awaits_a_guard(child, succession)
             || self.awaits_a_handover(child, succession)
-            || (awaits_another_route() && !is_forced())
+            || (may_wait() && !is_forced())
     }
 
     /// It gains its rules before the routes that serve change, and loses any after them.
@@ -202,8 +204,10 @@ impl<'a> Batch<'a> {
             let policies = self.unwritten[at..].iter().take_while(|child| is_a_policy(child)).count();
             let route = self.unwritten.get(at + policies).copied();
             let outdated = route.and_then(|route| Some((route, succession.outdated(route)?)));
+            let put_off = route.filter(|route| self.is_put_off(route, urgency, succession));
             let version = match outdated {
-                _ if route.is_some_and(|route| self.is_put_off(route, urgency, succession)) => Version::Live,
+                _ if put_off.is_some_and(|route| succession.is_only_closed(route)) => Version::Closed,
+                _ if put_off.is_some() => Version::Live,
                 Some((route, live)) if live.is_refusal() => {
                     self.version_of_a_refusal(route, &live, succession)
                 }
@@ -217,7 +221,8 @@ impl<'a> Batch<'a> {
                 at += policies + 1;
                 continue;
             }
-            for _ in 0..(policies + 1).min(self.unwritten.len() - at) {
+            let skipped = usize::from(matches!(version, Version::Closed));
+            for _ in 0..(policies + 1 - skipped).min(self.unwritten.len() - at) {
                 let child = self.unwritten[at];
                 let (written, is_done) = match &version {
                     Version::Interim { child: interim, is_done } if interim.kind == child.kind => {
@@ -236,6 +241,7 @@ impl<'a> Batch<'a> {
                 }
                 has_advanced = true;
             }
+            at += skipped;
         }
         Ok(has_advanced)
     }

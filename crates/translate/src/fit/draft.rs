@@ -86,26 +86,19 @@ impl Draft {
     /// Has `rule` come before what has the height `above`, on `host` alone. Says whether that changes anything.
     pub(super) fn add(
         &mut self,
-        (from, through): &(usize, String),
+        from: &(usize, String),
         host: &str,
         form: Form,
         rule: Rule,
         above: u64,
     ) -> bool {
-        let identity = match form {
-            Form::Refusal => format!("refusal {from} {through} {host}"),
-            Form::Like { is_guarded, redirects } => format!("fence {from} {host} {is_guarded} {redirects}"),
-        };
-        let sites = &mut self.twin.route.sites;
-        let is_it =
-            |site: &Site| site.addition.as_ref().is_some_and(|addition| addition.identity == identity);
+        let (addition, sites) = (addition(from, host, form), &mut self.twin.route.sites);
+        let is_it = |site: &Site| site.addition.as_ref().is_some_and(|its| its.identity == addition.identity);
         let place = sites.iter().position(is_it).unwrap_or_else(|| {
-            let purpose = if form == Form::Refusal { Purpose::Refusal } else { Purpose::Fence };
-            let addition = Addition { identity: identity.clone(), listens_as: through.clone(), purpose };
             sites.push(Site {
                 hosts: vec![host.to_owned()],
                 addition: Some(addition),
-                ..copy(&sites[*from], form)
+                ..copy(&sites[from.0], form)
             });
             sites.len() - 1
         });
@@ -124,8 +117,13 @@ impl Draft {
 
     /// Its route with this refusal on `host` and no other rule, to learn whether that can be written.
     pub(super) fn with_only(&self, host: &str, refusal: Rule) -> Option<Route> {
-        let (from, _) = self.sites_for(host).into_iter().next()?;
-        let site = Site { rules: vec![refusal], ..copy(&self.twin.route.sites[from], Form::Refusal) };
+        let from = self.sites_for(host).into_iter().next()?;
+        let site = Site {
+            hosts: vec![host.to_owned()],
+            addition: Some(addition(&from, host, Form::Refusal)),
+            rules: vec![Rule { above: Some(0), ..refusal }],
+            ..copy(&self.twin.route.sites[from.0], Form::Refusal)
+        };
         Some(Route { sites: vec![site], ..self.twin.route.clone() })
     }
 
@@ -163,4 +161,15 @@ fn copy(site: &Site, form: Form) -> Site {
     let http = Some(if redirects { PlainHttp::Redirect } else { PlainHttp::Allow });
     copy.tls = copy.tls.map(|tls| Tls { http, ..tls });
     copy
+}
+
+/// What marks the site that is added on `host`, beside the one at the place `from` whose name `through` admits it.
+fn addition((from, through): &(usize, String), host: &str, form: Form) -> Addition {
+    let (identity, purpose) = match form {
+        Form::Refusal => (format!("refusal {from} {through} {host}"), Purpose::Refusal),
+        Form::Like { is_guarded, redirects } => {
+            (format!("fence {from} {host} {is_guarded} {redirects}"), Purpose::Fence)
+        }
+    };
+    Addition { identity, listens_as: through.clone(), purpose }
 }

@@ -3,7 +3,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -52,24 +52,54 @@ impl Ground for OnPaper<'_> {
     }
 }
 
+/// The entry with the highest is tried first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    host: HostFit,
+    path: (u8, usize),
+    is_added: bool,
+    pattern_length: Option<usize>,
+    conditions: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct HostFit {
+    is_exact: bool,
+    length: usize,
+}
+
+impl HostFit {
+    /// That of the site's closest name for `host`.
+    fn of(site: &Site, host: &str) -> Option<Self> {
+        let fitting = site.hosts.iter().filter(|name| *name == ANY_HOST || admits(name, host));
+        fitting.map(|name| Self { is_exact: !name.starts_with('*'), length: name.len() }).max()
+    }
+}
+
 /// Of `routes`, each with the object that stands for it. A route for the host itself comes before a wider one.
 pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host: &str) -> Table {
     let (name, mut ranked) = (host.trim_end_matches('.').to_ascii_lowercase(), Vec::new());
-    let fit = |site: &Site| {
-        let fitting = site.hosts.iter().filter(|host| *host == ANY_HOST || admits(host, &name));
-        fitting.map(|host| (!host.starts_with('*'), host.len())).max()
-    };
     for (source, route) in routes {
-        let sites: Vec<_> = route.sites.iter().filter_map(|site| Some((site, fit(site)?))).collect();
-        let lengths = pattern_lengths(sites.iter().map(|(site, _)| *site));
-        for (site, fit) in sites {
-            for rule in &site.rules {
+        let mut by_fit = BTreeMap::<_, Vec<_>>::new();
+        for site in &route.sites {
+            if let Some(fit) = HostFit::of(site, &name) {
+                by_fit.entry(fit).or_default().push(site);
+            }
+        }
+        for (fit, sites) in by_fit {
+            let lengths = pattern_lengths(&sites);
+            for (site, rule) in sites.iter().flat_map(|site| site.rules.iter().map(move |rule| (site, rule)))
+            {
                 let Some(entry) = entry(&route.namespace, site, rule) else { continue };
-                let is_a_pattern = rule.path_type == PathType::Regex;
-                let length =
-                    lengths.get(rule.path.as_str()).filter(|_| is_a_pattern && site.addition.is_none());
-                let rank =
-                    (fit, precedence(rule), site.addition.is_some(), length.copied(), entry.conditions.len());
+                let is_added = site.addition.is_some();
+                let is_ordered = rule.path_type == PathType::Regex && !is_added;
+                let rank = Rank {
+                    host: fit,
+                    path: precedence(rule),
+                    is_added,
+                    pattern_length: if is_ordered { lengths.get(rule.path.as_str()).copied() } else { None },
+                    conditions: entry.conditions.len(),
+                };
                 ranked.push((Reverse(rank), Entry { source: Some(source.clone()), ..entry }));
             }
         }
@@ -82,9 +112,10 @@ pub fn table_of<'a>(routes: impl Iterator<Item = (Arc<Source>, &'a Route)>, host
     }
 }
 
-/// Proxies try the longest pattern first, also across routes. Within a route, each is spelt longer than the later ones.
-fn pattern_lengths<'a>(sites: impl Iterator<Item = &'a Site>) -> HashMap<&'a str, usize> {
-    let rules = sites.filter(|site| site.addition.is_none()).flat_map(|site| &site.rules);
+/// Proxies try the longest pattern first, also across routes. Among a route's `sites` for one name, each is spelt longer
+/// than the later ones.
+fn pattern_lengths<'a>(sites: &[&'a Site]) -> HashMap<&'a str, usize> {
+    let rules = sites.iter().filter(|site| site.addition.is_none()).flat_map(|site| &site.rules);
     let mut patterns: Vec<_> =
         rules.filter(|rule| rule.path_type == PathType::Regex).map(|rule| rule.path.as_str()).collect();
     let mut seen = HashSet::new();

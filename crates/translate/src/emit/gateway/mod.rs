@@ -60,6 +60,7 @@ use crate::{
 };
 
 pub(super) fn emit(route: &Route, target: &GatewayTarget<'_>) -> Result<Vec<Manifest>, Problem> {
+    pattern_order::check(route)?;
     let as_given = route;
     let route = &*passthrough::with_sites_for_plain_http(route);
     let route = &*habits::spelt_out(route, target);

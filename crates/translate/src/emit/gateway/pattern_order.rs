@@ -15,25 +15,36 @@ pub(super) struct Placed<'a> {
 }
 
 /// The patterns whose order matters to those of `site`, as they are written.
-pub(super) fn around<'a>(route: &'a Route, site: &Site) -> Vec<Placed<'a>> {
+pub(super) fn linked_to<'a>(route: &'a Route, site: &Site) -> Vec<Placed<'a>> {
     placed(linked_sites(route, site))
 }
 
-/// Refuses a pattern of `site` that its place would move ahead of another on its hosts.
-pub(super) fn check(route: &Route, site: &Site) -> Result<(), Problem> {
-    let all = match site.addition {
-        // Fitting finds and mends what an added site does to the others.
-        Some(_) => placed([site]),
-        None => placed(linked_sites(route, site).into_iter().filter(|other| other.addition.is_none())),
-    };
-    for (at, own) in all.iter().enumerate().filter(|(_, own)| std::ptr::eq(own.site, site)) {
-        let mut between = all[own.place..at].iter();
-        if between.any(|other| other.place > own.place && share_a_host(site, other.site)) {
-            let message = "it repeats a pattern with another between; put the two side by side";
-            return Err(own.rule.field.unsupported(message));
+/// Refuses a pattern that its place would move ahead of another on its hosts. It takes the route as given, since the
+/// emitter's own copies of a site repeat every pattern.
+pub(super) fn check(route: &Route) -> Result<(), Problem> {
+    for site in route.sites.iter().filter(|site| site.rules.iter().any(has_a_place)) {
+        let all = match site.addition {
+            // Fitting finds and mends what an added site does to the others.
+            Some(_) => placed([site]),
+            None => placed(linked_sites(route, site).into_iter().filter(|other| other.addition.is_none())),
+        };
+        for (at, pattern) in all.iter().enumerate().filter(|(_, pattern)| std::ptr::eq(pattern.site, site)) {
+            let is_overtaken =
+                |other: &&Placed<'_>| other.place > pattern.place && share_a_host(site, other.site);
+            if let Some(overtaken) = all[pattern.place..at].iter().find(is_overtaken) {
+                let between = &overtaken.rule.path;
+                return Err(pattern.rule.field.unsupported(format!(
+                    "it repeats a pattern with another between, and so would come before {between:?}; \
+                     move the earlier one down beside it"
+                )));
+            }
         }
     }
     Ok(())
+}
+
+fn has_a_place(rule: &Rule) -> bool {
+    rule.path_type == PathType::Regex && rule.above.is_none()
 }
 
 pub(super) fn share_a_host(one: &Site, other: &Site) -> bool {
@@ -42,7 +53,7 @@ pub(super) fn share_a_host(one: &Site, other: &Site) -> bool {
 
 fn placed<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<Placed<'a>> {
     let rules = sites.into_iter().flat_map(|site| site.rules.iter().map(move |rule| (site, rule)));
-    let patterns = rules.filter(|(_, rule)| rule.path_type == PathType::Regex && rule.above.is_none());
+    let patterns = rules.filter(|(_, rule)| has_a_place(rule));
     let mut places = HashMap::new();
     patterns
         .enumerate()

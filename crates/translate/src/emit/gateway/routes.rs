@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use portico_api::{ANY_HOST, RouteApi, StringMap};
 
 use super::{
-    Emitter, Guarding, listeners, pattern_order,
+    Emitter, Guarding, listeners,
     placement::{self, Column, Demand},
     types::{RouteRule, RouteSpec},
 };
@@ -35,7 +35,6 @@ impl Emitter<'_> {
         own: &listeners::ByHost<'_>,
     ) -> Result<[Draft<'s>; 2], Problem> {
         let kind = self.route_kind(site)?;
-        pattern_order::check(self.route, site)?;
         let (mut rules, mut redirects) = (Vec::new(), Vec::new());
         let served = if self.has_only_plain_http(site) { &[][..] } else { &site.rules };
         for rule in served {

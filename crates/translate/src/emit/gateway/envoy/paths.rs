@@ -53,8 +53,8 @@ struct Pattern<'a> {
 }
 
 /// Each is longer than the later ones on its hosts. Equal ones have one length, and go by their conditions.
-fn patterns<'a>(route: &'a Route, around: &Site) -> Vec<Pattern<'a>> {
-    let mut all: Vec<_> = pattern_order::around(route, around)
+fn patterns<'a>(route: &'a Route, site: &Site) -> Vec<Pattern<'a>> {
+    let mut all: Vec<_> = pattern_order::linked_to(route, site)
         .into_iter()
         .map(|Placed { site, rule, .. }| Pattern {
             site,

@@ -130,8 +130,8 @@ impl Ranked<'_> {
 
 /// Each pattern comes before the later ones on its hosts, and before their prefixes. Among equal patterns, as among
 /// equal paths, the one with more conditions comes first.
-fn patterns<'a>(route: &'a Route, around: &Site) -> Vec<Ranked<'a>> {
-    let mut order = pattern_order::around(route, around);
+fn patterns<'a>(route: &'a Route, of: &Site) -> Vec<Ranked<'a>> {
+    let mut order = pattern_order::linked_to(route, of);
     order.sort_by_cached_key(|each| (each.place, Reverse(conditions(each.site, each.rule).count())));
     let mut ranked: Vec<_> = prefixes(route).map(|(_, ranked)| ranked).collect();
     let patterns_start = ranked.len();

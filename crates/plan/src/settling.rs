@@ -14,7 +14,8 @@ const ROUNDS: usize = 6;
 
 /// The plan of an Exposure or a group of twins.
 pub trait Unsettled {
-    fn hosts(&self) -> BTreeSet<&str>;
+    /// Those of each part that is planned by itself.
+    fn hosts(&self) -> Vec<BTreeSet<&str>>;
     fn children(&self) -> Vec<&Child>;
     fn plan_again(&mut self, snapshot: &dyn Snapshot);
 
@@ -62,18 +63,20 @@ pub fn settle(all: &mut [&mut dyn Unsettled], cluster: &Overlay<'_>) -> Vec<usiz
 fn near_others(all: &[&mut dyn Unsettled]) -> BTreeSet<usize> {
     let mut by_host = BTreeMap::<_, BTreeSet<_>>::new();
     for (place, plan) in all.iter().enumerate() {
-        plan.hosts().into_iter().for_each(|host| _ = by_host.entry(host).or_default().insert(place));
+        for (part, hosts) in plan.hosts().into_iter().enumerate() {
+            hosts.into_iter().for_each(|host| _ = by_host.entry(host).or_default().insert((place, part)));
+        }
     }
     let (mut near, mut wider_hosts) = (BTreeSet::new(), BTreeSet::new());
-    for (host, places) in &by_host {
+    for (host, parts) in &by_host {
         let wider = hosts_above(host).filter_map(|above| by_host.get_key_value(above.as_str()));
-        let wider: Vec<_> = wider.filter(|(_, others)| *others != places).map(|(above, _)| *above).collect();
-        if places.len() > 1 || !wider.is_empty() {
-            near.extend(places);
+        let wider: Vec<_> = wider.filter(|(_, others)| *others != parts).map(|(above, _)| *above).collect();
+        if parts.len() > 1 || !wider.is_empty() {
+            near.extend(parts.iter().map(|(place, _)| *place));
         }
         wider_hosts.extend(wider);
     }
-    near.extend(wider_hosts.into_iter().flat_map(|host| &by_host[host]));
+    near.extend(wider_hosts.into_iter().flat_map(|host| &by_host[host]).map(|(place, _)| *place));
     let upstreams = Upstreams::of(all.iter().flat_map(|plan| plan.children()));
     near.extend((0..all.len()).filter(|place| upstreams.clash(all[*place].children().into_iter())));
     near

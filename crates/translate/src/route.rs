@@ -42,8 +42,8 @@ pub struct Site {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
-    /// One host of a site, which has to differ from the others.
-    Split,
+    /// One host of the site at the place `from`, which has to differ from the others.
+    Split { from: usize },
     /// It has rules that a host needs to go on doing what it did.
     Fence,
     /// It only refuses what someone else guards, and so serves no host.
@@ -210,6 +210,27 @@ impl Route {
         self.sites.iter().flat_map(|site| &site.rules)
     }
 
+    /// The sites that it was given, each with its place, in their order. One that was split off follows its origin.
+    pub(crate) fn given_sites(&self) -> Vec<(usize, &Site)> {
+        let origin = |place: usize, site: &Site| match site.addition.as_ref().map(|addition| addition.purpose)
+        {
+            None => Some(place),
+            Some(Purpose::Split { from }) => Some(from),
+            Some(Purpose::Fence | Purpose::Refusal) => None,
+        };
+        let mut sites: Vec<_> = self.sites.iter().enumerate().collect();
+        sites.retain(|(place, site)| origin(*place, site).is_some());
+        sites.sort_by_key(|(place, site)| origin(*place, site));
+        sites
+    }
+
+    /// What it means, without the rules that only make an API do that.
+    #[must_use]
+    pub fn as_meant(&self) -> Self {
+        let sites = self.given_sites().into_iter().map(|(_, site)| Site { addition: None, ..site.clone() });
+        Self { sites: sites.collect(), ..self.clone() }
+    }
+
     /// Changes what it does on one host. A site that has other hosts too is split, if `edit` changes it.
     pub fn edit_host(&mut self, host: &str, mut edit: impl FnMut(&mut Site)) {
         for index in 0..self.sites.len() {
@@ -222,7 +243,8 @@ impl Route {
                 if edited != *site {
                     site.hosts.retain(|name| name != host);
                     let (identity, listens_as) = (format!("{index} {host}"), host.to_owned());
-                    let addition = Some(Addition { identity, listens_as, purpose: Purpose::Split });
+                    let addition =
+                        Some(Addition { identity, listens_as, purpose: Purpose::Split { from: index } });
                     self.sites.push(Site { hosts: vec![host.to_owned()], addition, ..edited });
                 }
             }

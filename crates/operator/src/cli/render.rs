@@ -189,8 +189,8 @@ pub(super) fn plan_all<'a>(
 }
 
 impl Unsettled for Rendered<'_> {
-    fn hosts(&self) -> BTreeSet<&str> {
-        self.plan.routes.iter().flat_map(|route| &route.hosts).map(String::as_str).collect()
+    fn hosts(&self) -> Vec<BTreeSet<&str>> {
+        self.plan.routes.iter().map(|route| route.hosts.iter().map(String::as_str).collect()).collect()
     }
 
     fn children(&self) -> Vec<&Child> {

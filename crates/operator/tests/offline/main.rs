@@ -15,6 +15,7 @@ mod logins;
 mod neighbours;
 mod page;
 mod patterns;
+mod random_exposures;
 mod random_sites;
 mod release;
 mod rivals;

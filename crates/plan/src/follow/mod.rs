@@ -163,8 +163,8 @@ impl Plan {
 }
 
 impl Unsettled for Plan {
-    fn hosts(&self) -> BTreeSet<&str> {
-        self.twins().flat_map(|twin| &twin.hosts).map(String::as_str).collect()
+    fn hosts(&self) -> Vec<BTreeSet<&str>> {
+        vec![self.twins().flat_map(|twin| &twin.hosts).map(String::as_str).collect()]
     }
 
     fn children(&self) -> Vec<&Child> {

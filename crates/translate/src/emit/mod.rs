@@ -102,7 +102,7 @@ impl Site {
         let key = match self.addition.as_ref().map(|addition| addition.purpose) {
             Some(Purpose::Fence) => FENCE_ANNOTATION,
             Some(Purpose::Refusal) => REFUSAL_ANNOTATION,
-            Some(Purpose::Split) | None => return StringMap::new(),
+            Some(Purpose::Split { .. }) | None => return StringMap::new(),
         };
         [(key.to_owned(), "true".to_owned())].into()
     }

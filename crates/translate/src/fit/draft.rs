@@ -6,6 +6,7 @@ use super::{Ground, Planned, Twin, typed};
 use crate::{
     Problem,
     emit::gateway::Stored,
+    host::Scheme,
     names::admits,
     route::{Action, Addition, Feature, PlainHttp, Protocol, Purpose, Route, Rule, Site, Tls},
 };
@@ -71,16 +72,21 @@ impl Draft {
     /// The places of its own sites that get requests for `host`, the one with the most exact name first, and that name.
     pub(super) fn sites_for(&self, host: &str) -> Vec<(usize, String)> {
         let mut sites = Vec::new();
-        for (place, site) in self.twin.route.sites.iter().enumerate() {
-            if site.addition.as_ref().is_none_or(|addition| addition.purpose == Purpose::Split)
-                && !site.is_passed_through()
-            {
+        for (place, site) in self.twin.route.given_sites() {
+            if !site.is_passed_through() {
                 let names = site.hosts.iter().filter(|name| *name == ANY_HOST || admits(name, host));
                 sites.extend(names.map(|name| (place, name.clone())));
             }
         }
         sites.sort_by_key(|(_, name)| std::cmp::Reverse((name == host, name.len())));
         sites
+    }
+
+    /// The first of those that gets the host's requests by `scheme`, since an added site has its listeners. Failing
+    /// that, the first of all.
+    pub(super) fn site_for(&self, host: &str, scheme: Scheme) -> Option<(usize, String)> {
+        let is_deaf = |place: usize| scheme == Scheme::Https && self.twin.route.sites[place].tls.is_none();
+        self.sites_for(host).into_iter().min_by_key(|(place, _)| is_deaf(*place))
     }
 
     /// Has `rule` come before what has the height `above`, on `host` alone. Says whether that changes anything.

@@ -10,10 +10,12 @@ use super::{
 };
 use crate::{
     annotations::FENCE_ANNOTATION,
-    host::{self, Entry, Paths, Request, Source, Table, witnesses},
+    host::{self, Entry, Paths, Reading, Request, Source, Table, witnesses},
     names::admits,
     route::{Action, Feature, Field, Match, PathType, Route, Rule, rooted},
 };
+
+const FOR_REFUSALS: Form = Form::Like { is_guarded: false, redirects: false };
 
 /// What is around one host of a route.
 pub struct Fencing<'a> {
@@ -43,6 +45,7 @@ struct Sorted {
 struct Theft {
     request: Request,
     thief: Entry,
+    origin: Origin,
 }
 
 impl Fencing<'_> {
@@ -50,36 +53,61 @@ impl Fencing<'_> {
     pub fn fence(&self, route: Route, ground: &dyn Ground) -> Result<Route, Unfit> {
         let mut draft = Draft::new(Twin { route, ..Twin::default() });
         let Some(first) = self.sites(&draft).into_iter().next() else { return Ok(draft.twin.route) };
-        let own = self.rules(&draft);
-        let mut sorted = self.table(&draft, ground)?;
+        let sorted = self.table(&draft, ground)?;
         let refusals = self.refusals(&sorted, ground);
-        let mut is_outdated = !refusals.is_empty();
+        let is_outdated = !refusals.is_empty();
         for (rule, above) in refusals {
-            draft.add(&first, self.host, Form::Like { is_guarded: false, redirects: false }, rule, above);
+            draft.add(&first, self.host, FOR_REFUSALS, rule, above);
         }
-        let mut thefts = thefts_in(&sorted);
+        let mut thefts = thefts_in(&if is_outdated { self.table(&draft, ground)? } else { sorted });
+        thefts = self.take_back(&mut draft, thefts, ground)?;
+        // A fence can change how the route's own rules are spelt.
+        if thefts.iter().any(|theft| theft.origin == Origin::WiderRoute) {
+            thefts = self.take_back(&mut draft, thefts, ground)?;
+        }
+        // On some Gateways no pattern comes before an exact path, and a rewrite cannot do without its pattern.
+        for Theft { thief, .. } in thefts.iter().filter(|theft| theft.origin == Origin::WiderRoute) {
+            if let Paths::Exact(path) = &thief.paths {
+                let refusal = Rule::new(Field::default(), path, PathType::Exact, Action::Refuse);
+                draft.add(&first, self.host, FOR_REFUSALS, refusal, ground.height(thief));
+            }
+        }
+        draft.plan(0, ground).map(|planned| planned.route).map_err(|problem| Unfit::Twin(0, problem))
+    }
+
+    /// Adds a fence for each theft, the last rule's first. Gives the thefts after that.
+    fn take_back(
+        &self,
+        draft: &mut Draft,
+        mut thefts: Vec<Theft>,
+        ground: &dyn Ground,
+    ) -> Result<Vec<Theft>, Unfit> {
+        let (own, meant) = self.rules(draft);
         for (place, (_, rule)) in own.iter().enumerate().rev() {
             // Rules for one path differ by their conditions, and so go together.
             let is_for_its_path = |(_, other): &&(_, Rule)| other.meaning() == rule.meaning();
             if own[..place].iter().any(|earlier| is_for_its_path(&earlier)) {
                 continue;
             }
-            if is_outdated {
-                sorted = self.table(&draft, ground)?;
-                (thefts, is_outdated) = (thefts_in(&sorted), false);
-            }
-            for theft in thefts.iter().filter(|theft| first_to_match(&own, &theft.request) == Some(place)) {
+            let mut has_changed = false;
+            let is_from_it = |theft: &&Theft| {
+                meant.answer(&theft.request).entry.is_some_and(|at| is_for_its_path(&&own[at]))
+            };
+            for theft in thefts.iter().filter(is_from_it) {
                 for (site, alike) in own.iter().filter(is_for_its_path) {
                     let form = Form::Like {
                         is_guarded: true,
                         redirects: draft.twin.route.sites[site.0].redirects(),
                     };
                     let fence = narrowed(alike, &theft.thief.paths, ground);
-                    is_outdated |= draft.add(site, self.host, form, fence, ground.height(&theft.thief));
+                    has_changed |= draft.add(site, self.host, form, fence, ground.height(&theft.thief));
                 }
             }
+            if has_changed {
+                thefts = thefts_in(&self.table(draft, ground)?);
+            }
         }
-        draft.plan(0, ground).map(|planned| planned.route).map_err(|problem| Unfit::Twin(0, problem))
+        Ok(thefts)
     }
 
     /// The sites that name the host itself.
@@ -87,14 +115,18 @@ impl Fencing<'_> {
         draft.sites_for(self.host).into_iter().filter(|(_, name)| name == self.host).collect()
     }
 
-    /// Their rules, in the order in which they are tried.
-    fn rules(&self, draft: &Draft) -> Vec<((usize, String), Rule)> {
-        let mut all = Vec::new();
+    /// Their rules, in the order in which they are tried, and a table with an entry for each.
+    fn rules(&self, draft: &Draft) -> (Vec<((usize, String), Rule)>, Table) {
+        let (route, mut all) = (&draft.twin.route, Vec::new());
         for site in self.sites(draft) {
-            all.extend(draft.twin.route.sites[site.0].rules.iter().map(|rule| (site.clone(), rule.clone())));
+            for rule in &route.sites[site.0].rules {
+                let entry = typed::entry(&route.namespace, &route.sites[site.0], rule);
+                all.extend(entry.map(|entry| ((site.clone(), rule.clone()), entry)));
+            }
         }
-        all.sort_by_key(|(_, rule)| std::cmp::Reverse(typed::precedence(rule)));
-        all
+        all.sort_by_key(|((_, rule), _)| std::cmp::Reverse(typed::precedence(rule)));
+        let (rules, entries) = all.into_iter().unzip();
+        (rules, Table { host: self.host.to_owned(), reading: Reading::Decoded, entries })
     }
 
     fn table(&self, draft: &Draft, ground: &dyn Ground) -> Result<Sorted, Unfit> {
@@ -172,7 +204,7 @@ fn thefts_in(sorted: &Sorted) -> Vec<Theft> {
             if highest.is_some() {
                 thief.paths = Paths::all();
             }
-            thefts.push(Theft { request: request.clone(), thief });
+            thefts.push(Theft { request: request.clone(), thief, origin: sorted.origins[place] });
         }
     }
     thefts
@@ -211,17 +243,15 @@ impl Sorted {
     }
 }
 
-fn first_to_match<T>(rules: &[(T, Rule)], request: &Request) -> Option<usize> {
-    let matches = |rule| typed::paths(rule).is_some_and(|paths| paths.contains(request.path.as_bytes()));
-    rules.iter().position(|(_, rule)| matches(rule))
-}
-
 /// `rule` for no more than the paths that are `taken`, if it can be said so. Then it outranks no neighbour's.
 fn narrowed(rule: &Rule, taken: &Paths, ground: &dyn Ground) -> Rule {
-    let Some((Match::Prefix(prefix), part)) =
-        rule.meaning().zip(rules::refusal(taken, ground.abilities(), Action::Refuse))
-    else {
-        return rule.clone();
+    let Some(part) = rules::refusal(taken, ground.abilities(), Action::Refuse) else { return rule.clone() };
+    let prefix = match rule.meaning() {
+        Some(Match::Prefix(prefix)) => prefix,
+        Some(Match::Regex(_)) if part.path_type == PathType::Exact && rule.rewrite().is_none() => {
+            return Rule { path: part.path, path_type: PathType::Exact, ..rule.clone() };
+        }
+        _ => return rule.clone(),
     };
     let rest = match part.meaning() {
         Some(Match::Prefix(path) | Match::Exact(path))

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use portico_api::GatewaySettings;
 
-use super::{Finding, Ground, Neighbour, OldHost, Planned, handling::mark, weight::findings};
+use super::{Counts, Finding, Ground, Neighbour, OldHost, Planned, handling::mark, weight::findings};
 use crate::{
     Problem, Route,
     emit::{
         Abilities, Manifest,
         gateway::{Address, Implementation, Stored, Surroundings},
     },
-    host::{Entry, Handling, Paths, Source, Table, TooComplex},
+    host::{Entry, Handling, Paths, Reading, Source, Table, TooComplex},
 };
 
 /// A class's Gateway, and the objects at its address that are not being planned.
@@ -38,6 +38,21 @@ impl Gateway<'_> {
     pub fn tables_of_only(&self, objects: &[Stored], hosts: &[&str]) -> Vec<Table> {
         let supports = self.others.iter().filter(|object| !object.kind.carries_traffic());
         Gateway { others: &[], ..*self }.tables(supports.chain(objects), hosts)
+    }
+
+    /// Between routes, patterns have the order that the implementation gives them, which a table on paper lacks. So
+    /// where `host` is such a table, this is what the Gateway would do if it decoded each path, once `objects` are there.
+    pub fn in_its_own_order(&self, objects: &[Stored], host: &OldHost) -> Option<OldHost> {
+        let entries = &host.tables.first()?.entries;
+        let is_in_doubt = host.counts == Counts::OddSpellings
+            && entries.iter().any(|entry| matches!(entry.paths, Paths::Matching(_)))
+            && entries.iter().any(|entry| entry.source != entries[0].source);
+        let decoded = |table| Table { reading: Reading::Decoded, ..table };
+        is_in_doubt.then(|| OldHost {
+            name: host.name.clone(),
+            tables: self.tables_of(&Vec::from_iter(objects), host).into_iter().map(decoded).collect(),
+            counts: Counts::OddSpellingsOfGuards,
+        })
     }
 
     /// How its address differs from `host`, once `objects` are there too.

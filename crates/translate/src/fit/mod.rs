@@ -83,7 +83,9 @@ pub enum Counts {
     All,
     /// Only odd spellings that get round them. They are what routes mean, and no proxy ever served them.
     OddSpellings,
-    /// Those, and any loss of a guard. They have the twins' filters as guards, which the old address never had.
+    /// Only odd spellings that get round their guards. They are what the new address does with plain spellings.
+    OddSpellingsOfGuards,
+    /// Odd spellings, and any loss of a guard. They have the twins' filters as guards, which the old address never had.
     Filters,
     /// Only the serving of what they refuse by a guard. They have rules that the twins are not to have.
     Guards,

@@ -138,7 +138,7 @@ pub(super) fn paths(rule: &Rule) -> Option<Paths> {
     })
 }
 
-fn entry(namespace: &str, site: &Site, rule: &Rule) -> Option<Entry> {
+pub(super) fn entry(namespace: &str, site: &Site, rule: &Rule) -> Option<Entry> {
     let backend = |backend: &Backend| host::Backend::Service {
         namespace: namespace.to_owned(),
         name: backend.service.clone(),

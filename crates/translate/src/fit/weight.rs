@@ -46,6 +46,9 @@ pub(super) fn findings(
     let counts = |Finding { difference, weight, .. }: &Finding| match host.counts {
         Counts::All => true,
         Counts::OddSpellings => opens_an_odd_path(difference),
+        Counts::OddSpellingsOfGuards => {
+            opens_an_odd_path(difference) && matches!(difference.kind, Kind::Opens(Opening::Guard(_)))
+        }
         Counts::Filters => {
             opens_an_odd_path(difference) || (*weight == Weight::Opens && gets_round_a_guard(difference))
         }

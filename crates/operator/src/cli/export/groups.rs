@@ -31,7 +31,7 @@ pub(super) fn plan(ingresses: Vec<Key>, input: &Input<'_>) -> Vec<Planned> {
 }
 
 impl Unsettled for Planned {
-    fn hosts(&self) -> BTreeSet<&str> {
+    fn hosts(&self) -> Vec<BTreeSet<&str>> {
         self.plan.hosts()
     }
 

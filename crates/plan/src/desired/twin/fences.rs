@@ -18,6 +18,12 @@ use crate::{
     policy::claims,
 };
 
+/// The routes over a host. A sibling is fenced off in both versions, since its write may come at any time, or never.
+enum Wider {
+    Live(Vec<LiveObject>),
+    Planned(Vec<Stored>),
+}
+
 impl RouteInput<'_> {
     /// Gives why a host is left unfenced, if any is. A wider route must not be able to stop this one.
     pub(super) fn add_fences(
@@ -31,23 +37,26 @@ impl RouteInput<'_> {
         for host in hosts {
             let mut wider: Vec<_> = host.above().flat_map(|above| above.routes).collect();
             wider.retain(|live| live.is_at_a_gateway() && !self.is_own(live));
-            if wider.is_empty() && !fit::lies_over(route, &host.name) {
-                continue;
-            }
-            match self.fenced(host, wider, route, (target, gateway)) {
-                Ok(fenced) => *route = fenced,
-                Err(unfit) => {
-                    let why = match unfit {
-                        Unfit::Twin(_, problem) => problem.message,
-                        Unfit::TooComplex(_) => "its patterns are too complex".to_owned(),
-                    };
-                    causes.push(format!(
-                        "a route for a wildcard may get requests for {}, and cannot be fenced off: {why}",
-                        host.name
-                    ));
+            let coming = self.objects_of_wider_siblings(host);
+            let planned = (!coming.is_empty()).then_some(Wider::Planned(coming));
+            let live = (!wider.is_empty() || fit::lies_over(route, &host.name)).then_some(Wider::Live(wider));
+            for wider in planned.into_iter().chain(live) {
+                match self.fenced(host, wider, route, (target, gateway)) {
+                    Ok(fenced) => *route = fenced,
+                    Err(unfit) => {
+                        let why = match unfit {
+                            Unfit::Twin(_, problem) => problem.message,
+                            Unfit::TooComplex(_) => "its patterns are too complex".to_owned(),
+                        };
+                        causes.push(format!(
+                            "a route for a wildcard may get requests for {}, and cannot be fenced off: {why}",
+                            host.name
+                        ));
+                    }
                 }
             }
         }
+        causes.dedup();
         causes
     }
 
@@ -55,7 +64,7 @@ impl RouteInput<'_> {
     fn fenced(
         &self,
         host: &Host<'_>,
-        wider: Vec<LiveObject>,
+        wider: Wider,
         route: &Route,
         (target, gateway): (&Target<'_>, &GatewayTarget<'_>),
     ) -> Result<Route, Unfit> {
@@ -67,7 +76,11 @@ impl RouteInput<'_> {
         let manifests = emit(route, target).map_err(|problem| Unfit::Twin(0, problem))?;
         let own: Vec<_> =
             manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
-        let others = neighbours.cloned().chain(wider);
+        let (live, coming) = match wider {
+            Wider::Live(live) => (live, Vec::new()),
+            Wider::Planned(coming) => (Vec::new(), coming),
+        };
+        let others = neighbours.cloned().chain(live);
         let mut new = NewSide::new(
             (gateway.settings, &route.namespace),
             gateway.implementation,
@@ -75,6 +88,7 @@ impl RouteInput<'_> {
             &own,
             snapshot,
         );
+        new.add(coming);
         new.assume_served(&own, &[host.name.as_str()], snapshot);
 
         // ingress-nginx never passes a host's request to a wildcard. In Gateway API, its own namespace may want that.

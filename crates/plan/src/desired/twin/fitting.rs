@@ -58,7 +58,7 @@ impl RouteInput<'_> {
                 self.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
             }
             let (siblings, coming) =
-                if has_patterns { self.guarding_siblings(hosts) } else { Default::default() };
+                if has_patterns { self.siblings_around_a_guard(hosts) } else { Default::default() };
             if old.tables.is_empty() && siblings.is_empty() {
                 return Ok(None);
             }
@@ -73,6 +73,8 @@ impl RouteInput<'_> {
                 new.add(coming);
                 old.keep_the_guards_of(&own, &mut new, snapshot);
                 new.ask(snapshot, |gateway| {
+                    let ordered = old.tables.iter().filter_map(|host| gateway.in_its_own_order(&own, host));
+                    old.tables.extend(ordered.collect::<Vec<_>>());
                     fit::fit(
                         &[twin(route, &old)],
                         &old.tables,

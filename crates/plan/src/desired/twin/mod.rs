@@ -10,6 +10,7 @@ mod old_guards;
 mod old_tables;
 mod placing;
 mod shadowed;
+mod siblings;
 
 use std::cell::LazyCell;
 

@@ -6,10 +6,10 @@ use k8s_openapi::{api::networking::v1::Ingress, apimachinery::pkg::apis::meta::v
 use portico_api::{ANY_HOST, EXPOSURE_LABEL, PortRef, RouteApi};
 use portico_translate::{
     ChildKind, Route,
-    emit::{Target, emit, gateway::Stored},
+    emit::{emit, gateway::Stored},
     fit::{self, OldHost},
-    from_exposure::{Named, guard_digests},
     host::{Action, Backend, Guard, Source, Table},
+    names::admits,
     route::{Feature, Match, Site},
 };
 use serde_json::json;
@@ -17,7 +17,7 @@ use serde_json::json;
 use super::OldGuard;
 use crate::{
     LiveObject, Snapshot,
-    desired::route::{RouteInput, leniently},
+    desired::route::RouteInput,
     host::{ExposureRoute, Host, new_side::NewSide, old_side},
 };
 
@@ -160,6 +160,7 @@ impl RouteInput<'_> {
         company: Company<'_>,
         old: &mut OldSide<'a>,
     ) {
+        let route = &route.as_meant();
         let rewrites = route
             .rules()
             .flat_map(|rule| &rule.features)
@@ -173,15 +174,17 @@ impl RouteInput<'_> {
                 ),
             };
             let sites = |route: &Route| {
-                route
-                    .sites
-                    .iter()
-                    .filter(|site| site.hosts.contains(&host.name))
-                    .map(Site::is_guarded)
-                    .collect::<Vec<_>>()
+                let reaching =
+                    route.sites.iter().filter(|site| site.hosts.iter().any(|name| admits(name, &host.name)));
+                reaching.map(Site::is_guarded).collect::<Vec<_>>()
+            };
+            // A wider route does not look at the hosts below it.
+            let is_below_a_route = || {
+                neighbours.iter().any(|other| fit::lies_over(other, &host.name))
+                    || host.above().any(|above| above.gateway_routes().next().is_some())
             };
             let own = sites(route);
-            let is_at_risk = rewrites || (own.len() > 1 && own.contains(&true));
+            let is_at_risk = rewrites || (own.contains(&true) && (own.len() > 1 || is_below_a_route()));
             if is_at_risk
                 || far_guard.is_some()
                 || neighbours.iter().any(|other| sites(other).contains(&true))
@@ -196,42 +199,6 @@ impl RouteInput<'_> {
                 old.stands_for.push(Source::clone(&source_of(route)));
             }
         }
-    }
-
-    /// The Exposure's other routes that may be on `hosts`.
-    fn named_beside(&self, hosts: &[Host<'_>]) -> Vec<Named<'_>> {
-        let is_here = |entry: &portico_api::Route| {
-            entry.hosts.is_empty() || hosts.iter().any(|host| entry.hosts.contains(&host.name))
-        };
-        let mut all = Named::all(self.input.exposure);
-        all.retain(|named| {
-            named.name != self.route.name && named.entries.iter().any(|(_, entry)| is_here(entry))
-        });
-        all
-    }
-
-    /// Those, even if they cannot be planned.
-    pub(super) fn siblings(&self, hosts: &[Host<'_>]) -> Vec<Route> {
-        let read = |named: &Named<'_>| leniently(self.input, named.name, |other| other.route.clone());
-        self.named_beside(hosts).iter().filter_map(read).collect()
-    }
-
-    /// If one of them has a guard: they, and about the objects that they are to have.
-    pub(super) fn guarding_siblings(&self, hosts: &[Host<'_>]) -> (Vec<Route>, Vec<Stored>) {
-        let has_guards =
-            |named: &Named<'_>| !guard_digests(&named.entries, &self.class.spec.defaults).is_empty();
-        if !self.named_beside(hosts).iter().any(has_guards) {
-            return Default::default();
-        }
-        let routes = self.siblings(hosts);
-        let emitted = |sibling: &RouteInput<'_>| {
-            let target = sibling.gateway_target(sibling.class.spec.gateway.as_ref()?);
-            emit(sibling.route, &Target::Gateway(target)).ok()
-        };
-        let manifests =
-            routes.iter().filter_map(|route| leniently(self.input, &route.name, emitted)?).flatten();
-        let objects = manifests.map(|manifest| Stored::planned(&self.route.namespace, &manifest)).collect();
-        (routes, objects)
     }
 
     /// The other Exposures' routes that have objects on `hosts` in `api`.

@@ -23,11 +23,7 @@ pub(super) fn linked_to<'a>(route: &'a Route, site: &Site) -> Vec<Placed<'a>> {
 /// emitter's own copies of a site repeat every pattern.
 pub(super) fn check(route: &Route) -> Result<(), Problem> {
     for site in route.sites.iter().filter(|site| site.rules.iter().any(has_a_place)) {
-        let all = match site.addition {
-            // Fitting finds and mends what an added site does to the others.
-            Some(_) => placed([site]),
-            None => placed(linked_sites(route, site).into_iter().filter(|other| other.addition.is_none())),
-        };
+        let all = linked_to(route, site);
         for (at, pattern) in all.iter().enumerate().filter(|(_, pattern)| std::ptr::eq(pattern.site, site)) {
             let is_overtaken =
                 |other: &&Placed<'_>| other.place > pattern.place && share_a_host(site, other.site);
@@ -64,10 +60,13 @@ fn placed<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<Placed<'a>> {
 /// Those that share a host with `site`, or with another of them.
 fn linked_sites<'a>(route: &'a Route, site: &Site) -> Vec<&'a Site> {
     let mut hosts: HashSet<_> = site.hosts.iter().collect();
+    let sites: Vec<_> = route.given_sites().into_iter().map(|(_, other)| other).collect();
     loop {
-        let sites = route.additions_first().map(|(_, other)| other);
-        let linked: Vec<_> =
-            sites.filter(|other| other.hosts.iter().any(|host| hosts.contains(host))).collect();
+        let linked: Vec<_> = sites
+            .iter()
+            .copied()
+            .filter(|other| other.hosts.iter().any(|host| hosts.contains(host)))
+            .collect();
         let known = hosts.len();
         hosts.extend(linked.iter().flat_map(|other| &other.hosts));
         if hosts.len() == known {

@@ -16,12 +16,14 @@ impl Mender<'_> {
     /// Gives the twin that now refuses the request. A host's own twin fences it off from a wider route too.
     pub(super) fn refuse(&mut self, case: Case<'_>) -> Option<usize> {
         let (host, request) = (&case.finding.host, &case.finding.difference.request);
-        let has_the_host = |draft: &Draft| {
-            draft.twin.duty == Duty::Everything && draft.sites_for(host).iter().any(|(_, name)| name == host)
+        let guardian = case.successor.filter(|_| case.meant.is_some_and(Entry::is_guarded));
+        let has_the_host = |(place, draft): (usize, &Draft)| {
+            (draft.twin.duty == Duty::Everything || guardian == Some(place))
+                && draft.sites_for(host).iter().any(|(_, name)| name == host)
         };
         let twin = match self.neighbour(case) {
             Some(Neighbour::WiderRoute) if case.finding.has_a_plain_host => {
-                self.drafts.iter().position(has_the_host)?
+                self.drafts.iter().enumerate().position(has_the_host)?
             }
             _ => case.taker?,
         };
@@ -45,7 +47,7 @@ impl Mender<'_> {
         {
             return Some(twin);
         }
-        let site = self.drafts[twin].sites_for(host).into_iter().next()?;
+        let site = self.drafts[twin].site_for(host, request.scheme)?;
         let (on, above) = (if case.finding.has_a_plain_host { host } else { &site.1 }, self.height(case));
         for rule in self.refusals(case, twin) {
             let key = format!("{twin} {on} {:?}", (rule.path_type, &rule.path, &rule.features));
@@ -75,7 +77,8 @@ impl Mender<'_> {
         let rule =
             rules::of_entry(&refusal, (host, &draft.twin.route.field), &|_| None, self.ground.abilities())?;
         let rule = rules::with_conditions_of(&rule, taken)?;
-        let (site, key) = (draft.sites_for(host).into_iter().next()?, format!("{twin} {host} {rule:?}"));
+        let site = draft.site_for(host, case.finding.difference.request.scheme)?;
+        let key = format!("{twin} {host} {rule:?}");
         let above = self.height(case);
         let has_changed = self.drafts[twin].add(&site, host, Form::Refusal, rule, above);
         Some(self.note(twin, key, has_changed))
@@ -86,7 +89,8 @@ impl Mender<'_> {
         let (host, namespace) = (&case.finding.host, &self.drafts[taker].twin.route.namespace);
         let (twin, site) = self.drafts.iter().enumerate().find_map(|(place, draft)| {
             let is_able = draft.twin.route.namespace == *namespace && !draft.is_unmendable;
-            Some((place, draft.sites_for(host).into_iter().find(|(_, name)| is_able && name == host)?))
+            let site = draft.site_for(host, case.finding.difference.request.scheme)?;
+            (is_able && site.1 == *host).then_some((place, site))
         })?;
         let rule = Rule::new(Field::default(), odd::DOTS, PathType::Regex, self.refusing(case, twin));
         let above = self.height(case);

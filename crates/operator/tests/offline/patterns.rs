@@ -97,11 +97,14 @@ fn the_copy_of_a_site_for_uploads_repeats_no_pattern() {
 fn a_wildcards_exact_path_never_takes_a_guarded_rewrites_request() {
     let rewrites = "paths: [{path: '/admin/(.*)', type: Regex, rewrite: /$1, port: 80}]";
     let objects = [exposure(&[
-        "hosts: ['*.x.test'], paths: [{path: /admin/x, type: Exact, port: 80}]".into(),
+        "hosts: ['*.x.test'], paths: [{path: /admin/x, type: Exact, port: 80}], tls: {secretName: shop}"
+            .into(),
         format!("hosts: [a.x.test], {rewrites}, {GUARDED}"),
     ])];
     for (class, is_served) in classes().into_iter().zip([true, false]) {
-        let answer = answers(&class, &objects, &["http://a.x.test/admin/x"]).remove(0);
+        // The host borrows the wildcard's certificate, and so its listener.
+        let class = class.replace("settings: {}", "settings: {}, dialect: Nginx");
+        let answer = answers(&class, &objects, &["https://a.x.test/admin/x"]).remove(0);
         assert_eq!(answer["forward"].is_object(), is_served, "{answer}");
         assert!(!is_served || answer["guards"] != json!([]), "{answer}");
     }

@@ -11,6 +11,9 @@ use crate::{
     route::{Action, Addition, Feature, PlainHttp, Protocol, Purpose, Route, Rule, Site, Tls},
 };
 
+/// The place of one of a route's own sites, and the name by which that gets a host's requests.
+pub(super) type SiteFor = (usize, String);
+
 pub(super) struct Draft {
     pub(super) twin: Twin,
     /// The route before any rule was added that does more than refuse.
@@ -70,7 +73,7 @@ impl Draft {
     }
 
     /// The places of its own sites that get requests for `host`, the one with the most exact name first, and that name.
-    pub(super) fn sites_for(&self, host: &str) -> Vec<(usize, String)> {
+    pub(super) fn sites_for(&self, host: &str) -> Vec<SiteFor> {
         let mut sites = Vec::new();
         for (place, site) in self.twin.route.given_sites() {
             if !site.is_passed_through() {
@@ -84,20 +87,13 @@ impl Draft {
 
     /// The first of those that gets the host's requests by `scheme`, since an added site has its listeners. Failing
     /// that, the first of all.
-    pub(super) fn site_for(&self, host: &str, scheme: Scheme) -> Option<(usize, String)> {
+    pub(super) fn site_for(&self, host: &str, scheme: Scheme) -> Option<SiteFor> {
         let is_deaf = |place: usize| scheme == Scheme::Https && self.twin.route.sites[place].tls.is_none();
         self.sites_for(host).into_iter().min_by_key(|(place, _)| is_deaf(*place))
     }
 
     /// Has `rule` come before what has the height `above`, on `host` alone. Says whether that changes anything.
-    pub(super) fn add(
-        &mut self,
-        from: &(usize, String),
-        host: &str,
-        form: Form,
-        rule: Rule,
-        above: u64,
-    ) -> bool {
+    pub(super) fn add(&mut self, from: &SiteFor, host: &str, form: Form, rule: Rule, above: u64) -> bool {
         let (addition, sites) = (addition(from, host, form), &mut self.twin.route.sites);
         let is_it = |site: &Site| site.addition.as_ref().is_some_and(|its| its.identity == addition.identity);
         let place = sites.iter().position(is_it).unwrap_or_else(|| {
@@ -170,7 +166,7 @@ fn copy(site: &Site, form: Form) -> Site {
 }
 
 /// What marks the site that is added on `host`, beside the one at the place `from` whose name `through` admits it.
-fn addition((from, through): &(usize, String), host: &str, form: Form) -> Addition {
+fn addition((from, through): &SiteFor, host: &str, form: Form) -> Addition {
     let (identity, purpose) = match form {
         Form::Refusal => (format!("refusal {from} {through} {host}"), Purpose::Refusal),
         Form::Like { is_guarded, redirects } => {

@@ -5,7 +5,7 @@ use std::{collections::HashSet, slice};
 
 use super::{
     Ground, Neighbour, Planned, Twin, Unfit,
-    draft::{Draft, Form},
+    draft::{Draft, Form, SiteFor},
     rules, typed,
 };
 use crate::{
@@ -111,12 +111,12 @@ impl Fencing<'_> {
     }
 
     /// The sites that name the host itself.
-    fn sites(&self, draft: &Draft) -> Vec<(usize, String)> {
+    fn sites(&self, draft: &Draft) -> Vec<SiteFor> {
         draft.sites_for(self.host).into_iter().filter(|(_, name)| name == self.host).collect()
     }
 
     /// Their rules, in the order in which they are tried, and a table with an entry for each.
-    fn rules(&self, draft: &Draft) -> (Vec<((usize, String), Rule)>, Table) {
+    fn rules(&self, draft: &Draft) -> (Vec<(SiteFor, Rule)>, Table) {
         let (route, mut all) = (&draft.twin.route, Vec::new());
         for site in self.sites(draft) {
             for rule in &route.sites[site.0].rules {

@@ -64,7 +64,9 @@ fn near_others(all: &[&mut dyn Unsettled]) -> BTreeSet<usize> {
     let mut by_host = BTreeMap::<_, BTreeSet<_>>::new();
     for (place, plan) in all.iter().enumerate() {
         for (part, hosts) in plan.hosts().into_iter().enumerate() {
-            hosts.into_iter().for_each(|host| _ = by_host.entry(host).or_default().insert((place, part)));
+            for host in hosts {
+                by_host.entry(host).or_default().insert((place, part));
+            }
         }
     }
     let (mut near, mut wider_hosts) = (BTreeSet::new(), BTreeSet::new());

@@ -225,3 +225,28 @@ async fn a_closed_route_stays_closed_while_one_of_its_guards_is_refused() -> Res
     site.new.http(&shop.host, "/a").wait_backend("app").await?;
     site.new.http(&shop.host, "/b").wait_status(403).await.map(drop)
 }
+
+#[tokio::test]
+async fn a_siblings_wildcard_opens_a_guarded_path_in_no_state() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let mut history = History::record(&site.infra).await?;
+    let shop = site.tenant().await?;
+    apply_class(&shop.client, "NS", &json!({"gateway": site.gateway()}).to_string()).await?;
+    let routes = "[
+        {name: wide, hosts: ['*.NS.test'], paths: [{path: '/.*', type: Regex}]},
+        {name: open, hosts: [a.NS.test], paths: [{path: /}]},
+        {name: admin, hosts: [a.NS.test], paths: [{path: /admin}], access: {allowFrom: [192.0.2.0/24]}}]";
+    expose(
+        &shop.client,
+        "shop",
+        &format!("{{className: NS, serviceRef: {{name: app}}, routes: {routes}}}"),
+        "True",
+    )
+    .await?;
+    let host = format!("a.{}", shop.host);
+    site.new.http(&host, "/admin").wait_status(403).await?;
+    site.new.http(&host, "/").wait_backend("app").await?;
+    wait_quiet(&site.plane, &shop.client).await?;
+    history.check(&serde_json::from_value(site.gateway())?, &[&host], guards_admin).await.map(drop)
+}

@@ -101,11 +101,42 @@ fn a_wildcards_exact_path_never_takes_a_guarded_rewrites_request() {
             .into(),
         format!("hosts: [a.x.test], {rewrites}, {GUARDED}"),
     ])];
-    for (class, is_served) in classes().into_iter().zip([true, false]) {
-        // The host borrows the wildcard's certificate, and so its listener.
+    for class in classes() {
+        // The host borrows the wildcard's certificate, and so has a listener beside the wildcard's.
         let class = class.replace("settings: {}", "settings: {}, dialect: Nginx");
         let answer = answers(&class, &objects, &["https://a.x.test/admin/x"]).remove(0);
-        assert_eq!(answer["forward"].is_object(), is_served, "{answer}");
-        assert!(!is_served || answer["guards"] != json!([]), "{answer}");
+        assert_eq!(answer["forward"]["path"], "/x", "{answer}");
+        assert_ne!(answer["guards"], json!([]), "{answer}");
     }
+}
+
+#[test]
+fn a_fence_takes_no_spelling_from_a_siblings_guard() {
+    let objects = [exposure(&[
+        format!("name: wide, {}", pattern("'*.x.test'", "/admin/(.*)", GUARDED)),
+        format!(
+            "name: inner, hosts: [a.x.test], paths: [{{path: /admin/open, port: 80}}], tls: {{secretName: shop}}, {GUARDED}"
+        ),
+        "name: open, hosts: [a.x.test], paths: [{path: /, port: 80, rewrite: /r}]".into(),
+    ])];
+    let class = CLASS.replace("settings: {}", "settings: {}, dialect: Nginx");
+    let urls = ["/x", "/admin/open/x", "/admin/open%2Fx", "/%2Fadmin/open/x"]
+        .map(|path| format!("https://a.x.test{path}"));
+    let all = answers(&class, &objects, &urls.each_ref().map(String::as_str));
+    let served: Vec<_> = all
+        .iter()
+        .map(|answer| answer["forward"].is_object().then(|| answer["guards"] != json!([])))
+        .collect();
+    assert_eq!(served, [Some(false), Some(true), None, None]);
+}
+
+#[test]
+fn a_conditional_pattern_does_not_keep_a_guard_from_being_fenced() {
+    let objects = [exposure(&[
+        pattern("'*.x.test'", "/admin/.*", ""),
+        "hosts: [a.x.test], paths: [{path: '/.*', type: Regex, port: 80, when: {headers: [{name: X-A, value: a}]}}]".into(),
+        format!("hosts: [a.x.test], paths: [{{path: /, port: 80}}], {GUARDED}"),
+    ])];
+    let answer = answers(CLASS, &objects, &["http://a.x.test/admin/x"]).remove(0);
+    assert!(answer["forward"].is_object() && answer["guards"] != json!([]), "{answer}");
 }

@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 
 use crate::neighbours::{CLASS, answers, render_under};
 
-const CASES: u64 = 60;
-/// Seeds that show what few others do.
-const RARE: [u64; 4] = [203, 276, 308, 678];
+const CASES: u64 = 100;
 const WILDCARD: &str = "*.x.test";
 const HOSTS: [&[&str]; 5] =
     [&["a.x.test"], &["a.x.test"], &["a.x.test", "b.x.test"], &["b.x.test"], &[WILDCARD]];
@@ -31,6 +29,7 @@ enum Extra {
     None,
     BodyLimit,
     Certificate,
+    Rewrite,
     /// A header that no request here has.
     Condition,
 }
@@ -83,6 +82,7 @@ impl Case {
                 0 => Extra::BodyLimit,
                 1 if hosts.len() == 1 => Extra::Certificate,
                 2 => Extra::Condition,
+                3 => Extra::Rewrite,
                 _ => Extra::None,
             };
             entries.push(Entry { exposure, route, hosts, paths, is_guarded: rng.u8(..3) == 0, extra });
@@ -107,8 +107,10 @@ impl Case {
             let service = Rule { entry: place, path: *at }.service();
             let mut path =
                 json!({"type": PATHS[*at].0, "path": PATHS[*at].1, "service": service, "port": 80});
-            if entry.extra == Extra::Condition {
-                path["when"] = json!({"headers": [{"name": "X-A", "value": "a"}]});
+            match entry.extra {
+                Extra::Condition => path["when"] = json!({"headers": [{"name": "X-A", "value": "a"}]}),
+                Extra::Rewrite => path["rewrite"] = "/r".into(),
+                Extra::BodyLimit | Extra::Certificate | Extra::None => {}
             }
             path
         };
@@ -117,7 +119,7 @@ impl Case {
         match entry.extra {
             Extra::BodyLimit => route["maxBodySize"] = "2Mi".into(),
             Extra::Certificate => route["tls"] = json!({"secretName": "shop", "http": "Allow"}),
-            Extra::Condition | Extra::None => {}
+            Extra::Rewrite | Extra::Condition | Extra::None => {}
         }
         if entry.is_guarded {
             route["access"] = json!({"allowFrom": ["192.0.2.0/24"]});
@@ -211,7 +213,7 @@ fn a_request_comes_to_its_own_rule_and_no_spelling_gets_round_a_guard() {
     let requests: Vec<_> = hosts.flat_map(|host| REQUESTS.map(|path| (host, path))).collect();
     let (mut faults, mut refused) = (Vec::new(), 0);
     let cases = std::env::var("PORTICO_RANDOM_EXPOSURES").map_or(CASES, |count| count.parse().unwrap());
-    for seed in (0..cases).chain(RARE) {
+    for seed in 0..cases {
         let case = Case::draw(&mut Rng::with_seed(seed));
         let served = case.served(&requests);
         let fault = requests.iter().zip(served).find_map(|(request, served)| case.fault(*request, served));

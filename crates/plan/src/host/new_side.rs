@@ -94,6 +94,21 @@ impl NewSide {
         self.objects.extend(objects);
     }
 
+    /// Each route counts beside any of its name, since its write may come at any time, or never.
+    pub(crate) fn add_next_versions(&mut self, objects: Vec<Stored>) {
+        for mut next in objects {
+            let is_it = |live: &Stored| {
+                (live.kind, &live.namespace, &live.name) == (next.kind, &next.namespace, &next.name)
+            };
+            match self.objects.iter().find(|live| is_it(live)) {
+                Some(live) if live.spec == next.spec || !next.kind.carries_traffic() => continue,
+                Some(_) => next.name.push_str(" as planned"),
+                None => {}
+            }
+            self.objects.push(next);
+        }
+    }
+
     /// Adds the policies that `count` beside its routes and in `namespaces`. They name routes, and are not named.
     pub(crate) fn add_policies(
         &mut self,

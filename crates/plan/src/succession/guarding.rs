@@ -27,6 +27,7 @@ impl<'a> Succession<'a> {
                 && is_narrower()
                 && self.gained(other.child).any(|rule| covers(&rule.host, &rule.path))
                 && !self.hands_over(other.child)
+                && !self.is_only_closed(other.child)
         };
         let is_missing = |route: &&RoutePlan| {
             let live = self.input.live_routes().into_iter().filter(|live| live.route_name() == route.name);

@@ -125,6 +125,8 @@ impl<'a> Batch<'a> {
             && self
                 .unwritten
                 .iter()
+                // One that is closed keeps its requests meanwhile.
+                .filter(|other| !succession.is_only_closed(other))
                 .any(|other| is_a_refusal(other) || (!child.is_guard && is_awaited(other)))
     }
 
@@ -221,8 +223,9 @@ impl<'a> Batch<'a> {
                 at += policies + 1;
                 continue;
             }
-            let skipped = usize::from(matches!(version, Version::Closed));
-            for _ in 0..(policies + 1 - skipped).min(self.unwritten.len() - at) {
+            let stays_closed = matches!(version, Version::Closed);
+            let count = policies + usize::from(route.is_some() && !stays_closed);
+            for _ in 0..count {
                 let child = self.unwritten[at];
                 let (written, is_done) = match &version {
                     Version::Interim { child: interim, is_done } if interim.kind == child.kind => {
@@ -241,7 +244,9 @@ impl<'a> Batch<'a> {
                 }
                 has_advanced = true;
             }
-            at += skipped;
+            if stays_closed {
+                at += 1;
+            }
         }
         Ok(has_advanced)
     }

@@ -81,6 +81,13 @@ impl<'a> Report<'a> {
             if live.kind.api() == Some(RouteApi::Ingress) {
                 self.retry_within(RETRY_REFUSED);
             }
+        } else if let Some(child) = unwritten.iter().find(|child| succession.is_only_closed(child)) {
+            let message = format_args!(
+                "{} {} stays closed until its route's guards are written",
+                child.kind,
+                child.name()
+            );
+            self.refusals.push((step, Problem::new(Reason::Pending, field, message)));
         }
         Ok(())
     }

@@ -32,6 +32,8 @@ enum Origin {
     Own,
     Neighbour,
     WiderRoute,
+    OwnFence,
+    /// A neighbour's.
     Fence,
 }
 
@@ -52,26 +54,25 @@ impl Fencing<'_> {
     /// `route` with its fences. Each rule's come before those of the rules that it outranks.
     pub fn fence(&self, route: Route, ground: &dyn Ground) -> Result<Route, Unfit> {
         let mut draft = Draft::new(Twin { route, ..Twin::default() });
-        let Some(first) = self.sites(&draft).into_iter().next() else { return Ok(draft.twin.route) };
+        // Refusals have this site's listeners, so one with HTTPS is best.
+        let first = self
+            .sites(&draft)
+            .into_iter()
+            .min_by_key(|(place, _)| draft.twin.route.sites[*place].tls.is_none());
+        let Some(first) = first else { return Ok(draft.twin.route) };
         let sorted = self.table(&draft, ground)?;
         let refusals = self.refusals(&sorted, ground);
         let is_outdated = !refusals.is_empty();
         for (rule, above) in refusals {
             draft.add(&first, self.host, FOR_REFUSALS, rule, above);
         }
-        let mut thefts = thefts_in(&if is_outdated { self.table(&draft, ground)? } else { sorted });
-        thefts = self.take_back(&mut draft, thefts, ground)?;
-        // A fence can change how the route's own rules are spelt.
-        if thefts.iter().any(|theft| theft.origin == Origin::WiderRoute) {
-            thefts = self.take_back(&mut draft, thefts, ground)?;
+        let thefts = thefts_in(&if is_outdated { self.table(&draft, ground)? } else { sorted });
+        let left = self.take_back(&mut draft, thefts, ground)?;
+        // A route's first fence can change how its own rules are spelt. Further ones do not.
+        if left.iter().any(|theft| theft.origin == Origin::WiderRoute) {
+            self.take_back(&mut draft, left, ground)?;
         }
-        // On some Gateways no pattern comes before an exact path, and a rewrite cannot do without its pattern.
-        for Theft { thief, .. } in thefts.iter().filter(|theft| theft.origin == Origin::WiderRoute) {
-            if let Paths::Exact(path) = &thief.paths {
-                let refusal = Rule::new(Field::default(), path, PathType::Exact, Action::Refuse);
-                draft.add(&first, self.host, FOR_REFUSALS, refusal, ground.height(thief));
-            }
-        }
+        self.spare_the_neighbours_guards(&mut draft, &first, ground)?;
         draft.plan(0, ground).map(|planned| planned.route).map_err(|problem| Unfit::Twin(0, problem))
     }
 
@@ -108,6 +109,39 @@ impl Fencing<'_> {
             }
         }
         Ok(thefts)
+    }
+
+    /// Refuses what a fence would take from a neighbour's guard. That refusal is a fence too, so the neighbour takes
+    /// the requests back, and it is then no longer needed.
+    fn spare_the_neighbours_guards(
+        &self,
+        draft: &mut Draft,
+        site: &SiteFor,
+        ground: &dyn Ground,
+    ) -> Result<(), Unfit> {
+        let sorted = self.table(draft, ground)?;
+        let (on_the_host, places) = sorted.part(&[Origin::Own, Origin::Neighbour]);
+        let (fences, fence_places) = sorted.part(&[Origin::OwnFence, Origin::Fence]);
+        let is_guarded = |place: &usize| {
+            sorted.origins[*place] == Origin::Neighbour && sorted.table.entries[*place].is_guarded()
+        };
+        if !places.iter().any(is_guarded) {
+            return Ok(());
+        }
+        for request in requests(&on_the_host, &fences).unwrap_or_else(|| examples(&on_the_host)) {
+            let meant = on_the_host.answer(&request).entry.map(|at| places[at]).filter(is_guarded);
+            let Some(meant) = meant else { continue };
+            let Some(taken) = fences.answer(&request).entry.map(|at| fence_places[at]) else { continue };
+            let fence = &sorted.table.entries[taken];
+            if sorted.origins[taken] == Origin::OwnFence
+                && fence.forwards()
+                && sorted.may_come_first(taken, meant)
+            {
+                let refusal = refusal_of(&sorted.table.entries[meant], ground);
+                draft.add(site, self.host, FOR_REFUSALS, refusal, ground.height(fence));
+            }
+        }
+        Ok(())
     }
 
     /// The sites that name the host itself.
@@ -153,7 +187,7 @@ impl Fencing<'_> {
         if !object.hostnames().any(|name| name == self.host) {
             Origin::WiderRoute
         } else if manifest.metadata.annotations.contains_key(FENCE_ANNOTATION) {
-            Origin::Fence
+            Origin::OwnFence
         } else {
             Origin::Own
         }
@@ -161,8 +195,8 @@ impl Fencing<'_> {
 
     /// Rules for what a wider route would pass on and no rule on the host has, each with the height to come before.
     fn refusals(&self, sorted: &Sorted, ground: &dyn Ground) -> Vec<(Rule, u64)> {
-        let (on_the_host, _) = sorted.part([Origin::Own, Origin::Neighbour]);
-        let (wider, _) = sorted.part([Origin::WiderRoute; 2]);
+        let (on_the_host, _) = sorted.part(&[Origin::Own, Origin::Neighbour]);
+        let (wider, _) = sorted.part(&[Origin::WiderRoute]);
         let (mut refusals, mut seen) = (Vec::new(), HashSet::new());
         let places: Vec<_> = match requests(&on_the_host, &wider) {
             Some(all) => {
@@ -175,18 +209,22 @@ impl Fencing<'_> {
             let entry = &wider.entries[place];
             let is_let_in = entry.forwards() && entry.source.as_deref().is_some_and(self.is_kept_out);
             if is_let_in && seen.insert(place) {
-                let rule = rules::refusal(&entry.paths, ground.abilities(), Action::Refuse);
-                let all = || Rule::new(Field::default(), "/", PathType::Prefix, Action::Refuse);
-                refusals.push((rule.unwrap_or_else(all), ground.height(entry)));
+                refusals.push((refusal_of(entry, ground), ground.height(entry)));
             }
         }
         refusals
     }
 }
 
+/// For the entry's paths or, where no rule can have just those, for all.
+fn refusal_of(entry: &Entry, ground: &dyn Ground) -> Rule {
+    let all = || Rule::new(Field::default(), "/", PathType::Prefix, Action::Refuse);
+    rules::refusal(&entry.paths, ground.abilities(), Action::Refuse).unwrap_or_else(all)
+}
+
 fn thefts_in(sorted: &Sorted) -> Vec<Theft> {
-    let (on_the_host, places) = sorted.part([Origin::Own, Origin::Neighbour]);
-    let (others, other_places) = sorted.part([Origin::WiderRoute, Origin::Fence]);
+    let (on_the_host, places) = sorted.part(&[Origin::Own, Origin::Neighbour]);
+    let (others, other_places) = sorted.part(&[Origin::WiderRoute, Origin::OwnFence, Origin::Fence]);
     let exact = requests(&on_the_host, &others);
     // A wider route must not gain by being too complex to compare. Its highest rule, or the refusal of that, is then
     // taken to have every path.
@@ -230,7 +268,7 @@ pub fn lies_over(route: &Route, host: &str) -> bool {
 
 impl Sorted {
     /// The entries of these origins, and their places in the whole.
-    fn part(&self, origins: [Origin; 2]) -> (Table, Vec<usize>) {
+    fn part(&self, origins: &[Origin]) -> (Table, Vec<usize>) {
         let places: Vec<_> =
             (0..self.origins.len()).filter(|place| origins.contains(&self.origins[*place])).collect();
         let entries = places.iter().map(|place| self.table.entries[*place].clone()).collect();

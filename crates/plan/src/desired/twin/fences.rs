@@ -18,12 +18,6 @@ use crate::{
     policy::claims,
 };
 
-/// The routes over a host. A sibling is fenced off in both versions, since its write may come at any time, or never.
-enum Wider {
-    Live(Vec<LiveObject>),
-    Planned(Vec<Stored>),
-}
-
 impl RouteInput<'_> {
     /// Gives why a host is left unfenced, if any is. A wider route must not be able to stop this one.
     pub(super) fn add_fences(
@@ -37,34 +31,31 @@ impl RouteInput<'_> {
         for host in hosts {
             let mut wider: Vec<_> = host.above().flat_map(|above| above.routes).collect();
             wider.retain(|live| live.is_at_a_gateway() && !self.is_own(live));
-            let coming = self.objects_of_wider_siblings(host);
-            let planned = (!coming.is_empty()).then_some(Wider::Planned(coming));
-            let live = (!wider.is_empty() || fit::lies_over(route, &host.name)).then_some(Wider::Live(wider));
-            for wider in planned.into_iter().chain(live) {
-                match self.fenced(host, wider, route, (target, gateway)) {
-                    Ok(fenced) => *route = fenced,
-                    Err(unfit) => {
-                        let why = match unfit {
-                            Unfit::Twin(_, problem) => problem.message,
-                            Unfit::TooComplex(_) => "its patterns are too complex".to_owned(),
-                        };
-                        causes.push(format!(
-                            "a route for a wildcard may get requests for {}, and cannot be fenced off: {why}",
-                            host.name
-                        ));
-                    }
+            if wider.is_empty() && !fit::lies_over(route, &host.name) && !self.is_below_a_sibling(host) {
+                continue;
+            }
+            match self.fenced(host, wider, route, (target, gateway)) {
+                Ok(fenced) => *route = fenced,
+                Err(unfit) => {
+                    let why = match unfit {
+                        Unfit::Twin(_, problem) => problem.message,
+                        Unfit::TooComplex(_) => "its patterns are too complex".to_owned(),
+                    };
+                    causes.push(format!(
+                        "a route for a wildcard may get requests for {}, and cannot be fenced off: {why}",
+                        host.name
+                    ));
                 }
             }
         }
-        causes.dedup();
         causes
     }
 
-    /// A wider route counts before it is served, and a neighbour on the host only once it is.
+    /// A wider route counts before it is served, as does a sibling, and a neighbour on the host only once it is.
     fn fenced(
         &self,
         host: &Host<'_>,
-        wider: Wider,
+        wider: Vec<LiveObject>,
         route: &Route,
         (target, gateway): (&Target<'_>, &GatewayTarget<'_>),
     ) -> Result<Route, Unfit> {
@@ -76,11 +67,7 @@ impl RouteInput<'_> {
         let manifests = emit(route, target).map_err(|problem| Unfit::Twin(0, problem))?;
         let own: Vec<_> =
             manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
-        let (live, coming) = match wider {
-            Wider::Live(live) => (live, Vec::new()),
-            Wider::Planned(coming) => (Vec::new(), coming),
-        };
-        let others = neighbours.cloned().chain(live);
+        let others = neighbours.cloned().chain(wider);
         let mut new = NewSide::new(
             (gateway.settings, &route.namespace),
             gateway.implementation,
@@ -88,7 +75,7 @@ impl RouteInput<'_> {
             &own,
             snapshot,
         );
-        new.add(coming);
+        new.add_next_versions(self.objects_of(&self.siblings(std::slice::from_ref(host))));
         new.assume_served(&own, &[host.name.as_str()], snapshot);
 
         // ingress-nginx never passes a host's request to a wildcard. In Gateway API, its own namespace may want that.

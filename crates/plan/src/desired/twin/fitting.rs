@@ -8,6 +8,7 @@ use portico_translate::{
     emit::{Manifest, Target, emit, gateway::Stored},
     fit::{self, Abilities, Fitted, OnGateway, OnPaper, Twin, Unfit},
     host::Source,
+    kinds::AcceptedBy,
 };
 
 use super::{
@@ -87,12 +88,15 @@ impl RouteInput<'_> {
             if has_patterns && !(others.is_empty() && siblings.is_empty()) {
                 self.add_routes_on_paper(route, hosts, Company::Siblings(&siblings), &mut alone);
             }
+            // The route may be attached to a sibling's listener.
+            let has_listeners = |object: &&Stored| object.kind.row().accepted_by == AcceptedBy::Listeners;
+            let listeners = coming.iter().filter(has_listeners).cloned().collect();
             let first = if alone.tables.is_empty() {
                 None
             } else {
                 fit_beside(route, alone, Vec::new(), coming)?.planned.pop()
             };
-            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, Vec::new())
+            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, listeners)
         } else if old.tables.is_empty() {
             return Ok(None);
         } else {

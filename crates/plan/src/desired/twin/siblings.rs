@@ -15,17 +15,17 @@ use crate::{
 };
 
 impl RouteInput<'_> {
-    /// Those that may get requests for `hosts`, even if they cannot be planned.
+    /// The siblings that may get requests for `hosts`, even if they cannot be planned.
     pub(super) fn siblings(&self, hosts: &[Host<'_>]) -> Vec<Route> {
         self.read(self.named_beside(hosts))
     }
 
-    /// Those, and about the objects that they are to have, if they have a guard or lie over this route's.
+    /// The siblings with their objects, if one of them has a guard, or has a wildcard over a guard of this route.
     pub(super) fn siblings_around_a_guard(&self, hosts: &[Host<'_>]) -> (Vec<Route>, Vec<Stored>) {
         let is_guarded = self.route.sites.iter().any(Site::is_guarded);
         let matters = |named: &Named<'_>| {
             !guard_digests(&named.entries, &self.class.spec.defaults).is_empty()
-                || (is_guarded && hosts.iter().any(|host| lies_over(named, &host.name)))
+                || (is_guarded && hosts.iter().any(|host| has_a_wildcard_over(named, &host.name)))
         };
         let beside = self.named_beside(hosts);
         if !beside.iter().any(matters) {
@@ -36,11 +36,10 @@ impl RouteInput<'_> {
         (routes, objects)
     }
 
-    /// About the objects that those with a wildcard over `host` are to have.
-    pub(super) fn objects_of_wider_siblings(&self, host: &Host<'_>) -> Vec<Stored> {
-        let mut wider = self.named_beside(std::slice::from_ref(host));
-        wider.retain(|named| lies_over(named, &host.name));
-        self.objects_of(&self.read(wider))
+    pub(super) fn is_below_a_sibling(&self, host: &Host<'_>) -> bool {
+        self.named_beside(std::slice::from_ref(host))
+            .iter()
+            .any(|named| has_a_wildcard_over(named, &host.name))
     }
 
     fn named_beside(&self, hosts: &[Host<'_>]) -> Vec<Named<'_>> {
@@ -60,7 +59,8 @@ impl RouteInput<'_> {
         siblings.into_iter().filter_map(read).collect()
     }
 
-    fn objects_of(&self, siblings: &[Route]) -> Vec<Stored> {
+    /// What they are to have at a Gateway, before they make room for any neighbour.
+    pub(super) fn objects_of(&self, siblings: &[Route]) -> Vec<Stored> {
         let emitted = |sibling: &RouteInput<'_>| {
             // This route may be attached to a listener that the sibling brings.
             let (mut route, hosts) = (sibling.route.clone(), sibling.hosts());
@@ -73,9 +73,9 @@ impl RouteInput<'_> {
     }
 }
 
-/// Whether the route may have a wildcard over `host` at a Gateway.
-fn lies_over(named: &Named<'_>, host: &str) -> bool {
-    let mut names = named.entries.iter().flat_map(|(_, entry)| &entry.hosts);
+/// Only one that may be at a Gateway counts.
+fn has_a_wildcard_over(named: &Named<'_>, host: &str) -> bool {
+    let mut hosts = named.entries.iter().flat_map(|(_, entry)| &entry.hosts);
     matches!(named.first().via, None | Some(Via::Auto | Via::Gateway))
-        && names.any(|name| name != host && admits(name, host))
+        && hosts.any(|name| name != host && admits(name, host))
 }

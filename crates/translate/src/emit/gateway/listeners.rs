@@ -13,7 +13,7 @@ use crate::{
     ChildKind, Problem,
     annotations::SHARED_ANNOTATION,
     emit::{Content, Manifest},
-    names::{derived_name, short_hash},
+    names::{admits, derived_name, short_hash},
     route::{Field, Route, Site},
 };
 
@@ -217,7 +217,7 @@ impl<'a> Emitter<'a> {
             Ending::Backend => ("TLS", "Passthrough", None),
         };
         Listener {
-            name: format!("https-{}", short_hash(host)),
+            name: listener_name(host),
             hostname: (host != ANY_HOST).then(|| host.to_owned()),
             port: self.target.settings.https_port.or(self.target.listener_port).unwrap_or(443),
             protocol,
@@ -240,8 +240,7 @@ impl<'a> Emitter<'a> {
         let mut parents = Vec::new();
         if self.own_ending(site).is_some() {
             let hosts = if site.addition.is_some() { site.listens_as() } else { hosts };
-            let sets: BTreeSet<_> = hosts.iter().filter_map(|host| own.get(host.as_str())).collect();
-            parents.extend(sets.into_iter().cloned());
+            parents.extend(own_parents(hosts, own));
         } else if !site.redirects() && (http.is_none() || https.is_none()) {
             return Ok(vec![self.gateway(None)]);
         } else if !self.has_only_plain_http(site) {
@@ -258,4 +257,24 @@ impl<'a> Emitter<'a> {
         }
         Ok(parents)
     }
+}
+
+fn listener_name(host: &str) -> String {
+    format!("https-{}", short_hash(host))
+}
+
+/// A wildcard would attach to the listeners of the hosts below it too, and there have an equal claim to their
+/// requests. So beside those, each host's own listener is named.
+fn own_parents(hosts: &[String], own: &ByHost<'_>) -> BTreeSet<ParentRef> {
+    let holders = || hosts.iter().filter_map(|host| Some((host, own.get(host.as_str())?)));
+    let lies_over_another = |holder: &ParentRef| {
+        let mut others =
+            own.iter().filter(|(other, its)| *its == holder && !hosts.iter().any(|host| host == *other));
+        others.any(|(other, _)| hosts.iter().any(|host| admits(host, other)))
+    };
+    let parent = |(host, holder): (&String, &ParentRef)| ParentRef {
+        section_name: lies_over_another(holder).then(|| listener_name(host)),
+        ..holder.clone()
+    };
+    holders().map(parent).collect()
 }

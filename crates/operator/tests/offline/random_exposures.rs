@@ -10,6 +10,14 @@ const CASES: u64 = 100;
 const WILDCARD: &str = "*.x.test";
 const HOSTS: [&[&str]; 5] =
     [&["a.x.test"], &["a.x.test"], &["a.x.test", "b.x.test"], &["b.x.test"], &[WILDCARD]];
+/// The Exposures and routes that the entries of a case may belong to.
+const OWNERS: [&[(&str, &str)]; 5] = [
+    &[("shop", "one")],
+    &[("shop", "one")],
+    &[("shop", "one"), ("shop", "two"), ("shop", "three")],
+    &[("shop", "one"), ("next", "two")],
+    &[("shop", "one"), ("shop", "three"), ("next", "two")],
+];
 const REQUESTS: [&str; 5] = ["/x", "/admin", "/admin/x", "/admin/open/x", "/api/x"];
 /// Each with the requests that it matches.
 const PATHS: [(&str, &str, &[&str]); 9] = [
@@ -65,11 +73,10 @@ impl Rule {
 
 impl Case {
     fn draw(rng: &mut Rng) -> Self {
-        let other = rng.choice([("shop", "one"), ("shop", "one"), ("shop", "two"), ("next", "two")]).unwrap();
+        let owners = rng.choice(OWNERS).unwrap();
         let mut entries: Vec<Entry> = Vec::new();
         for _ in 0..rng.usize(2..5) {
-            let ((exposure, route), hosts) =
-                (rng.choice([("shop", "one"), other]).unwrap(), rng.choice(HOSTS).unwrap());
+            let ((exposure, route), hosts) = (*rng.choice(owners).unwrap(), rng.choice(HOSTS).unwrap());
             let is_free = |path: &usize| {
                 let mut beside =
                     entries.iter().filter(|other| other.hosts.iter().any(|host| hosts.contains(host)));

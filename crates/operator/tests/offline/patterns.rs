@@ -3,7 +3,7 @@
 use portico_testbed::Manifest;
 use serde_json::{Value, json};
 
-use crate::neighbours::{CLASS, answers, render_under};
+use crate::neighbours::{CLASS, answers, ingress, render_under, served};
 
 const GUARDED: &str = "access: {allowFrom: [192.0.2.0/24]}";
 
@@ -139,4 +139,16 @@ fn a_conditional_pattern_does_not_keep_a_guard_from_being_fenced() {
     ])];
     let answer = answers(CLASS, &objects, &["http://a.x.test/admin/x"]).remove(0);
     assert!(answer["forward"].is_object() && answer["guards"] != json!([]), "{answer}");
+}
+
+#[test]
+fn a_fence_costs_a_followed_neighbour_only_what_it_would_take() {
+    let objects = [
+        exposure(&[
+            format!("name: wide, {}", pattern("'*.x.test'", "/.*/pub", "")),
+            "name: open, hosts: [a.x.test], paths: [{path: /, port: 80}], access: {allowFrom: [192.0.2.0/25]}".into(),
+        ]),
+        ingress("shop/admin", "a.x.test", "/admin", &[("whitelist-source-range", "192.0.2.0/24")]),
+    ];
+    assert_eq!(served(&objects, &["http://a.x.test/admin/z", "http://a.x.test/z/pub"]), ["admin!", "shop!"]);
 }

@@ -26,6 +26,13 @@ pub struct Fencing<'a> {
     pub is_kept_out: &'a dyn Fn(&Source) -> bool,
 }
 
+/// A route with its fences.
+pub struct Fenced {
+    pub route: Route,
+    /// Whether it refuses requests that a fence would take from a neighbour's guard.
+    pub spares_a_guard: bool,
+}
+
 /// Where an entry of the host's table comes from.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
@@ -52,14 +59,14 @@ struct Theft {
 
 impl Fencing<'_> {
     /// `route` with its fences. Each rule's come before those of the rules that it outranks.
-    pub fn fence(&self, route: Route, ground: &dyn Ground) -> Result<Route, Unfit> {
+    pub fn fence(&self, route: Route, ground: &dyn Ground) -> Result<Fenced, Unfit> {
         let mut draft = Draft::new(Twin { route, ..Twin::default() });
         // Refusals have this site's listeners, so one with HTTPS is best.
         let first = self
             .sites(&draft)
             .into_iter()
             .min_by_key(|(place, _)| draft.twin.route.sites[*place].tls.is_none());
-        let Some(first) = first else { return Ok(draft.twin.route) };
+        let Some(first) = first else { return Ok(Fenced { route: draft.twin.route, spares_a_guard: false }) };
         let sorted = self.table(&draft, ground)?;
         let refusals = self.refusals(&sorted, ground);
         let is_outdated = !refusals.is_empty();
@@ -72,8 +79,9 @@ impl Fencing<'_> {
         if left.iter().any(|theft| theft.origin == Origin::WiderRoute) {
             self.take_back(&mut draft, left, ground)?;
         }
-        self.spare_the_neighbours_guards(&mut draft, &first, ground)?;
-        draft.plan(0, ground).map(|planned| planned.route).map_err(|problem| Unfit::Twin(0, problem))
+        let spares_a_guard = self.spare_the_neighbours_guards(&mut draft, &first, ground)?;
+        let planned = draft.plan(0, ground).map_err(|problem| Unfit::Twin(0, problem))?;
+        Ok(Fenced { route: planned.route, spares_a_guard })
     }
 
     /// Adds a fence for each theft, the last rule's first. Gives the thefts after that.
@@ -111,14 +119,14 @@ impl Fencing<'_> {
         Ok(thefts)
     }
 
-    /// Refuses what a fence would take from a neighbour's guard. That refusal is a fence too, so the neighbour takes
-    /// the requests back, and it is then no longer needed.
+    /// Refuses what a fence would take from a neighbour's guard, and says whether there is any. That refusal is a
+    /// fence too, so another Exposure takes the requests back, and it is then no longer needed.
     fn spare_the_neighbours_guards(
         &self,
         draft: &mut Draft,
         site: &SiteFor,
         ground: &dyn Ground,
-    ) -> Result<(), Unfit> {
+    ) -> Result<bool, Unfit> {
         let sorted = self.table(draft, ground)?;
         let (on_the_host, places) = sorted.part(&[Origin::Own, Origin::Neighbour]);
         let (fences, fence_places) = sorted.part(&[Origin::OwnFence, Origin::Fence]);
@@ -126,22 +134,26 @@ impl Fencing<'_> {
             sorted.origins[*place] == Origin::Neighbour && sorted.table.entries[*place].is_guarded()
         };
         if !places.iter().any(is_guarded) {
-            return Ok(());
+            return Ok(false);
         }
+        let mut has_refused = false;
         for request in requests(&on_the_host, &fences).unwrap_or_else(|| examples(&on_the_host)) {
             let meant = on_the_host.answer(&request).entry.map(|at| places[at]).filter(is_guarded);
-            let Some(meant) = meant else { continue };
-            let Some(taken) = fences.answer(&request).entry.map(|at| fence_places[at]) else { continue };
-            let fence = &sorted.table.entries[taken];
-            if sorted.origins[taken] == Origin::OwnFence
-                && fence.forwards()
-                && sorted.may_come_first(taken, meant)
-            {
-                let refusal = refusal_of(&sorted.table.entries[meant], ground);
+            let taken = fences.answer(&request).entry.map(|at| fence_places[at]);
+            let Some((meant, taken)) = meant.zip(taken) else { continue };
+            let (guarded, fence) = (&sorted.table.entries[meant], &sorted.table.entries[taken]);
+            let opens =
+                fence.forwards() && !guarded.guards.iter().all(|guard| guard.is_kept_by(&fence.guards));
+            if opens && sorted.origins[taken] == Origin::OwnFence && sorted.may_come_first(taken, meant) {
+                // The neighbour loses no more than the fence would take.
+                let lies_within =
+                    guarded.paths.examples().iter().all(|path| fence.paths.contains(path.as_bytes()));
+                let refusal = refusal_of(if lies_within { guarded } else { fence }, ground);
                 draft.add(site, self.host, FOR_REFUSALS, refusal, ground.height(fence));
+                has_refused = true;
             }
         }
-        Ok(())
+        Ok(has_refused)
     }
 
     /// The sites that name the host itself.

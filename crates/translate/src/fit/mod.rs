@@ -23,7 +23,7 @@ mod weight;
 use std::collections::{BTreeSet, HashMap};
 
 use draft::Draft;
-pub use fence::{Fencing, lies_over};
+pub use fence::{Fenced, Fencing, lies_over};
 pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
 pub use handling::handling;

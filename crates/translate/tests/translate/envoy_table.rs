@@ -174,6 +174,7 @@ fn has_the_same_guards(route: &Value, entry: &Entry) -> bool {
         || fields.iter().all(|field| ours(field) != route["security"][field].is_null())
 }
 
+/// It skips the inputs that have no HTTP route, merge Gateways or keep the routes' order, and `PASSED_OVER`.
 #[test]
 #[ignore = "needs Envoy Gateway's internal/gatewayapi/testdata in PORTICO_TEST_ENVOY_GATEWAY"]
 fn routes_are_in_the_order_of_its_own_test_data() {

@@ -6,7 +6,7 @@ use portico_translate::{
         Target, emit,
         gateway::{GatewayTarget, Stored},
     },
-    fit::{self, Fencing, OnGateway, Unfit},
+    fit::{self, Fenced, Fencing, OnGateway, Unfit},
     host::Source,
 };
 
@@ -19,7 +19,7 @@ use crate::{
 };
 
 impl RouteInput<'_> {
-    /// Gives why a host is left unfenced, if any is. A wider route must not be able to stop this one.
+    /// Gives why a host is left unfenced or partly refused, if any is. A wider route must not be able to stop this one.
     pub(super) fn add_fences(
         &self,
         hosts: &[Host<'_>],
@@ -35,7 +35,16 @@ impl RouteInput<'_> {
                 continue;
             }
             match self.fenced(host, wider, route, (target, gateway)) {
-                Ok(fenced) => *route = fenced,
+                Ok(fenced) => {
+                    *route = fenced.route;
+                    causes.extend(fenced.spares_a_guard.then(|| {
+                        format!(
+                            "to come before a wildcard's patterns on {}, it would also come before another route's \
+                             guard, so it refuses those requests; if that lasts, give the wildcard prefixes instead",
+                            host.name
+                        )
+                    }));
+                }
                 Err(unfit) => {
                     let why = match unfit {
                         Unfit::Twin(_, problem) => problem.message,
@@ -58,7 +67,7 @@ impl RouteInput<'_> {
         wider: Vec<LiveObject>,
         route: &Route,
         (target, gateway): (&Target<'_>, &GatewayTarget<'_>),
-    ) -> Result<Route, Unfit> {
+    ) -> Result<Fenced, Unfit> {
         let snapshot = self.input.snapshot;
         let neighbours =
             host.gateway_routes().filter(|live| !self.is_own(live) && was_accepted(&live.object));
@@ -75,6 +84,7 @@ impl RouteInput<'_> {
             &own,
             snapshot,
         );
+        new.add_policies(&[], snapshot, |policy| !self.is_own(policy));
         new.add_next_versions(self.objects_of(&self.siblings(std::slice::from_ref(host))));
         new.assume_served(&own, &[host.name.as_str()], snapshot);
 

@@ -152,3 +152,14 @@ fn a_fence_costs_a_followed_neighbour_only_what_it_would_take() {
     ];
     assert_eq!(served(&objects, &["http://a.x.test/admin/z", "http://a.x.test/z/pub"]), ["admin!", "shop!"]);
 }
+
+#[test]
+fn no_spelling_gets_round_an_exposures_guard_by_a_followed_neighbour() {
+    let objects = [
+        exposure(&[format!("hosts: [a.test], paths: [{{path: /admin, port: 80}}], {GUARDED}")]),
+        ingress("shop/site", "a.test", "/", &[]),
+    ];
+    let urls = ["/admin/x", "/admin%2Fx", "/x/..%2Fadmin", "/api/team%2Fapp"]
+        .map(|path| format!("http://a.test{path}"));
+    assert_eq!(served(&objects, &urls.each_ref().map(String::as_str)), ["shop!", "", "", "site"]);
+}

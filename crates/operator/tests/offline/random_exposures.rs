@@ -4,14 +4,17 @@ use fastrand::Rng;
 use portico_testbed::Manifest;
 use serde_json::{Value, json};
 
-use crate::neighbours::{CLASS, answers, render_under};
+use crate::neighbours::{CLASS, answers, ingress, render_under};
 
 const CASES: u64 = 100;
 const WILDCARD: &str = "*.x.test";
 const HOSTS: [&[&str]; 5] =
     [&["a.x.test"], &["a.x.test"], &["a.x.test", "b.x.test"], &["b.x.test"], &[WILDCARD]];
+/// Each such entry is a followed Ingress.
+const FOLLOWED: (&str, &str) = ("", "ingress");
 /// The Exposures and routes that the entries of a case may belong to.
-const OWNERS: [&[(&str, &str)]; 5] = [
+const OWNERS: [&[(&str, &str)]; 6] = [
+    &[("shop", "one"), ("shop", "two"), FOLLOWED],
     &[("shop", "one")],
     &[("shop", "one")],
     &[("shop", "one"), ("shop", "two"), ("shop", "three")],
@@ -81,21 +84,24 @@ impl Case {
                 let mut beside =
                     entries.iter().filter(|other| other.hosts.iter().any(|host| hosts.contains(host)));
                 beside.all(|other| !other.paths.contains(path))
+                    && (route != FOLLOWED.1 || PATHS[*path].0 != "Regex")
             };
             let count = rng.usize(1..3);
             let mut paths = rng.choose_multiple((0..PATHS.len()).filter(is_free), count);
             rng.shuffle(&mut paths);
             let extra = match rng.u8(..7) {
+                _ if route == FOLLOWED.1 => Extra::None,
                 0 => Extra::BodyLimit,
                 1 if hosts.len() == 1 => Extra::Certificate,
                 2 => Extra::Condition,
                 3 => Extra::Rewrite,
                 _ => Extra::None,
             };
-            entries.push(Entry { exposure, route, hosts, paths, is_guarded: rng.u8(..3) == 0, extra });
+            let entry = Entry { exposure, route, hosts, paths, is_guarded: rng.u8(..3) == 0, extra };
+            entries.extend((!entry.paths.is_empty()).then_some(entry));
         }
         let implementation = if rng.u8(..3) == 0 { "EnvoyGateway" } else { "Traefik" };
-        Self { implementation, follows_nginx: rng.bool(), entries }
+        Self { implementation, follows_nginx: rng.bool() || owners.contains(&FOLLOWED), entries }
     }
 
     fn class(&self) -> String {
@@ -134,7 +140,22 @@ impl Case {
         route
     }
 
-    fn exposures(&self) -> Vec<Value> {
+    fn ingress(&self, place: usize) -> Value {
+        let entry = &self.entries[place];
+        let path = |at: &usize| {
+            let service = json!({"name": Rule { entry: place, path: *at }.service(), "port": {"number": 80}});
+            json!({"pathType": PATHS[*at].0, "path": PATHS[*at].1, "backend": {"service": service}})
+        };
+        let http = json!({"paths": entry.paths.iter().map(path).collect::<Value>()});
+        let guard = [("whitelist-source-range", "192.0.2.0/24")];
+        let mut ingress =
+            ingress(&format!("shop/i{place}"), "", "", if entry.is_guarded { &guard } else { &[] });
+        ingress["spec"]["rules"] =
+            entry.hosts.iter().map(|host| json!({"host": host, "http": http})).collect();
+        ingress
+    }
+
+    fn objects(&self) -> Vec<Value> {
         let exposure = |name| {
             let places = (0..self.entries.len()).filter(|place| self.entries[*place].exposure == name);
             let routes: Vec<_> = places.map(|place| self.route(place)).collect();
@@ -144,7 +165,12 @@ impl Case {
             });
             (!routes.is_empty()).then_some(exposure)
         };
-        ["shop", "next"].into_iter().filter_map(exposure).collect()
+        let followed = (0..self.entries.len()).filter(|place| self.entries[*place].route == FOLLOWED.1);
+        ["shop", "next"]
+            .into_iter()
+            .filter_map(exposure)
+            .chain(followed.map(|place| self.ingress(place)))
+            .collect()
     }
 
     fn rules(&self) -> impl Iterator<Item = Rule> {
@@ -184,7 +210,7 @@ impl Case {
         });
         let urls: Vec<_> = urls.collect();
         let all =
-            answers(&self.class(), &self.exposures(), &urls.iter().map(String::as_str).collect::<Vec<_>>());
+            answers(&self.class(), &self.objects(), &urls.iter().map(String::as_str).collect::<Vec<_>>());
         let rule = |answer: &Value| {
             let rule = self.rules().find(|rule| answer["forward"]["service"] == rule.service())?;
             assert_eq!(
@@ -226,12 +252,12 @@ fn a_request_comes_to_its_own_rule_and_no_spelling_gets_round_a_guard() {
         let fault = requests.iter().zip(served).find_map(|(request, served)| case.fault(*request, served));
         let Some(fault) = fault else { continue };
         // A route that is refused says why, and serves nothing.
-        if render_under(&case.class(), &case.exposures()).code != 0 && !fault.starts_with("spelling") {
+        if render_under(&case.class(), &case.objects()).code != 0 && !fault.starts_with("spelling") {
             refused += 1;
             continue;
         }
-        let exposures: Vec<_> = case.exposures().iter().map(Value::to_string).collect();
-        faults.push(format!("seed {seed}: {fault}\n{}\n---\n{}", case.class(), exposures.join("\n---\n")));
+        let objects: Vec<_> = case.objects().iter().map(Value::to_string).collect();
+        faults.push(format!("seed {seed}: {fault}\n{}\n---\n{}", case.class(), objects.join("\n---\n")));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(refused * 10 <= cases, "{refused} of {cases} are refused");

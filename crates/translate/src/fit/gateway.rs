@@ -40,19 +40,13 @@ impl Gateway<'_> {
         Gateway { others: &[], ..*self }.tables(supports.chain(objects), hosts)
     }
 
-    /// Between routes, patterns have the order that the implementation gives them, which a table on paper lacks. So
-    /// where `host` is such a table, this is what the Gateway would do if it decoded each path, once `objects` are there.
-    pub fn in_its_own_order(&self, objects: &[Stored], host: &OldHost) -> Option<OldHost> {
-        let entries = &host.tables.first()?.entries;
-        let is_in_doubt = host.counts == Counts::OddSpellings
-            && entries.iter().any(|entry| matches!(entry.paths, Paths::Matching(_)))
-            && entries.iter().any(|entry| entry.source != entries[0].source);
-        let decoded = |table| Table { reading: Reading::Decoded, ..table };
-        is_in_doubt.then(|| OldHost {
-            name: host.name.clone(),
-            tables: self.tables_of(&Vec::from_iter(objects), host).into_iter().map(decoded).collect(),
-            counts: Counts::OddSpellingsOfGuards,
-        })
+    /// What it would do with `host` if it decoded each path, once `objects` are there too.
+    pub fn if_it_decoded(&self, objects: &[Stored], host: &str, counts: Counts) -> OldHost {
+        let decoded = |name: &str| Table {
+            reading: Reading::Decoded,
+            ..self.tables(objects.iter(), &[name]).swap_remove(0)
+        };
+        OldHost { counts, ..OldHost::on_paper(host, decoded) }
     }
 
     /// How its address differs from `host`, once `objects` are there too.

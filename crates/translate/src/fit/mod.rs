@@ -40,7 +40,7 @@ pub use crate::emit::Abilities;
 use crate::{
     Problem, Route,
     emit::{Manifest, gateway::Stored},
-    host::{Entry, Source, Table, TooComplex, distinct_hosts},
+    host::{Entry, Paths, Source, Table, TooComplex, distinct_hosts},
 };
 
 /// Each round settles one more level of rules that have to outrank each other.
@@ -85,6 +85,8 @@ pub enum Counts {
     OddSpellings,
     /// Only odd spellings that get round their guards. They are what the new address does with plain spellings.
     OddSpellingsOfGuards,
+    /// The same, beside neighbours that do nothing about them. So the twin that has the guard refuses them.
+    OddSpellingsOfOwnGuards,
     /// Odd spellings, and any loss of a guard. They have the twins' filters as guards, which the old address never had.
     Filters,
     /// Only the serving of what they refuse by a guard. They have rules that the twins are not to have.
@@ -106,6 +108,14 @@ impl OldHost {
         let mut host = Self::new(name, &BTreeSet::new(), table);
         host.tables.truncate(1);
         Self { counts: Counts::OddSpellings, ..host }
+    }
+
+    /// Between routes, patterns have the order that an implementation gives them, which a table on paper lacks.
+    pub fn guesses_an_order(&self) -> bool {
+        let entries = self.tables.first().map_or(&[][..], |table| &table.entries);
+        self.counts == Counts::OddSpellings
+            && entries.iter().any(|entry| matches!(entry.paths, Paths::Matching(_)))
+            && entries.iter().any(|entry| entry.source != entries[0].source)
     }
 
     pub fn has_guards(&self) -> bool {
@@ -209,7 +219,7 @@ fn fit_in_rounds(
                     Err(TooComplex) if mender.keep_off(&host.name, new) => continue,
                     Err(TooComplex) => return Err(Unfit::TooComplex(host.name.clone())),
                 };
-                let compared = mender.compared(&host.name, [old, new]);
+                let compared = mender.compared(host, [old, new]);
                 for finding in found {
                     // A refusal may be there for the sake of the host's other tables.
                     let is_contested = finding.difference.new.is_refused()

@@ -46,7 +46,7 @@ pub(super) fn findings(
     let counts = |Finding { difference, weight, .. }: &Finding| match host.counts {
         Counts::All => true,
         Counts::OddSpellings => opens_an_odd_path(difference),
-        Counts::OddSpellingsOfGuards => {
+        Counts::OddSpellingsOfGuards | Counts::OddSpellingsOfOwnGuards => {
             opens_an_odd_path(difference) && matches!(difference.kind, Kind::Opens(Opening::Guard(_)))
         }
         Counts::Filters => {

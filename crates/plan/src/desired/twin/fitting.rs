@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use portico_api::RouteApi;
 use portico_translate::{
     Problem, Route,
-    emit::{Manifest, Target, emit, gateway::Stored},
-    fit::{self, Abilities, Fitted, OnGateway, OnPaper, Twin, Unfit},
+    emit::{Manifest, Target, emit},
+    fit::{self, Abilities, Fitted, OnPaper, Twin, Unfit},
     host::Source,
-    kinds::AcceptedBy,
 };
 
 use super::{
     OldGuard,
-    old_tables::{Company, OldSide, source_of},
+    at_the_gateway::AtTheGateway,
+    old_tables::{OldSide, source_of},
 };
 use crate::{
     LiveObject, closing,
     desired::route::RouteInput,
-    host::{Host, new_side::NewSide, old_side},
+    host::{Host, old_side},
     observe::was_accepted,
 };
 
@@ -53,61 +53,17 @@ impl RouteInput<'_> {
             self.old_side(api, self.planned_ingresses(), hosts, old_guards)
         };
         let emit = &|_, route: &Route| emit(route, target);
-        let fitted = if let (Target::Gateway(target), Some(settings)) = (target, &self.class.spec.gateway) {
-            let has_patterns = target.implementation.abilities().patterns;
-            if has_patterns {
-                self.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
-            }
-            let (siblings, coming) =
-                if has_patterns { self.siblings_around_a_guard(hosts) } else { Default::default() };
-            if old.tables.is_empty() && siblings.is_empty() {
-                return Ok(None);
-            }
-            let own: Vec<_> =
-                manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
-            let fit_beside = |route: &Route, mut old: OldSide<'_>, others: Vec<LiveObject>, coming| {
-                let (snapshot, created) = (self.input.snapshot, self.ages());
-                let twins: Vec<_> =
-                    others.iter().filter(|live| live.is_a_twins()).map(old_side::source).collect();
-                let mut new =
-                    NewSide::new((settings, &route.namespace), target.implementation, others, &own, snapshot);
-                new.add(coming);
-                old.keep_the_guards_of(&own, &mut new, snapshot);
-                new.ask(snapshot, |gateway| {
-                    let ordered = old.tables.iter().filter_map(|host| gateway.in_its_own_order(&own, host));
-                    old.tables.extend(ordered.collect::<Vec<_>>());
-                    fit::fit(
-                        &[twin(route, &old)],
-                        &old.tables,
-                        &OnGateway { gateway, emit, twins: &twins, created },
-                    )
-                })
-            };
-            // A neighbour that now takes an odd spelling of the Exposure's guarded paths can go at any moment.
-            let (others, mut alone) = (self.accepted_neighbours(&old), OldSide::default());
-            if has_patterns && !(others.is_empty() && siblings.is_empty()) {
-                self.add_routes_on_paper(route, hosts, Company::Siblings(&siblings), &mut alone);
-            }
-            // The route may be attached to a sibling's listener.
-            let has_listeners = |object: &&Stored| object.kind.row().accepted_by == AcceptedBy::Listeners;
-            let listeners = coming.iter().filter(has_listeners).cloned().collect();
-            let first = if alone.tables.is_empty() {
-                None
-            } else {
-                fit_beside(route, alone, Vec::new(), coming)?.planned.pop()
-            };
-            fit_beside(first.as_ref().map_or(route, |planned| &planned.route), old, others, listeners)
-        } else if old.tables.is_empty() {
+        if let Target::Gateway(target) = target {
+            return AtTheGateway { input: self, hosts, target, emit, manifests }.fit(route, old);
+        }
+        if old.tables.is_empty() {
             return Ok(None);
-        } else {
-            let neighbours = self.neighbours_in(api, &old.hosts);
-            let others = neighbours.iter().map(|route| (source_of(route), route)).collect();
-            let routes_table = |host: &str| fit::table_of([(source_of(route), route)].into_iter(), host);
-            old.keep_guards(routes_table);
-            let abilities = Abilities { patterns: api == RouteApi::Istio, host_header: None };
-            fit::fit(&[twin(route, &old)], &old.tables, &OnPaper { abilities, emit, others })
-        };
-        fitted.map(Some)
+        }
+        let neighbours = self.neighbours_in(api, &old.hosts);
+        let others = neighbours.iter().map(|route| (source_of(route), route)).collect();
+        old.keep_guards(|host| fit::table_of([(source_of(route), route)].into_iter(), host));
+        let abilities = Abilities { patterns: api == RouteApi::Istio, host_header: None };
+        fit::fit(&[old.twin(route)], &old.tables, &OnPaper { abilities, emit, others }).map(Some)
     }
 
     /// When each of its objects at the Gateway was created.
@@ -131,13 +87,8 @@ impl OldSide<'_> {
             .map(|live| closing::as_written(&live))
             .collect()
     }
-}
 
-fn twin(route: &Route, old: &OldSide<'_>) -> Twin {
-    Twin {
-        route: route.clone(),
-        stands_for: old.stands_for.clone(),
-        duty: fit::Duty::Guards,
-        frozen: Vec::new(),
+    pub(super) fn twin(&self, route: &Route) -> Twin {
+        Twin { route: route.clone(), stands_for: self.stands_for.clone(), ..Twin::default() }
     }
 }

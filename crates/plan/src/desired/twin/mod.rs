@@ -1,5 +1,6 @@
 //! A route outside Ingress, fitted to the other routes on its hosts.
 
+mod at_the_gateway;
 mod fences;
 mod fitting;
 mod frozen;

@@ -46,6 +46,7 @@ pub(super) struct Compared<'t> {
     strangers: Vec<&'t Entry>,
     /// Where TLS ends at a load balancer, a site with `tls` may still have no listener for it.
     has_https: bool,
+    counts: Counts,
 }
 
 /// A difference, with the entries that its request came to.
@@ -55,6 +56,7 @@ struct Case<'c> {
     old: &'c Table,
     new: &'c Table,
     strangers: &'c [&'c Entry],
+    counts: Counts,
     meant: Option<&'c Entry>,
     taken: Option<&'c Entry>,
     /// The twin that took it, and the one that should have.
@@ -136,7 +138,7 @@ impl<'a> Mender<'a> {
         is_last: bool,
     ) -> Repair {
         let (before, after) = (&finding.difference.old, &finding.difference.new);
-        let Compared { old, new, strangers, has_https } = compared;
+        let Compared { old, new, strangers, has_https, counts } = compared;
         let may_restore = may_restore && (*has_https || finding.difference.request.scheme == Scheme::Http);
         let place =
             |twins: &HashMap<Source, usize>, answer: &Answer| twins.get(answer.source.as_deref()?).copied();
@@ -145,6 +147,7 @@ impl<'a> Mender<'a> {
             old,
             new,
             strangers,
+            counts: *counts,
             meant: before.entry.map(|place| &old.entries[place]),
             taken: after.entry.map(|place| &new.entries[place]),
             taker: place(self.owners, after),
@@ -235,14 +238,15 @@ impl<'a> Mender<'a> {
         narrow.filter(|entry| entry.source.as_deref().is_some_and(is_a_strangers)).collect()
     }
 
-    pub(super) fn compared<'t>(&self, host: &str, [old, new]: [&'t Table; 2]) -> Compared<'t> {
+    pub(super) fn compared<'t>(&self, host: &OldHost, [old, new]: [&'t Table; 2]) -> Compared<'t> {
         let is_served_securely = |entry: &Entry| {
             entry.scheme != Some(Scheme::Http) && !matches!(entry.action, host::Action::Respond(_))
         };
         Compared {
             old,
             new,
-            strangers: self.strangers(host, new),
+            counts: host.counts,
+            strangers: self.strangers(&host.name, new),
             has_https: new.entries.iter().any(is_served_securely),
         }
     }

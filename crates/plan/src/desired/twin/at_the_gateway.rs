@@ -1,0 +1,134 @@
+//! Fits a route at a Gateway: beside its siblings, beside routes that make room for no Exposure, and beside all.
+//!
+//! The first two do not count on a neighbour's refusals, which can go at any moment.
+
+use portico_api::EXPOSURE_LABEL;
+use portico_translate::{
+    Route,
+    emit::{
+        Manifest,
+        gateway::{GatewayTarget, Stored},
+    },
+    fit::{self, Counts, Emit, Fitted, OnGateway, Twin, Unfit},
+    host::Source,
+    kinds::AcceptedBy,
+};
+
+use super::old_tables::{Company, OldSide};
+use crate::{
+    LiveObject, closing,
+    desired::route::RouteInput,
+    host::{Host, new_side::NewSide, old_side},
+};
+
+pub(super) struct AtTheGateway<'a> {
+    pub(super) input: &'a RouteInput<'a>,
+    pub(super) hosts: &'a [Host<'a>],
+    pub(super) target: &'a GatewayTarget<'a>,
+    pub(super) emit: Emit<'a>,
+    /// The route's objects before it is fitted.
+    pub(super) manifests: &'a [Manifest],
+}
+
+/// The other routes in one fitting.
+struct Beside<'a> {
+    live: Vec<LiveObject>,
+    planned: &'a [Stored],
+}
+
+impl<'a> AtTheGateway<'a> {
+    /// Nothing if there is nothing to look at.
+    pub(super) fn fit(&self, route: &Route, mut old: OldSide<'a>) -> Result<Option<Fitted>, Unfit> {
+        let (input, hosts) = (self.input, self.hosts);
+        if !self.target.implementation.abilities().patterns {
+            let all = Beside { live: input.accepted_neighbours(&old), planned: &[] };
+            return (!old.tables.is_empty()).then(|| self.fit_to(route, old, all)).transpose();
+        }
+        input.add_routes_on_paper(route, hosts, Company::Neighbours, &mut old);
+        let ((siblings, planned), unaware) =
+            (input.siblings_around_a_guard(hosts), self.unaware_neighbours(route));
+        if old.tables.is_empty() && siblings.is_empty() && unaware.is_empty() {
+            return Ok(None);
+        }
+        let (neighbours, mut alone, mut fitted) =
+            (input.accepted_neighbours(&old), OldSide::default(), route.clone());
+        if !(neighbours.is_empty() && siblings.is_empty()) {
+            input.add_routes_on_paper(route, hosts, Company::Siblings(&siblings), &mut alone);
+        }
+        if !alone.tables.is_empty() {
+            let beside = Beside { live: Vec::new(), planned: &planned };
+            fitted = self.fit_to(route, alone, beside)?.planned.pop().map_or(fitted, |twin| twin.route);
+        }
+        // The route may be attached to a sibling's listener.
+        let mut listeners = planned;
+        listeners.retain(|object| object.kind.row().accepted_by == AcceptedBy::Listeners);
+        if !unaware.is_empty() {
+            let beside = Beside { live: unaware, planned: &listeners };
+            fitted =
+                self.fit_its_own_guards(&fitted, beside)?.planned.pop().map_or(fitted, |twin| twin.route);
+        }
+        self.fit_to(&fitted, old, Beside { live: neighbours, planned: &listeners }).map(Some)
+    }
+
+    /// The followed twins and hand-made routes on the hosts where `route` has a guard.
+    fn unaware_neighbours(&self, route: &Route) -> Vec<LiveObject> {
+        let has_a_guard = |host: &&Host<'_>| {
+            route.sites.iter().any(|site| site.is_guarded() && site.hosts.contains(&host.name))
+        };
+        let is_unaware =
+            |live: &LiveObject| live.is_a_twins() || live.object.labels().get(EXPOSURE_LABEL).is_none();
+        let all = self.hosts.iter().filter(has_a_guard).flat_map(Host::gateway_routes_around);
+        all.filter(|live| is_unaware(live) && !live.is_refusal() && !self.input.is_own(live))
+            .map(|live| closing::as_written(&live))
+            .collect()
+    }
+
+    fn fit_to(&self, route: &Route, mut old: OldSide<'_>, beside: Beside<'_>) -> Result<Fitted, Unfit> {
+        let (own, snapshot, twins) = (self.own_objects(route), self.input.input.snapshot, beside.twins());
+        let mut new = self.new_side(route, &own, beside);
+        old.keep_the_guards_of(&own, &mut new, snapshot);
+        new.ask(snapshot, |gateway| {
+            let in_doubt = old.tables.iter().filter(|host| host.guesses_an_order());
+            let ordered =
+                in_doubt.map(|host| gateway.if_it_decoded(&own, &host.name, Counts::OddSpellingsOfGuards));
+            old.tables.extend(ordered.collect::<Vec<_>>());
+            let ground = OnGateway { gateway, emit: self.emit, twins: &twins, created: self.input.ages() };
+            fit::fit(&[old.twin(route)], &old.tables, &ground)
+        })
+    }
+
+    fn fit_its_own_guards(&self, route: &Route, beside: Beside<'_>) -> Result<Fitted, Unfit> {
+        let (own, snapshot, twins) = (self.own_objects(route), self.input.input.snapshot, beside.twins());
+        let mut new = self.new_side(route, &own, beside);
+        let hosts: Vec<_> = self.hosts.iter().map(|host| host.name.as_str()).collect();
+        new.assume_served(&own, &hosts, snapshot);
+        let stands_for = own.iter().map(|object| Source::clone(&object.source())).collect();
+        let twin = Twin { route: route.clone(), stands_for, ..Twin::default() };
+        new.ask(snapshot, |gateway| {
+            let decoded = |host: &&str| gateway.if_it_decoded(&own, host, Counts::OddSpellingsOfOwnGuards);
+            let tables: Vec<_> = hosts.iter().map(decoded).collect();
+            fit::fit(
+                &[twin],
+                &tables,
+                &OnGateway { gateway, emit: self.emit, twins: &twins, created: self.input.ages() },
+            )
+        })
+    }
+
+    fn own_objects(&self, route: &Route) -> Vec<Stored> {
+        self.manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect()
+    }
+
+    fn new_side(&self, route: &Route, own: &[Stored], beside: Beside<'_>) -> NewSide {
+        let (gateway, snapshot) = ((self.target.settings, &*route.namespace), self.input.input.snapshot);
+        let mut new = NewSide::new(gateway, self.target.implementation, beside.live, own, snapshot);
+        new.add(beside.planned.to_vec());
+        new
+    }
+}
+
+impl Beside<'_> {
+    fn twins(&self) -> Vec<Source> {
+        self.live.iter().filter(|live| live.is_a_twins()).map(old_side::source).collect()
+    }
+}

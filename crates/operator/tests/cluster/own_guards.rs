@@ -250,3 +250,23 @@ async fn a_siblings_wildcard_opens_a_guarded_path_in_no_state() -> Result<()> {
     wait_quiet(&site.plane, &shop.client).await?;
     history.check(&serde_json::from_value(site.gateway())?, &[&host], guards_admin).await.map(drop)
 }
+
+#[tokio::test]
+async fn no_spelling_gets_round_a_guard_by_a_hand_made_route() -> Result<()> {
+    let mut site = Move::with_short_throttle().await?;
+    site.old = None;
+    let too_complex = "^(/api/.*|/admin.*|/(a|b)*a(a|b){20}c)$";
+    let each = [("PathPrefix", "/"), ("RegularExpression", too_complex)].map(async |(type_, value)| {
+        let shop = tenant(&site, &["admin /admin/a/path/that/is/longer/than/the/pattern +"]).await?;
+        let spec = json!({
+            "parentRefs": [{"namespace": "infra", "name": "edge"}], "hostnames": [shop.host],
+            "rules": [{"matches": [{"path": {"type": type_, "value": value}}], "backendRefs": [{"name": "app", "port": 8080}]}],
+        });
+        shop.client.apply(json!({"kind": "HTTPRoute", "metadata": {"name": "by-hand"}, "spec": spec})).await?;
+        site.new.http(&shop.host, "/api/team%2Fapp").wait_backend("app").await?;
+        site.new.http(&shop.host, "/admin%2Fa/path/that/is/longer/than/the/pattern").wait_status(403).await?;
+        site.new.http(&shop.host, "/api/team%2Fapp").wait_backend("app").await?;
+        shop.client.wait_condition("Exposure", "shop", "Ready", "True").await.map(drop)
+    });
+    try_join_all(each).await.map(drop)
+}

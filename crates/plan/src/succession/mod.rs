@@ -107,11 +107,15 @@ impl<'a> Succession<'a> {
         self.input.owns(&live.object)
     }
 
+    /// Most Exposures have one route object, which need not be read to know that it waits for no other.
+    pub(crate) fn has_rivals(&self, child: &Child) -> bool {
+        let is_rival = |other: &Child| other.kind.carries_traffic() && !std::ptr::eq(other, child);
+        self.plan.routes.len() > 1 || self.plan.children().any(is_rival)
+    }
+
     /// The live object that writing `child` would change, if it is one that could lose a path.
     pub(crate) fn outdated(&self, child: &Child) -> Option<LiveObject> {
-        let is_rival = |other: &Child| other.kind.carries_traffic() && !std::ptr::eq(other, child);
-        let has_rivals = self.plan.routes.len() > 1 || self.plan.children().any(is_rival);
-        let object = (child.kind.carries_traffic() && has_rivals)
+        let object = (child.kind.carries_traffic() && self.has_rivals(child))
             .then(|| self.input.snapshot.object(child.kind, child.intent.key()))??;
         (child.intent.compare(Some(&object)) == Ok(Difference::Outdated))
             .then_some(LiveObject { kind: child.kind, object })

@@ -266,7 +266,8 @@ fn is_a_policy(child: &Child) -> bool {
 
 /// The routes whose guards must be written before `child` gains its new rules.
 fn awaited_by<'a>(child: &Child, succession: &Succession<'a>) -> Vec<&'a RoutePlan> {
-    if succession.gained(child).next().is_some() { succession.awaited_guards(child) } else { Vec::new() }
+    let may_wait = succession.has_rivals(child) && succession.gained(child).next().is_some();
+    if may_wait { succession.awaited_guards(child) } else { Vec::new() }
 }
 
 /// Writes the child, and ends its grace period if it is wanted again.

@@ -28,16 +28,31 @@ pub(super) fn paths(path: &str, meant: &[&Paths], taken: &Paths, reading: Readin
         patterns.push(format!(".*{}.*", spelt(b'\n')));
     }
     patterns.extend(meant.iter().filter_map(|meant| misspelt(meant, reading)));
-    for paths in meant.last().into_iter().chain([&taken]) {
+    let any_escape_below = |paths: &Paths| {
         let (flags, start) = start_of(paths);
         let start = regex_syntax::escape(start.trim_end_matches('/'));
-        patterns.extend(escapes.iter().map(|byte| format!("{flags}{start}.*{}.*", spelt(*byte))));
+        escapes.iter().map(|byte| format!("{flags}{start}.*{}.*", spelt(*byte))).collect::<Vec<_>>()
+    };
+    patterns.extend(meant.last().into_iter().flat_map(|meant| any_escape_below(meant)));
+    // A long path has too many spellings for one pattern. Its first segment's spare the rest of the host.
+    let is_for_all = start_of(taken).1.trim_end_matches('/').is_empty();
+    if is_for_all && let Some(first) = meant.last().and_then(|meant| first_segment(meant)) {
+        patterns.extend(misspelt(&first, reading));
+        patterns.extend(any_escape_below(&first));
     }
+    patterns.extend(any_escape_below(taken));
     let matched = reading.matched(path).unwrap_or_default();
     patterns.retain(|pattern| {
         Pattern::re2(&format!("^(?s:{pattern})$")).is_ok_and(|whole| whole.is_match(&matched))
     });
     patterns
+}
+
+/// Nothing unless the paths have a plain start of several segments.
+fn first_segment(paths: &Paths) -> Option<Paths> {
+    let (Paths::Exact(text) | Paths::Starting(text) | Paths::Below(text)) = paths else { return None };
+    let (segment, _) = text.strip_prefix('/')?.split_once('/')?;
+    Some(Paths::Below(format!("/{segment}")))
 }
 
 /// Whether [`DOTS`] matches a path as a proxy has read it.

@@ -13,12 +13,17 @@ use portico_translate::{
     host::Source,
     kinds::AcceptedBy,
 };
+use serde_json::{Value, json};
 
 use super::old_tables::{Company, OldSide};
 use crate::{
     LiveObject, closing,
     desired::route::RouteInput,
-    host::{Host, new_side::NewSide, old_side},
+    host::{
+        Host,
+        new_side::{NewSide, stored},
+        old_side,
+    },
 };
 
 pub(super) struct AtTheGateway<'a> {
@@ -63,9 +68,17 @@ impl<'a> AtTheGateway<'a> {
         let mut listeners = planned;
         listeners.retain(|object| object.kind.row().accepted_by == AcceptedBy::Listeners);
         if !unaware.is_empty() {
-            let beside = Beside { live: unaware, planned: &listeners };
-            fitted =
-                self.fit_its_own_guards(&fitted, beside)?.planned.pop().map_or(fitted, |twin| twin.route);
+            let beside = Beside { live: unaware.clone(), planned: &listeners };
+            let mut guarded = match self.fit_its_own_guards(&fitted, beside) {
+                // A neighbour's pattern must not be able to stop this route.
+                Err(Unfit::TooComplex(_)) => {
+                    let stand_ins: Vec<_> =
+                        unaware.iter().map(with_simple_patterns).chain(listeners.clone()).collect();
+                    self.fit_its_own_guards(&fitted, Beside { live: unaware, planned: &stand_ins })?
+                }
+                other => other?,
+            };
+            fitted = guarded.planned.pop().map_or(fitted, |twin| twin.route);
         }
         self.fit_to(&fitted, old, Beside { live: neighbours, planned: &listeners }).map(Some)
     }
@@ -131,4 +144,20 @@ impl Beside<'_> {
     fn twins(&self) -> Vec<Source> {
         self.live.iter().filter(|live| live.is_a_twins()).map(old_side::source).collect()
     }
+}
+
+/// The route with each of its patterns taken for one of that length, and so that rank, which matches every escape.
+fn with_simple_patterns(live: &LiveObject) -> Stored {
+    fn items<'v>(of: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Value> + use<'v> {
+        of.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    }
+    let mut route = stored(live.kind, &live.object);
+    let matches = items(&mut route.spec, "rules").flat_map(|rule| items(rule, "matches"));
+    for path in
+        matches.filter_map(|each| each.get_mut("path")).filter(|path| path["type"] == "RegularExpression")
+    {
+        let length = path["value"].as_str().map_or(0, str::len);
+        *path = json!({"type": "RegularExpression", "value": format!("{:$<length$}", "^.*%.*$")});
+    }
+    route
 }

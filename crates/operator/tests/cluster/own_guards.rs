@@ -256,13 +256,22 @@ async fn no_spelling_gets_round_a_guard_by_a_hand_made_route() -> Result<()> {
     let mut site = Move::with_short_throttle().await?;
     site.old = None;
     let too_complex = "^(/api/.*|/admin.*|/(a|b)*a(a|b){20}c)$";
-    let each = [("PathPrefix", "/"), ("RegularExpression", too_complex)].map(async |(type_, value)| {
+    let rule = |type_, value, backends: &[&str]| {
+        let backends: Value = backends.iter().map(|name| json!({"name": name, "port": 8080})).collect();
+        json!({"matches": [{"path": {"type": type_, "value": value}}], "backendRefs": backends})
+    };
+    let cases = [
+        vec![rule("PathPrefix", "/", &["app"])],
+        vec![rule("RegularExpression", too_complex, &["app"])],
+        vec![rule("RegularExpression", "^/(a|b)*a(a|b){20}c$", &[]), rule("PathPrefix", "/", &["app"])],
+    ];
+    let each = cases.map(async |rules| {
         let shop = tenant(&site, &["admin /admin/a/path/that/is/longer/than/the/pattern +"]).await?;
-        let spec = json!({
-            "parentRefs": [{"namespace": "infra", "name": "edge"}], "hostnames": [shop.host],
-            "rules": [{"matches": [{"path": {"type": type_, "value": value}}], "backendRefs": [{"name": "app", "port": 8080}]}],
-        });
-        shop.client.apply(json!({"kind": "HTTPRoute", "metadata": {"name": "by-hand"}, "spec": spec})).await?;
+        let parent = json!({"namespace": "infra", "name": "edge"});
+        let spec = json!({"parentRefs": [parent], "hostnames": [shop.host], "rules": rules});
+        shop.client
+            .apply(json!({"kind": "HTTPRoute", "metadata": {"name": "by-hand"}, "spec": spec}))
+            .await?;
         site.new.http(&shop.host, "/api/team%2Fapp").wait_backend("app").await?;
         site.new.http(&shop.host, "/admin%2Fa/path/that/is/longer/than/the/pattern").wait_status(403).await?;
         site.new.http(&shop.host, "/api/team%2Fapp").wait_backend("app").await?;

@@ -146,18 +146,25 @@ impl Beside<'_> {
     }
 }
 
-/// The route with each of its patterns taken for one of that length, and so that rank, which matches every escape.
+/// The route at its worst: each pattern that forwards takes every escape at its own rank, with no filter. The other
+/// patterns take nothing.
 fn with_simple_patterns(live: &LiveObject) -> Stored {
     fn items<'v>(of: &'v mut Value, key: &str) -> impl Iterator<Item = &'v mut Value> + use<'v> {
         of.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
     }
     let mut route = stored(live.kind, &live.object);
-    let matches = items(&mut route.spec, "rules").flat_map(|rule| items(rule, "matches"));
-    for path in
-        matches.filter_map(|each| each.get_mut("path")).filter(|path| path["type"] == "RegularExpression")
-    {
-        let length = path["value"].as_str().map_or(0, str::len);
-        *path = json!({"type": "RegularExpression", "value": format!("{:$<length$}", "^.*%.*$")});
+    for rule in items(&mut route.spec, "rules") {
+        let (forwards, mut has_a_pattern) = (rule["backendRefs"].get(0).is_some(), false);
+        let paths = items(rule, "matches").filter_map(|each| each.get_mut("path"));
+        for path in paths.filter(|path| path["type"] == "RegularExpression") {
+            let length = path["value"].as_str().map_or(0, str::len);
+            let simple = if forwards { format!("{:$<length$}", "^.*%.*$") } else { "^$".to_owned() };
+            *path = json!({"type": "RegularExpression", "value": simple});
+            has_a_pattern = true;
+        }
+        if forwards && has_a_pattern {
+            rule["filters"] = json!([]);
+        }
     }
     route
 }

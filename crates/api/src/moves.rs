@@ -64,7 +64,7 @@ pub struct MoveStatus {
     pub started: bool,
     /// Whether the host is this namespace's.
     pub granted: bool,
-    /// Whether it moved without the certificate of another namespace's wildcard. None has any effect on it from then on.
+    /// Whether it moved without another namespace's wildcard certificate. If so, it ignores such certificates from then on.
     pub borrows_nothing: bool,
     /// Where its Ingresses are served.
     pub old_addresses: Vec<String>,

@@ -122,8 +122,10 @@ fn page(Prospects { implementation, hosts, totals, notes }: Prospects) -> Page {
 /// The output by the name of its file. No namespace's name has an underscore, and it sorts before letters.
 fn files(imported: &Imported) -> Result<Vec<(String, String)>> {
     let classes = imported.classes.iter().map(manifest::to_yaml).collect::<Result<Vec<_>, _>>()?;
-    let mut files =
-        Vec::from_iter(classes.first().map(|_| ("_classes.yaml".to_owned(), classes.join("---\n"))));
+    let mut files = Vec::new();
+    if !classes.is_empty() {
+        files.push(("_classes.yaml".to_owned(), classes.join("---\n")));
+    }
     for exposures in
         imported.exposures.chunk_by(|one, other| one.metadata.namespace == other.metadata.namespace)
     {

@@ -134,7 +134,7 @@ pub(super) fn exposure(key: &Key, service: Option<&api::Service>, members: &[&Ad
             route.name = Some(member.key.name.clone()).filter(|name| *name != key.name);
             route.class_name =
                 member.class.metadata.name.clone().filter(|name| Some(name) != spec.class_name.as_ref());
-            route.via = member.pins.first().map(|_| Via::Ingress);
+            route.via = (!member.pins.is_empty()).then_some(Via::Ingress);
             route.waive.extend(member.waived.keys());
             route.skip_defaults.extend(member.skips_global_auth.then(|| "access.external".to_owned()));
             spec.routes.push(route);

@@ -106,7 +106,9 @@ impl Finding {
         let more =
             self.also.len().checked_sub(3).filter(|more| *more > 0).map(|more| format!("and {more} more"));
         let also: Vec<_> = self.also.iter().take(3).cloned().chain(more).collect();
-        lines.extend(also.first().map(|_| format!("  also {}", also.join(", "))));
+        if !also.is_empty() {
+            lines.push(format!("  also {}", also.join(", ")));
+        }
         lines
     }
 }

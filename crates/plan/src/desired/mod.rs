@@ -22,7 +22,7 @@ pub(crate) use child::{applied, stored};
 pub(crate) use gateway::{Attaching, attached_to, certificate_rivals};
 use jiff::Timestamp;
 pub use outside::assume_ingresses;
-pub(crate) use outside::carries;
+pub(crate) use outside::{Coverage, coverage};
 use portico_api::{Exposure, Reason, Retire, RouteApi, Written};
 use portico_kit::Object;
 use portico_translate::emit::gateway::Pace;

@@ -12,13 +12,21 @@ use crate::{
     host::{ExposureRoute, guards::Guard},
 };
 
-/// The guards of a neighbour's Ingress that a twin in `api` with `filters` would lack, and whether it can have one that lacks none.
-pub(crate) fn carries(
+/// What a twin would make of an Ingress's guards.
+pub(crate) struct Coverage {
+    /// Those that it would lack.
+    pub(crate) open: Vec<Guard>,
+    /// Whether it has them all, and can be written.
+    pub(crate) is_carried: bool,
+}
+
+/// For a neighbour's Ingress, and a twin in `api` with `filters`.
+pub(crate) fn coverage(
     owner: &ExposureRoute,
     api: RouteApi,
     filters: &[&Filter],
     snapshot: &dyn Snapshot,
-) -> Option<(Vec<Guard>, bool)> {
+) -> Option<Coverage> {
     let input = Input { is_alone: true, ..Input::new(&owner.exposure, snapshot) };
     let open = leniently(&input, &owner.route, |route| {
         let mut open = route.open_guards(api);
@@ -38,7 +46,7 @@ pub(crate) fn carries(
         })
     };
     let is_carried = open.is_empty() && moves();
-    Some((open, is_carried))
+    Some(Coverage { open, is_carried })
 }
 
 /// Without a cluster, shows each host the Ingresses that `exposures` adopt, or would have if they were held.

@@ -13,7 +13,7 @@ use portico_translate::{
     fit::{self, Abilities, Duty, Fitted, OldHost, OnGateway, OnPaper, Unfit},
     follow::{Built, Cause, Followed, Hold, OnHost},
     host::{Action, Difference},
-    names::twin_name,
+    names::{admits, twin_name},
     nginx::settings,
     route::{Feature, Protocol, Tls},
 };
@@ -25,7 +25,11 @@ use super::{
     serving, target,
 };
 use crate::{
-    host::old_side, is_canary, joined, observe::gateway_parts::implementation, policy::follow::check_allowed,
+    LiveObject,
+    host::{new_side::NewSide, old_side},
+    is_canary, joined,
+    observe::gateway_parts::implementation,
+    policy::follow::check_allowed,
 };
 
 /// A twin on its way through one attempt.
@@ -106,11 +110,12 @@ impl<'a> Planner<'a> {
         found: &mut ClassPlan,
     ) -> OnHost<'h> {
         let table = self.tables.iter().find(|table| table.name == host);
-        let passing =
-            table.and_then(|table| table.tables[0].entries.first()).and_then(|entry| match &entry.action {
+        let passing = table.and_then(|table| table.plain_table().entries.first()).and_then(|entry| {
+            match &entry.action {
                 Action::Forward(to) if to.is_passed_through => entry.source.as_deref(),
                 _ => None,
-            });
+            }
+        });
         let certificate = self.controller.certificate(host);
         let mut tls =
             certificate.map(|(_, secret)| Tls { secret: Some(secret.to_owned()), ..Tls::default() });
@@ -243,48 +248,19 @@ impl<'a> Planner<'a> {
         twins_on: &BTreeMap<&str, Vec<usize>>,
         found: &mut ClassPlan,
     ) -> Result<(), Setback> {
-        let is_needed = |host: &&OldHost| {
-            let is_near = |wildcard: &&str| portico_translate::names::admits(wildcard, &host.name);
-            !self.uncompared.contains(&host.name)
-                && (twins_on.contains_key(host.name.as_str())
-                    || twins_on.keys().filter(|name| name.starts_with('*')).any(is_near))
-        };
-        let tables: Vec<_> = self.tables.iter().filter(is_needed).cloned().collect();
         let twin = |draft: &Draft<'_>| fit::Twin {
             route: draft.built.route.clone(),
             stands_for: vec![self.members()[draft.place].source.clone()],
-            duty: match api {
-                RouteApi::Gateway
-                    if draft.built.route.sites.iter().any(|site| site.speaks(Protocol::Grpc)) =>
-                {
-                    Duty::Calls
-                }
-                RouteApi::Gateway => Duty::Everything,
-                _ => Duty::Guards,
-            },
+            duty: duty(api, &draft.built.route),
             frozen: Vec::new(),
         };
-        let twins: Vec<_> = drafts.iter().map(twin).collect();
+        let (twins, tables): (Vec<_>, _) = (drafts.iter().map(twin).collect(), self.tables_near(twins_on));
         let emit = &|twin: usize, route: &Route| target::emit(route, &drafts[twin].target, self.snapshot);
         let fitted = if api == RouteApi::Gateway {
-            let stored =
-                |place: usize, manifest| Stored::planned(&self.members()[place].source.namespace, manifest);
-            let planned = drafts
-                .iter()
-                .flat_map(|draft| draft.manifests.iter().map(|manifest| stored(draft.place, manifest)));
-            let homes = listeners.iter().map(|(place, manifest)| stored(*place, manifest)).collect();
-            let changing =
-                self.members().iter().enumerate().filter(|(place, _)| !self.frozen.contains(place));
-            let changing: Vec<_> = changing.flat_map(|(_, member)| &member.live).collect();
-            let beside =
-                serving::Beside { changing: &changing, planned: planned.collect(), listeners: homes };
-            let Some(new) = beside.new_side(self.part, self.implementation(), &tables, self.snapshot) else {
-                return Ok(());
-            };
-            let created = changing
-                .iter()
-                .map(|live| (old_side::source(live), live.object.created().as_second()))
-                .collect();
+            let changing = self.changing_objects();
+            let Some(new) = self.new_side(drafts, listeners, &changing, &tables) else { return Ok(()) };
+            let age = |live: &&LiveObject| (old_side::source(live), live.object.created().as_second());
+            let created = changing.iter().map(age).collect();
             let fitted = new.ask(self.snapshot, |gateway| {
                 fit::fit(&twins, &tables, &OnGateway { gateway, emit, twins: &[], created })
             });
@@ -294,14 +270,7 @@ impl<'a> Planner<'a> {
             let abilities = abilities(api, Implementation::default());
             fit::fit(&twins, &tables, &OnPaper { abilities, emit, others: Vec::new() })
         };
-        let Fitted { planned, left, closed } = fitted.map_err(|unfit| match unfit {
-            Unfit::TooComplex(host) => Setback::TooComplex(host),
-            Unfit::Twin(twin, problem) => {
-                let source = &self.members()[drafts[twin].place].source;
-                let cause = Cause::Unsupported { key: problem.field, value: None, why: problem.message };
-                Setback::Twin(drafts[twin].place, Hold::new(Some(source), cause).into())
-            }
-        })?;
+        let Fitted { planned, left, closed } = fitted.map_err(|unfit| self.setback(unfit, drafts))?;
         let members =
             drafts.iter().zip(&planned).map(|(draft, planned)| (&self.members()[draft.place], planned));
         findings::Findings::new(members, self.snapshot).hold_for(left, twins_on, found);
@@ -318,6 +287,51 @@ impl<'a> Planner<'a> {
         }
         self.check_one_kind(drafts, found);
         Ok(())
+    }
+
+    /// The old tables of the hosts that have twins, or lie below a wildcard that has.
+    fn tables_near(&self, twins_on: &BTreeMap<&str, Vec<usize>>) -> Vec<OldHost> {
+        let is_near = |host: &str| {
+            twins_on.contains_key(host)
+                || twins_on.keys().any(|name| name.starts_with('*') && admits(name, host))
+        };
+        let compared = self.tables.iter().filter(|host| !self.uncompared.contains(&host.name));
+        compared.filter(|host| is_near(&host.name)).cloned().collect()
+    }
+
+    /// The live objects of the twins that are not frozen.
+    fn changing_objects(&self) -> Vec<&LiveObject> {
+        let members = self.members().iter().enumerate().filter(|(place, _)| !self.frozen.contains(place));
+        members.flat_map(|(_, member)| &member.live).collect()
+    }
+
+    /// The Gateway, with the drafts and their listeners in place of the `changing` objects.
+    fn new_side(
+        &self,
+        drafts: &[Draft<'_>],
+        listeners: &[(usize, Manifest)],
+        changing: &[&LiveObject],
+        tables: &[OldHost],
+    ) -> Option<NewSide> {
+        let stored =
+            |place: usize, manifest| Stored::planned(&self.members()[place].source.namespace, manifest);
+        let planned = drafts
+            .iter()
+            .flat_map(|draft| draft.manifests.iter().map(|manifest| stored(draft.place, manifest)));
+        let listeners = listeners.iter().map(|(place, manifest)| stored(*place, manifest)).collect();
+        let beside = serving::Beside { changing, planned: planned.collect(), listeners };
+        beside.new_side(self.part, self.implementation(), tables, self.snapshot)
+    }
+
+    fn setback(&self, unfit: Unfit, drafts: &[Draft<'_>]) -> Setback {
+        match unfit {
+            Unfit::TooComplex(host) => Setback::TooComplex(host),
+            Unfit::Twin(twin, problem) => {
+                let place = drafts[twin].place;
+                let cause = Cause::Unsupported { key: problem.field, value: None, why: problem.message };
+                Setback::Twin(place, Hold::new(Some(&self.members()[place].source), cause).into())
+            }
+        }
     }
 
     fn hold_as_closed(&self, place: usize, cause: Difference, found: &mut ClassPlan) {
@@ -368,5 +382,13 @@ fn abilities(api: RouteApi, implementation: Implementation) -> Abilities {
     match api {
         RouteApi::Gateway => implementation.abilities(),
         _ => Abilities { patterns: api == RouteApi::Istio, host_header: None },
+    }
+}
+
+fn duty(api: RouteApi, route: &Route) -> Duty {
+    match api {
+        RouteApi::Gateway if route.sites.iter().any(|site| site.speaks(Protocol::Grpc)) => Duty::Calls,
+        RouteApi::Gateway => Duty::Everything,
+        _ => Duty::Guards,
     }
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use portico_translate::{
     emit::gateway::Stored,
-    fit::{self, Change, Step, Transition, Uncovers},
+    fit::{self, RouteChange, Step, Transition, Uncovers},
 };
 
 use super::{Twin, Wanted, write::Writer};
@@ -25,14 +25,14 @@ impl Edit<'_> {
         self.interim.as_ref().or(self.wanted)
     }
 
-    pub(super) fn as_change(&self) -> Change<'_> {
+    pub(super) fn as_change(&self) -> RouteChange<'_> {
         let live = self.live.as_ref().map(|(_, stored)| stored);
         // Whether a route that goes has a guard is not known any more, but a refusal is one.
         let is_guard = match (self.wanted, &self.live) {
             (Some(wanted), _) => wanted.child.is_guard,
             (None, live) => live.as_ref().is_some_and(|(live, _)| live.is_refusal()),
         };
-        Change { live, wanted: self.wanted().map(|wanted| &wanted.stored), is_guard }
+        RouteChange { live, wanted: self.wanted().map(|wanted| &wanted.stored), is_guard }
     }
 }
 
@@ -127,7 +127,7 @@ impl<'a, S: Sink> Writer<'a, S> {
     /// Nothing if the new side has no table.
     pub(super) fn transition<T>(
         &self,
-        changes: &[Change<'_>],
+        changes: &[RouteChange<'_>],
         staying: &[&Stored],
         ask: impl FnOnce(&Transition<'_>) -> T,
     ) -> Option<T> {

@@ -307,7 +307,7 @@ impl Judge<'_> {
             let Some(old) = class.old.iter().find(|old| old.name == name) else { continue };
             let trust = class.new.as_ref().map(|new| new.implementation().trust()).unwrap_or_default();
             standing.holds.extend(doubts::of(
-                old.tables[0].entries.iter(),
+                old.plain_table().entries.iter(),
                 trust,
                 &class.class,
                 self.snapshot,

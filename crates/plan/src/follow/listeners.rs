@@ -39,8 +39,15 @@ pub(super) struct Ending<'a> {
 struct Home {
     /// The place of the member whose twin has it.
     keeper: usize,
-    hosts: Vec<(String, Option<String>, Vec<String>)>,
+    hosts: Vec<ListenedHost>,
     own_listeners: OwnListeners,
+}
+
+struct ListenedHost {
+    name: String,
+    secret: Option<String>,
+    /// The other namespaces whose twins attach to its listener.
+    also_for: Vec<String>,
 }
 
 pub(super) struct Listeners<'a> {
@@ -107,7 +114,7 @@ impl<'a> Listeners<'a> {
         let also_for = self.other_namespaces(host, namespace, twins);
         self.by_host.insert(host.to_owned(), (kind, key.clone()));
         let home = self.homes.entry(key).or_insert(Home { keeper, hosts: Vec::new(), own_listeners });
-        home.hosts.push((host.to_owned(), secret, also_for));
+        home.hosts.push(ListenedHost { name: host.to_owned(), secret, also_for });
         outcome
     }
 
@@ -127,10 +134,10 @@ impl<'a> Listeners<'a> {
             let hosts: Vec<_> = home
                 .hosts
                 .iter()
-                .map(|(host, secret, also_for)| HostListener {
-                    host,
-                    secret: secret.as_deref(),
-                    also_for: also_for.clone(),
+                .map(|host| HostListener {
+                    host: &host.name,
+                    secret: host.secret.as_deref(),
+                    also_for: host.also_for.clone(),
                 })
                 .collect();
             let route = Route { namespace: key.namespace().to_owned(), ..Route::default() };

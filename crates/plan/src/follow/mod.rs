@@ -13,6 +13,7 @@ mod edits;
 mod findings;
 mod frozen;
 mod group;
+mod guard_digests;
 mod judge;
 mod listeners;
 mod members;

@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
         for host in
             self.tables.iter().filter(|host| host.counts == Counts::All && names.contains(host.name.as_str()))
         {
-            for entry in &host.tables[0].entries {
+            for entry in &host.plain_table().entries {
                 if let Some(source) = entry.source.as_deref() {
                     all.entry((&host.name, source)).or_default().push(entry);
                 }

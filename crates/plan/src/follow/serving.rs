@@ -54,7 +54,7 @@ impl Beside<'_> {
         let served = hosts
             .iter()
             .filter(|host| host.name == portico_api::ANY_HOST || names.contains(host.name.as_str()));
-        let served: Vec<_> = served.map(|host| host.tables[0].host.as_str()).collect();
+        let served: Vec<_> = served.map(|host| host.plain_table().host.as_str()).collect();
         new.assume_served(&self.planned, &served, snapshot);
         Some(new)
     }

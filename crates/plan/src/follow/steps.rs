@@ -6,7 +6,7 @@ use portico_api::ConditionStatus;
 use portico_kit::Error;
 use portico_translate::{
     emit::gateway::Stored,
-    fit::{self, Change, Step, Uncovers},
+    fit::{self, RouteChange, Step, Uncovers},
     host::Source,
 };
 
@@ -17,22 +17,22 @@ const AFTER_ANOTHER: &str = "another route on the host has to be written first";
 
 /// What has become of the steps so far. Each counts on those before it.
 struct SoFar {
-    /// One was not taken.
-    is_behind: bool,
-    /// So only those that close something go on.
-    is_stopped: bool,
-    /// One is left to the next plan, which knows what the server refused and so closes only what it must.
-    has_spared: bool,
+    skipped_a_step: bool,
+    /// The steps after a skipped one depend on it, so only those that close something go on.
+    only_closing_steps: bool,
+    /// The next plan knows what the server refused, and so closes only what it must.
+    left_one_to_the_next_plan: bool,
 }
 
 impl SoFar {
-    fn must_wait(&self, step: &Step, change: &Change<'_>, is_guarding: impl FnOnce() -> bool) -> bool {
+    fn must_wait(&self, step: &Step, change: &RouteChange<'_>, is_guarding: impl FnOnce() -> bool) -> bool {
         if step.is_urgent {
             // An old guard is better than a route that could not be closed.
-            return self.has_spared || (self.is_behind && change.wanted.is_none() && is_guarding());
+            return self.left_one_to_the_next_plan
+                || (self.skipped_a_step && change.wanted.is_none() && is_guarding());
         }
-        let uncovers = step.uncovers.is_some_and(|route| self.is_behind || route == Uncovers::Frozen);
-        uncovers || ((self.has_spared || self.is_stopped) && !change.is_a_refusal())
+        let uncovers = step.uncovers.is_some_and(|route| self.skipped_a_step || route == Uncovers::Frozen);
+        uncovers || ((self.left_one_to_the_next_plan || self.only_closing_steps) && !change.is_a_refusal())
     }
 }
 
@@ -54,8 +54,11 @@ impl<S: Sink> Writer<'_, S> {
         self.write_supports(|wanted, is_there| wanted.child.is_guard && is_there).await?;
         self.write_supports(|wanted, _| urgent == 0 || !wanted.child.kind.is_named_by_routes()).await?;
         let is_ordered = self.plan.old.iter().any(fit::OldHost::has_guards);
-        let mut so_far =
-            SoFar { is_behind: !is_patched, is_stopped: is_ordered && !is_patched, has_spared: false };
+        let mut so_far = SoFar {
+            skipped_a_step: !is_patched,
+            only_closing_steps: is_ordered && !is_patched,
+            left_one_to_the_next_plan: false,
+        };
         let mut needed = None;
         for (place, step) in steps.iter().enumerate() {
             if place == urgent && urgent > 0 {
@@ -66,19 +69,19 @@ impl<S: Sink> Writer<'_, S> {
                 let needed = needed.get_or_insert_with(|| self.still_needed(&edits, &changes, &staying));
                 if self.must_stay(edit, needed.as_ref()) {
                     self.wait(edit.twin, "its last version serves until the next is accepted");
-                    so_far.is_behind = true;
-                    so_far.is_stopped |= is_ordered || change.wanted.is_none();
+                    so_far.skipped_a_step = true;
+                    so_far.only_closing_steps |= is_ordered || change.wanted.is_none();
                     continue;
                 }
             }
             let is_newly_refused = !self.written.refused.is_subset(&self.plan.refused);
-            so_far.has_spared |=
+            so_far.left_one_to_the_next_plan |=
                 is_newly_refused && step.is_urgent && !step.is_closed && !change.stands_alone();
             let is_guarding = || self.transition(&changes, &staying, |all| all.is_guarding(change));
             let must_wait = so_far.must_wait(step, change, || is_guarding() == Some(true));
             if must_wait || !self.take(step, edit).await? {
-                so_far.is_behind = true;
-                so_far.is_stopped |= is_ordered;
+                so_far.skipped_a_step = true;
+                so_far.only_closing_steps |= is_ordered;
                 if step.is_urgent || change.is_a_refusal() {
                     self.written.unclosed.insert(edit.twin.ingress.clone());
                 }
@@ -95,7 +98,7 @@ impl<S: Sink> Writer<'_, S> {
     fn still_needed(
         &mut self,
         edits: &[Edit<'_>],
-        changes: &[Change<'_>],
+        changes: &[RouteChange<'_>],
         staying: &[&Stored],
     ) -> Option<BTreeSet<Source>> {
         let all = self.plan.twins.iter().flat_map(Twin::wanted);

@@ -17,8 +17,9 @@ use super::{
     attempt::{Draft, Setback},
     digests::{seen, seen_class_named},
     findings, frozen,
+    guard_digests::digests_of_guards,
     members::key_of,
-    old::{Old, Rivals, digests_of_guards},
+    old::{Old, Rivals},
     planner::Planner,
     serving, target,
 };

@@ -56,7 +56,7 @@ impl Host<'_> {
         let mut new = NewSide::new((settings, namespace), implementation, routes, &[], self.snapshot);
         new.add_policies(&[], self.snapshot, |_| true);
         let found = new.ask(self.snapshot, |gateway| {
-            let tables = gateway.tables(std::iter::empty(), &[&old.tables[0].host]);
+            let tables = gateway.tables(std::iter::empty(), &[&old.plain_table().host]);
             let mut entries = tables.iter().flat_map(|table| &table.entries);
             let has_https = entries.any(|entry| entry.source.is_some() && entry.scheme != Some(Scheme::Http));
             gateway
@@ -81,7 +81,8 @@ impl Host<'_> {
         let firsts = told.filter(|(Finding { difference, .. }, _)| {
             pairs.insert((difference.old.source.clone(), difference.new.source.clone()))
         });
-        let adopted = old.tables[0]
+        let adopted = old
+            .plain_table()
             .entries
             .iter()
             .filter(|entry| entry.source.as_deref().is_some_and(|source| !is_followed(source)));

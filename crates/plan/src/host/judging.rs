@@ -314,7 +314,8 @@ impl<'a> Routes<'a> {
         // ingress-nginx never passes a host's request to a wildcard.
         let falls_through = (self.ours.is_empty() && self.followed.is_empty())
             || !self.ours.iter().all(|route| speaks_nginx(&route.class));
-        for name in hosts_above(&self.host.name).take_while(|_| falls_through) {
+        let wildcards = if falls_through { hosts_above(&self.host.name).collect() } else { Vec::new() };
+        for name in wildcards {
             let mut known = wider.blockers.borrow_mut();
             let blocker = known.entry((name, target, verdict.old_addresses.clone())).or_insert_with_key(
                 |(name, _, addresses)| {

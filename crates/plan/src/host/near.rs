@@ -42,8 +42,9 @@ impl<'a> Host<'a> {
         }
         let ours = starts();
         let is_near = |outline: &Outline| {
-            let overlaps =
-                |theirs: &String| ours.iter().any(|own| own.starts_with(theirs) || theirs.starts_with(own));
+            let overlaps = |theirs: &String| {
+                ours.iter().any(|start| start.starts_with(theirs) || theirs.starts_with(start))
+            };
             outline.starts.iter().any(overlaps)
         };
         let near = all.iter().filter(|(_, outline)| is_near(outline));

@@ -36,7 +36,7 @@ impl Host<'_> {
                 .entries_mut()
                 .for_each(|entry| entry.guards.push(Guard::Opaque { name: guard.key.clone() }));
         }
-        let differences = compare(&before.tables[0], &after.tables[0])?;
+        let differences = compare(before.plain_table(), after.plain_table())?;
         staying.retain(|live| {
             let source = old_side::source(live);
             let mut taken = differences.iter().filter(|found| found.new.source.as_deref() == Some(&source));
@@ -53,7 +53,8 @@ impl Host<'_> {
 
     /// Whether `next` would get a path back that its twin has left to another.
     fn is_stale(&self, next: &LiveObject, difference: &Difference, [before, after]: [&OldHost; 2]) -> bool {
-        let paths = |host: &OldHost, place: Option<usize>| Some(host.tables[0].entries[place?].paths.clone());
+        let paths =
+            |host: &OldHost, place: Option<usize>| Some(host.plain_table().entries[place?].paths.clone());
         let has_lost_paths =
             |route: ExposureRoute| route.status().is_some_and(|status| !status.shadowed.is_empty());
         difference.kind == Kind::Changes(Change::Backend)

@@ -41,8 +41,9 @@ pub(super) fn hosts(service: &Object) -> Vec<String> {
 
 pub(super) fn acceptance(service: &Object) -> Acceptance {
     let messages = status::<Analysis>(service).validation_messages;
-    let refuses =
-        |own: &&Message| own.level.eq_ignore_ascii_case("error") || own.type_.code == HOST_NOT_IN_GATEWAY;
+    let refuses = |message: &&Message| {
+        message.level.eq_ignore_ascii_case("error") || message.type_.code == HOST_NOT_IN_GATEWAY
+    };
     match messages.iter().find(refuses) {
         Some(error) => Acceptance::refused(&error.type_.code, &error.type_.name),
         None => Acceptance::accepted(None),

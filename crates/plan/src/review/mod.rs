@@ -119,7 +119,8 @@ impl<'a> Reviewer<'a> {
     /// Whether these unwanted objects must all stay, since one has a path that its successor does not serve yet.
     fn must_stay(&mut self, field: &str, unwanted: &[LiveObject]) -> bool {
         let mut routes = unwanted.iter().filter(|live| live.kind.carries_traffic());
-        let Some((live, wait)) = routes.find_map(|live| Some((live, self.succession.wait(live, true)?)))
+        let Some((live, wait)) =
+            routes.find_map(|live| Some((live, self.succession.wait_before_removal(live)?)))
         else {
             return false;
         };
@@ -312,37 +313,7 @@ impl<'a> Reviewer<'a> {
         let (report, plan) = (self.report, self.report.plan);
         let troubled: Vec<_> =
             plan.routes.iter().filter(|route| report.problems_of(route).next().is_some()).collect();
-        // A route that cannot be made may be an old one under a new name.
-        let is_new = |route: &'a RoutePlan| {
-            route.replaced.iter().any(|old| report.stale(route, old).is_some())
-                || self
-                    .live_of(&route.name)
-                    .iter()
-                    .all(|live| !live.kind.carries_traffic() || live.is_refusal())
-        };
-        let successors: Vec<_> = troubled.iter().filter(|route| is_new(route)).collect();
-        let awaited = |live: &LiveObject| {
-            successors.iter().any(|route| {
-                route.hosts.is_empty() || !live.kind.carries_traffic() || live.serves_any(&route.hosts)
-            })
-        };
-        let gone =
-            self.live.iter().filter(|live| plan.routes.iter().all(|route| route.name != live.route_name()));
-        let (staying, mut leftovers): (Vec<_>, Vec<_>) = gone.cloned().partition(awaited);
-        let staying = staying.iter().filter(|live| live.kind.carries_traffic());
-        let mut outgoing: BTreeSet<_> = staying.map(|live| live.route_name().to_owned()).collect();
-        // Without its refusals, a route that stays would get round its guards.
-        leftovers.retain(|live| !(live.is_refusal() && outgoing.contains(live.route_name())));
-        for name in leftovers.iter().map(|live| live.route_name().to_owned()).collect::<BTreeSet<_>>() {
-            let (own, others): (Vec<_>, _) =
-                leftovers.into_iter().partition(|live| live.route_name() == name);
-            leftovers = others;
-            if self.must_stay("spec.routes", &own) {
-                outgoing.insert(name);
-            } else {
-                leftovers.extend(own);
-            }
-        }
+        let (outgoing, mut leftovers) = self.sort_out_gone_routes(&troubled);
         if plan.service.is_none() && troubled.is_empty() && self.waits.is_empty() {
             let is_unused = |live: &LiveObject| {
                 referred_services(self.input.exposure).all(|name| name != live.object.name())
@@ -358,5 +329,38 @@ impl<'a> Reviewer<'a> {
         self.review.given_back.extend(leftovers.extract_if(.., stays));
         self.remove(leftovers, None);
         outgoing
+    }
+
+    /// Of the routes that the spec no longer has: the names of those that stay for now, and the objects that may go.
+    fn sort_out_gone_routes(&mut self, troubled: &[&'a RoutePlan]) -> (BTreeSet<String>, Vec<LiveObject>) {
+        let plan = self.report.plan;
+        let successors: Vec<_> = troubled.iter().filter(|route| self.may_be_renamed(route)).collect();
+        let awaits_a_successor = |live: &LiveObject| {
+            successors.iter().any(|route| {
+                route.hosts.is_empty() || !live.kind.carries_traffic() || live.serves_any(&route.hosts)
+            })
+        };
+        let gone =
+            self.live.iter().filter(|live| plan.routes.iter().all(|route| route.name != live.route_name()));
+        let (staying, mut leftovers): (Vec<_>, Vec<_>) = gone.cloned().partition(awaits_a_successor);
+        let staying = staying.iter().filter(|live| live.kind.carries_traffic());
+        let mut outgoing: BTreeSet<_> = staying.map(|live| live.route_name().to_owned()).collect();
+        // Without its refusals, a route that stays would get round its guards.
+        leftovers.retain(|live| !(live.is_refusal() && outgoing.contains(live.route_name())));
+        for name in leftovers.iter().map(|live| live.route_name().to_owned()).collect::<BTreeSet<_>>() {
+            let objects: Vec<_> = leftovers.extract_if(.., |live| live.route_name() == name).collect();
+            if self.must_stay("spec.routes", &objects) {
+                outgoing.insert(name);
+            } else {
+                leftovers.extend(objects);
+            }
+        }
+        (outgoing, leftovers)
+    }
+
+    /// Whether a route that cannot be made may be an old one under a new name.
+    fn may_be_renamed(&self, route: &'a RoutePlan) -> bool {
+        route.replaced.iter().any(|old| self.report.stale(route, old).is_some())
+            || self.live_of(&route.name).iter().all(|live| !live.kind.carries_traffic() || live.is_refusal())
     }
 }

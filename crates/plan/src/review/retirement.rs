@@ -142,7 +142,8 @@ impl Reviewer<'_> {
         objects.find_map(|object| object.retiring_since)
     }
 
-    /// Each host of the route or of its `old` objects, with its Move. A forecast has changed what those were made from.
+    /// Each host of the route or of its `old` objects, with its Move. In a forecast there is none, since the
+    /// stored Moves know nothing of its changes.
     fn moves(&self, route: &RoutePlan, old: &[LiveObject]) -> Vec<(String, Option<Move>)> {
         let hosts: BTreeSet<_> = old.iter().flat_map(LiveObject::hosts).chain(route.hosts.clone()).collect();
         let with_its_move = |host: String| {
@@ -169,8 +170,11 @@ impl Reviewer<'_> {
         overlay: &Overlay<'_>,
     ) -> Option<String> {
         let namespace = self.input.key.namespace();
-        self.moves(route, old).iter().find_map(|(host, own)| {
-            let cause = match own.as_ref().map(|found| (found.status.phase, found.status.causes().first())) {
+        self.moves(route, old).iter().find_map(|(host, its_move)| {
+            let cause = match its_move
+                .as_ref()
+                .map(|found| (found.status.phase, found.status.causes().first()))
+            {
                 Some((Phase::Ready, _)) if stage == Countdown::Waiting => return None,
                 // It may be pending for an edit that this very pass has seen to.
                 Some((phase, Some(cause))) if phase != Phase::Pending || stage == Countdown::NotWaiting => {

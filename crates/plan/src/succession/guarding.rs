@@ -15,13 +15,15 @@ use crate::{
 impl<'a> Succession<'a> {
     /// The routes with a guarded path that no object of theirs has yet, and whose requests `child` would get.
     pub(crate) fn awaited_guards(&self, child: &Child) -> Vec<&'a RoutePlan> {
-        let Some(own) = self.successor(child).filter(|own| !own.planned.is_refusal()) else {
+        let Some(successor) = self.successor(child).filter(|successor| !successor.planned.is_refusal())
+        else {
             return Vec::new();
         };
-        let covers = |host: &str, path: &str| own.served.iter().any(|rule| rule.covers(host, path));
+        let covers = |host: &str, path: &str| successor.served.iter().any(|rule| rule.covers(host, path));
         let is_awaited = |other: &&Successor<'_>| {
             // Of two that guard, only the wider waits.
-            let is_narrower = || !own.may_guard() || shortest(&own.served) < shortest(&other.served);
+            let is_narrower =
+                || !successor.may_guard() || shortest(&successor.served) < shortest(&other.served);
             other.may_guard()
                 && other.child.kind.api() == child.kind.api()
                 && is_narrower()
@@ -41,7 +43,7 @@ impl<'a> Succession<'a> {
 
     /// One that waits to hand a path over may be waiting for the very route that would wait for it.
     pub(crate) fn hands_over(&self, guard: &Child) -> bool {
-        self.outdated(guard).is_some_and(|live| self.wait(&live, false).is_some())
+        self.outdated(guard).is_some_and(|live| self.wait_before_rewrite(&live).is_some())
     }
 
     /// Another of the Exposure's objects that would get guarded requests of `live`, by a rule that is to go too.
@@ -50,8 +52,8 @@ impl<'a> Succession<'a> {
             return None;
         }
         let mut lost = self.unasked(live.served());
-        if let Some(own) = self.next_version(live).filter(|_| !departs) {
-            lost.retain(|lost| !own.served.iter().any(|rule| rule.covers(&lost.host, &lost.path)));
+        if !departs && let Some(next) = self.next_version(live) {
+            lost.retain(|lost| !next.served.iter().any(|rule| rule.covers(&lost.host, &lost.path)));
         }
         if lost.is_empty() {
             return None;
@@ -75,7 +77,10 @@ impl<'a> Succession<'a> {
 
     /// `child`, with further rules that refuse what only `live` matches. Only a Gateway's routes can have those.
     pub(crate) fn interim(&self, child: &Child, live: &LiveObject) -> Option<Child> {
-        let planned = &self.successor(child).filter(|_| child.kind.api() == Some(RouteApi::Gateway))?.planned;
+        if child.kind.api() != Some(RouteApi::Gateway) {
+            return None;
+        }
+        let planned = &self.successor(child)?.planned;
         let [wanted, live] = [planned, live].map(|version| stored(version.kind, &version.object));
         let interim = fit::refusing_the_rest(&wanted, &live).filter(|interim| interim.spec != wanted.spec)?;
         child.with_spec(self.input, interim.spec).ok()

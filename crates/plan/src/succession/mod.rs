@@ -143,8 +143,16 @@ impl<'a> Succession<'a> {
             .filter(move |rule| !served.contains(rule))
     }
 
-    /// What `live` waits for before it is written anew or, if it `departs`, removed.
-    pub(crate) fn wait(&self, live: &LiveObject, departs: bool) -> Option<Wait<'a>> {
+    pub(crate) fn wait_before_rewrite(&self, live: &LiveObject) -> Option<Wait<'a>> {
+        self.wait_for_successors(live, false)
+    }
+
+    pub(crate) fn wait_before_removal(&self, live: &LiveObject) -> Option<Wait<'a>> {
+        self.wait_for_successors(live, true).or_else(|| self.uncovered_by(live, true).map(Wait::Covered))
+    }
+
+    /// For those that get the requests which `live` gives up. If it `departs`, those are all that it has.
+    fn wait_for_successors(&self, live: &LiveObject, departs: bool) -> Option<Wait<'a>> {
         let mut lost = live.served();
         if lost.is_empty() {
             return None;
@@ -168,7 +176,6 @@ impl<'a> Succession<'a> {
         waits
             .min_by_key(|wait| matches!(wait, Wait::Unaccepted(_)))
             .or_else(|| self.blocked_successor(live, &lost))
-            .or_else(|| departs.then(|| self.uncovered_by(live, true).map(Wait::Covered))?)
     }
 
     fn wait_for(&self, successor: &Successor<'a>, live: &LiveObject) -> Option<Wait<'a>> {

@@ -46,7 +46,7 @@ impl Version {
             Some(child) => Self::Interim { child: child.into(), is_done },
             None => Self::Planned,
         };
-        let Some(wait) = succession.wait(live, false) else {
+        let Some(wait) = succession.wait_before_rewrite(live) else {
             return if succession.uncovered_by(live, false).is_some() {
                 interim(true)
             } else {
@@ -135,7 +135,7 @@ impl<'a> Batch<'a> {
         let has_anothers_path = |route: &&Child| {
             succession.outdated(route).is_some_and(|live| {
                 live.names(guard.name())
-                    && succession.wait(&live, false).is_some_and(|wait| wait.may_be_for_a_guard())
+                    && succession.wait_before_rewrite(&live).is_some_and(|wait| wait.may_be_for_a_guard())
                     && !succession.is_interim(route, &live)
             })
         };
@@ -186,7 +186,10 @@ impl<'a> Batch<'a> {
         succession: &Succession<'_>,
     ) -> Version {
         let mut outdated = self.unwritten.iter().filter_map(|child| succession.outdated(child));
-        match succession.interim(refusal, live).filter(|_| outdated.any(|route| !route.is_refusal())) {
+        if outdated.all(|route| route.is_refusal()) {
+            return Version::Planned;
+        }
+        match succession.interim(refusal, live) {
             Some(_) if succession.is_interim(refusal, live) => Version::Live,
             Some(interim) => Version::Interim { child: interim.into(), is_done: false },
             None => Version::Planned,

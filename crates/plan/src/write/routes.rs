@@ -76,7 +76,7 @@ impl<'a> Report<'a> {
             self.retry_within(left);
         } else if let Some(live) = unwritten.iter().find_map(|child| succession.outdated(child)) {
             // Without a wait, its successor has just been accepted.
-            let wait = succession.wait(&live, false).unwrap_or(Wait::Unwritten(unwritten[0]));
+            let wait = succession.wait_before_rewrite(&live).unwrap_or(Wait::Unwritten(unwritten[0]));
             self.refusals.push((step, wait.problem(field, &live)));
             if live.kind.api() == Some(RouteApi::Ingress) {
                 self.retry_within(RETRY_REFUSED);
@@ -139,24 +139,7 @@ async fn break_deadlock(
         return Ok(false);
     }
     let all: Vec<_> = batches.iter().flat_map(|batch| batch.unwritten.clone()).collect();
-    let is_stuck = |route: &&RoutePlan| {
-        let is_refused = |batch: &Batch<'_>| batch.refusal.is_some() && !batch.is_refused_a_path(&all);
-        route.blocked.is_some()
-            || batches.iter().any(|batch| batch.route.name == route.name && is_refused(batch))
-    };
-    let awaits_a_stuck_guard = |child: &Child| {
-        succession.gained(child).next().is_some() && succession.awaited_guards(child).iter().any(is_stuck)
-    };
-    let unwritten: Vec<_> = batches
-        .iter()
-        .filter(|batch| batch.refusal.is_none() || batch.is_refused_a_path(&all))
-        .flat_map(|batch| batch.unwritten.clone())
-        .filter(|child| !awaits_a_stuck_guard(child))
-        .collect();
-    let waits: Vec<_> =
-        unwritten.iter().filter_map(|child| succession.wait(&succession.outdated(child)?, false)).collect();
-    let is_among_them = |wait: &Wait<'_>| matches!(wait, Wait::Unwritten(successor) if unwritten.iter().any(|child| std::ptr::eq(*child, *successor)));
-    if waits.is_empty() || !waits.iter().all(is_among_them) {
+    if !wait_only_for_each_other(&writable_children(batches, &all, succession), succession) {
         return Ok(false);
     }
     for batch in batches.iter_mut().filter(|batch| batch.is_refused_a_path(&all)) {
@@ -165,11 +148,40 @@ async fn break_deadlock(
             batch.unwritten.sort_by_key(|child| std::ptr::eq(*child, refused));
         }
     }
-    let waits = |child: &&Child| {
-        succession.outdated(child).is_some_and(|live| succession.wait(&live, false).is_some())
+    let is_waiting = |child: &&Child| {
+        succession.outdated(child).is_some_and(|live| succession.wait_before_rewrite(&live).is_some())
     };
-    match batches.iter_mut().find(|batch| batch.refusal.is_none() && batch.unwritten.iter().any(waits)) {
+    match batches.iter_mut().find(|batch| batch.refusal.is_none() && batch.unwritten.iter().any(is_waiting)) {
         Some(batch) => batch.advance(succession, Urgency::One, sink).await,
         None => Ok(false),
     }
+}
+
+/// Those of the `unwritten` that no lasting refusal keeps back, be it their own or that of a guard which they wait for.
+fn writable_children<'a>(
+    batches: &[Batch<'a>],
+    unwritten: &[&'a Child],
+    succession: &Succession<'_>,
+) -> Vec<&'a Child> {
+    let is_refused = |batch: &Batch<'_>| batch.refusal.is_some() && !batch.is_refused_a_path(unwritten);
+    let is_stuck = |route: &&RoutePlan| {
+        route.blocked.is_some()
+            || batches.iter().any(|batch| batch.route.name == route.name && is_refused(batch))
+    };
+    let awaits_a_stuck_guard = |child: &Child| {
+        succession.gained(child).next().is_some() && succession.awaited_guards(child).iter().any(is_stuck)
+    };
+    let children = batches.iter().filter(|batch| !is_refused(batch)).flat_map(|batch| &batch.unwritten);
+    children.copied().filter(|child| !awaits_a_stuck_guard(child)).collect()
+}
+
+/// Whether some of them wait, and none for anything but the writing of another.
+fn wait_only_for_each_other(children: &[&Child], succession: &Succession<'_>) -> bool {
+    let outdated = children.iter().filter_map(|child| succession.outdated(child));
+    let waits: Vec<_> = outdated.filter_map(|live| succession.wait_before_rewrite(&live)).collect();
+    let is_for_another = |wait: &Wait<'_>| match wait {
+        Wait::Unwritten(successor) => children.iter().any(|child| std::ptr::eq(*child, *successor)),
+        _ => false,
+    };
+    !waits.is_empty() && waits.iter().all(is_for_another)
 }

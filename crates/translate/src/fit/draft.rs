@@ -11,8 +11,14 @@ use crate::{
     route::{Action, Addition, Feature, PlainHttp, Protocol, Purpose, Route, Rule, Site, Tls},
 };
 
-/// The place of one of a route's own sites, and the name by which that gets a host's requests.
-pub(super) type SiteFor = (usize, String);
+/// One of a route's own sites, which gets a host's requests.
+#[derive(Clone)]
+pub(super) struct SiteFor {
+    /// Among the route's sites.
+    pub(super) place: usize,
+    /// The one of its names that admits the host.
+    pub(super) name: String,
+}
 
 pub(super) struct Draft {
     pub(super) twin: Twin,
@@ -72,24 +78,29 @@ impl Draft {
         }
     }
 
-    /// The places of its own sites that get requests for `host`, the one with the most exact name first, and that name.
+    /// Its own sites that get requests for `host`, the one with the most exact name first.
     pub(super) fn sites_for(&self, host: &str) -> Vec<SiteFor> {
         let mut sites = Vec::new();
         for (place, site) in self.twin.route.given_sites() {
             if !site.is_passed_through() {
                 let names = site.hosts.iter().filter(|name| *name == ANY_HOST || admits(name, host));
-                sites.extend(names.map(|name| (place, name.clone())));
+                sites.extend(names.map(|name| SiteFor { place, name: name.clone() }));
             }
         }
-        sites.sort_by_key(|(_, name)| std::cmp::Reverse((name == host, name.len())));
+        sites.sort_by_key(|site| std::cmp::Reverse((site.name == host, site.name.len())));
         sites
     }
 
-    /// The first of those that gets the host's requests by `scheme`, since an added site has its listeners. Failing
+    /// Those that name the host itself.
+    pub(super) fn sites_naming(&self, host: &str) -> Vec<SiteFor> {
+        self.sites_for(host).into_iter().filter(|site| site.name == host).collect()
+    }
+
+    /// The first site that gets the host's requests by `scheme`, since an added site has its listeners. Failing
     /// that, the first of all.
     pub(super) fn site_for(&self, host: &str, scheme: Scheme) -> Option<SiteFor> {
         let is_deaf = |place: usize| scheme == Scheme::Https && self.twin.route.sites[place].tls.is_none();
-        self.sites_for(host).into_iter().min_by_key(|(place, _)| is_deaf(*place))
+        self.sites_for(host).into_iter().min_by_key(|site| is_deaf(site.place))
     }
 
     /// Has `rule` come before what has the height `above`, on `host` alone. Says whether that changes anything.
@@ -97,11 +108,7 @@ impl Draft {
         let (addition, sites) = (addition(from, host, form), &mut self.twin.route.sites);
         let is_it = |site: &Site| site.addition.as_ref().is_some_and(|its| its.identity == addition.identity);
         let place = sites.iter().position(is_it).unwrap_or_else(|| {
-            sites.push(Site {
-                hosts: vec![host.to_owned()],
-                addition: Some(addition),
-                ..copy(&sites[from.0], form)
-            });
+            sites.push(added_site(sites, from, host, form));
             sites.len() - 1
         });
         let rules = &mut sites[place].rules;
@@ -120,12 +127,8 @@ impl Draft {
     /// Its route with this refusal on `host` and no other rule, to learn whether that can be written.
     pub(super) fn with_only(&self, host: &str, refusal: Rule) -> Option<Route> {
         let from = self.sites_for(host).into_iter().next()?;
-        let site = Site {
-            hosts: vec![host.to_owned()],
-            addition: Some(addition(&from, host, Form::Refusal)),
-            rules: vec![Rule { above: Some(0), ..refusal }],
-            ..copy(&self.twin.route.sites[from.0], Form::Refusal)
-        };
+        let mut site = added_site(&self.twin.route.sites, &from, host, Form::Refusal);
+        site.rules.push(Rule { above: Some(0), ..refusal });
         Some(Route { sites: vec![site], ..self.twin.route.clone() })
     }
 
@@ -144,9 +147,14 @@ impl Draft {
     }
 }
 
-/// The site without its rules, in this form.
-fn copy(site: &Site, form: Form) -> Site {
-    let mut copy = Site { rules: Vec::new(), ..site.clone() };
+/// A copy of `from` for `host` alone, in this form and with no rules.
+fn added_site(sites: &[Site], from: &SiteFor, host: &str, form: Form) -> Site {
+    let mut copy = Site {
+        hosts: vec![host.to_owned()],
+        addition: Some(addition(from, host, form)),
+        rules: Vec::new(),
+        ..sites[from.place].clone()
+    };
     let redirects = match form {
         Form::Refusal => {
             copy.features.retain(|sourced| sourced.feature == Feature::Protocol(Protocol::Grpc));
@@ -166,7 +174,7 @@ fn copy(site: &Site, form: Form) -> Site {
 }
 
 /// What marks the site that is added on `host`, beside the one at the place `from` whose name `through` admits it.
-fn addition((from, through): &SiteFor, host: &str, form: Form) -> Addition {
+fn addition(SiteFor { place: from, name: through }: &SiteFor, host: &str, form: Form) -> Addition {
     let (identity, purpose) = match form {
         Form::Refusal => (format!("refusal {from} {through} {host}"), Purpose::Refusal),
         Form::Like { is_guarded, redirects } => {

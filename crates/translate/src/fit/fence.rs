@@ -62,10 +62,8 @@ impl Fencing<'_> {
     pub fn fence(&self, route: Route, ground: &dyn Ground) -> Result<Fenced, Unfit> {
         let mut draft = Draft::new(Twin { route, ..Twin::default() });
         // Refusals have this site's listeners, so one with HTTPS is best.
-        let first = self
-            .sites(&draft)
-            .into_iter()
-            .min_by_key(|(place, _)| draft.twin.route.sites[*place].tls.is_none());
+        let sites = draft.sites_naming(self.host).into_iter();
+        let first = sites.min_by_key(|site| draft.twin.route.sites[site.place].tls.is_none());
         let Some(first) = first else { return Ok(Fenced { route: draft.twin.route, spares_a_guard: false }) };
         let sorted = self.table(&draft, ground)?;
         let refusals = self.refusals(&sorted, ground);
@@ -106,7 +104,7 @@ impl Fencing<'_> {
                 for (site, alike) in own.iter().filter(is_for_its_path) {
                     let form = Form::Like {
                         is_guarded: true,
-                        redirects: draft.twin.route.sites[site.0].redirects(),
+                        redirects: draft.twin.route.sites[site.place].redirects(),
                     };
                     let fence = narrowed(alike, &theft.thief.paths, ground);
                     has_changed |= draft.add(site, self.host, form, fence, ground.height(&theft.thief));
@@ -156,17 +154,12 @@ impl Fencing<'_> {
         Ok(has_refused)
     }
 
-    /// The sites that name the host itself.
-    fn sites(&self, draft: &Draft) -> Vec<SiteFor> {
-        draft.sites_for(self.host).into_iter().filter(|(_, name)| name == self.host).collect()
-    }
-
-    /// Their rules, in the order in which they are tried, and a table with an entry for each.
+    /// The rules for the host itself, in the order in which they are tried, and a table with an entry for each.
     fn rules(&self, draft: &Draft) -> (Vec<(SiteFor, Rule)>, Table) {
         let (route, mut all) = (&draft.twin.route, Vec::new());
-        for site in self.sites(draft) {
-            for rule in &route.sites[site.0].rules {
-                let entry = typed::entry(&route.namespace, &route.sites[site.0], rule);
+        for site in draft.sites_naming(self.host) {
+            for rule in &route.sites[site.place].rules {
+                let entry = typed::entry(&route.namespace, &route.sites[site.place], rule);
                 all.extend(entry.map(|entry| ((site.clone(), rule.clone()), entry)));
             }
         }

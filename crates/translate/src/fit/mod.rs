@@ -28,11 +28,11 @@ pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
 pub use handling::handling;
 use lifts::Lifts;
-pub use order::{Change, Step, Transition, closed};
+pub use order::{RouteChange, Step, Transition, Uncovers, closed};
 pub use patterns::{has_an_open_end, plain_start};
 use portico_api::ANY_HOST;
 pub use typed::{OnPaper, examples, table_of};
-pub use uncover::{Uncovers, refusing_the_rest};
+pub use uncover::refusing_the_rest;
 use weight::findings;
 pub use weight::{Finding, Weight};
 
@@ -108,6 +108,11 @@ impl OldHost {
         let mut host = Self::new(name, &BTreeSet::new(), table);
         host.tables.truncate(1);
         Self { counts: Counts::OddSpellings, ..host }
+    }
+
+    /// The table for the plainest way to come to it.
+    pub fn plain_table(&self) -> &Table {
+        &self.tables[0]
     }
 
     /// Between routes, patterns have the order that an implementation gives them, which a table on paper lacks.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Counts, Finding, Gateway, OldHost, Uncovers, Weight, close_rules};
+use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
 use crate::{
     emit::gateway::Stored,
     host::{Difference, Entry, Guard, Request, Scheme, Source, Table, TooComplex},
@@ -12,7 +12,7 @@ use crate::{
 const MAX_CHECKED_RULES: usize = 4000;
 
 /// A route that is written or deleted.
-pub struct Change<'a> {
+pub struct RouteChange<'a> {
     pub live: Option<&'a Stored>,
     pub wanted: Option<&'a Stored>,
     /// Whether it has a guarded or a closed rule.
@@ -31,6 +31,15 @@ pub struct Step {
     pub uncovers: Option<Uncovers>,
 }
 
+/// What gets the guarded requests that a change gives up, though the old address would not serve them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Uncovers {
+    /// A route that is to give them up too.
+    Changing,
+    /// One that stays as it is.
+    Frozen,
+}
+
 impl Step {
     pub fn plain(change: usize) -> Self {
         Self { change, is_closed: false, is_urgent: false, uncovers: None }
@@ -39,7 +48,7 @@ impl Step {
 
 /// The changes to some hosts' twins.
 pub struct Transition<'a> {
-    pub changes: &'a [Change<'a>],
+    pub changes: &'a [RouteChange<'a>],
     /// The twins' other objects, as they will be.
     pub staying: &'a [&'a Stored],
     /// The twins' routes that stay as they are, whatever their Ingresses say. The Gateway has them already.
@@ -62,7 +71,7 @@ enum WriteOrder {
 
 /// Requests that the routes serve, and that the old address would not.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Opening {
+struct OpenedRequests {
     host: String,
     old_entry: Option<usize>,
     scheme: Scheme,
@@ -72,7 +81,7 @@ struct Opening {
 #[derive(Default)]
 struct Openings {
     /// Each with a request for every rule that gets it, and the guards that this does pass.
-    all: BTreeMap<Opening, Vec<(Request, Vec<Guard>)>>,
+    all: BTreeMap<OpenedRequests, Vec<(Request, Vec<Guard>)>>,
     /// The new side of each host that has one.
     tables: BTreeMap<String, Table>,
     /// The routes that serve a guarded request.
@@ -108,7 +117,7 @@ impl Openings {
 /// The routes that are there, by their place among the changes.
 type State = BTreeMap<usize, Stored>;
 
-impl Change<'_> {
+impl RouteChange<'_> {
     /// Whether it may leave requests to another route.
     pub fn gives_up_requests(&self) -> bool {
         self.turn() >= WriteOrder::Shrinking
@@ -174,7 +183,7 @@ impl Transition<'_> {
 
     /// The changes that are [`uncovering`](Self::uncovering) come last, if they can.
     pub fn steps(&self, uncovering: &BTreeMap<usize, Uncovers>) -> Vec<Step> {
-        let turn = |(place, change): (usize, &Change<'_>)| {
+        let turn = |(place, change): (usize, &RouteChange<'_>)| {
             if uncovering.contains_key(&place) { WriteOrder::Uncovering } else { change.turn() }
         };
         let turns: Vec<_> = self.changes.iter().enumerate().map(turn).collect();
@@ -202,7 +211,7 @@ impl Transition<'_> {
             || self.staying.iter().copied().chain(self.changes.iter().filter_map(|change| change.live));
         let mut needed = BTreeSet::new();
         for host in self.hosts.iter().filter(|host| host.counts == Counts::All) {
-            let now = self.gateway.tables(live(), &[&host.tables[0].host]).swap_remove(0);
+            let now = self.gateway.tables(live(), &[&host.plain_table().host]).swap_remove(0);
             for Finding { difference, has_a_plain_host, .. } in self.gateway.findings(&ready, host)? {
                 let answer = now.answer(&difference.request);
                 let is_served =
@@ -216,9 +225,9 @@ impl Transition<'_> {
     }
 
     /// Whether the live route refuses some requests, which a wider route would get once it has gone.
-    pub fn is_guarding(&self, change: &Change<'_>) -> bool {
+    pub fn is_guarding(&self, change: &RouteChange<'_>) -> bool {
         let Some(live) = change.live else { return false };
-        let hosts: Vec<_> = self.hosts.iter().map(|host| &*host.tables[0].host).collect();
+        let hosts: Vec<_> = self.hosts.iter().map(|host| &*host.plain_table().host).collect();
         let tables = self.gateway.tables(self.staying.iter().copied().chain([live]), &hosts);
         let entries = tables.iter().flat_map(|table| &table.entries);
         let mut its_own =
@@ -324,9 +333,11 @@ impl Transition<'_> {
                     let was_guarded = finding.is_plainly_guarded();
                     let Difference { request, old, new, .. } = finding.difference;
                     let (host, scheme) = (request.host.clone(), request.scheme);
-                    let opening = Opening { host, old_entry: old.entry, scheme, was_guarded };
+                    let opening = OpenedRequests { host, old_entry: old.entry, scheme, was_guarded };
                     openings.all.entry(opening).or_default().push((request, new.guards));
-                    openings.at_fault.extend(new.source.as_deref().filter(|_| was_guarded).cloned());
+                    if was_guarded {
+                        openings.at_fault.extend(new.source.as_deref().cloned());
+                    }
                 }
             }
         }

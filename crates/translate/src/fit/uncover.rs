@@ -7,25 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Change, Counts, Transition, order::only_refuses};
+use super::{Counts, OldHost, RouteChange, Transition, Uncovers, order::only_refuses};
 use crate::{
     emit::gateway::{MAX_RULES, Stored},
     host::{Difference, Entry, Kind, Source, Table, compare},
 };
 
-/// What gets the guarded requests that a change gives up, though the old address would not serve them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Uncovers {
-    /// A route that is to give them up too.
-    Changing,
-    /// One that stays as it is.
-    Frozen,
-}
-
 impl Transition<'_> {
     /// By the place of each change that uncovers something.
     pub fn uncovering(&self) -> BTreeMap<usize, Uncovers> {
-        let gives_up: Vec<_> = self.changes.iter().map(Change::gives_up_requests).collect();
+        let gives_up: Vec<_> = self.changes.iter().map(RouteChange::gives_up_requests).collect();
         let mut giving: Vec<_> = (0..self.changes.len()).filter(|place| gives_up[*place]).collect();
         let live = giving.iter().filter_map(|place| self.changes[*place].live);
         let changing: BTreeSet<_> = live.map(|route| Source::clone(&route.source())).collect();
@@ -78,7 +69,7 @@ impl Transition<'_> {
 
     /// The old address's own table of each host.
     fn old_tables(&self) -> impl Iterator<Item = &Table> {
-        self.hosts.iter().filter(|host| host.counts == Counts::All).map(|host| &host.tables[0])
+        self.hosts.iter().filter(|host| host.counts == Counts::All).map(OldHost::plain_table)
     }
 
     fn tables_after(&self, is_made: impl Fn(usize) -> bool) -> Vec<Table> {
@@ -89,7 +80,8 @@ impl Transition<'_> {
         self.gateway.tables(self.staying.iter().copied().chain(routes), &hosts)
     }
 
-    /// Those of `places` that lose a guarded request to one of `outdated`. If that cannot be told, all that guard any.
+    /// Those of `places` that lose a guarded request to one of `outdated`. If the tables are too complex
+    /// to compare, each that has a rule on the host counts.
     fn losing(
         &self,
         places: &[usize],

@@ -42,7 +42,15 @@ pub fn witnesses(old: &Table, new: &Table) -> Result<Vec<Request>, TooComplex> {
         .collect())
 }
 
-type Witnesses = BTreeMap<(Pair, Scheme, String, bool), Request>;
+type Witnesses = BTreeMap<WitnessKind, Request>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WitnessKind {
+    entries: Pair,
+    scheme: Scheme,
+    method: String,
+    has_a_plain_path: bool,
+}
 
 fn run<'a>(
     old: &'a Table,
@@ -111,6 +119,10 @@ enum DifferenceKind {
 
 type Pair = (Option<usize>, Option<usize>);
 
+/// The guard that the first entry has and the second lacks. Which of their guards apply depends on the request, so the
+/// number of those is part of the key.
+type LostGuards = HashMap<(Pair, usize, usize), Option<Guard>>;
+
 struct Comparison<'a> {
     old: Side<'a>,
     new: Side<'a>,
@@ -118,9 +130,8 @@ struct Comparison<'a> {
     differences: Vec<Difference>,
     /// A tie is told apart, since it can be mended where the difference itself cannot.
     reported: HashSet<(Pair, DifferenceKind, bool)>,
-    /// The guard that the first entry has and the second lacks, for the old side's and for the new side's.
-    /// Which of their guards apply depends on the request, so their number is part of the key.
-    lost: [HashMap<(Pair, usize, usize), Option<Guard>>; 2],
+    lost_by_new: LostGuards,
+    lost_by_old: LostGuards,
     requests: usize,
     /// Only if they are asked for.
     witnesses: Option<Witnesses>,
@@ -171,7 +182,8 @@ impl<'a> Comparison<'a> {
             variants: Variants::default(),
             differences: Vec::new(),
             reported: HashSet::new(),
-            lost: [HashMap::new(), HashMap::new()],
+            lost_by_new: LostGuards::new(),
+            lost_by_old: LostGuards::new(),
             requests: 0,
             witnesses: None,
         }
@@ -218,11 +230,15 @@ impl<'a> Comparison<'a> {
         if let Some(witnesses) = &mut self.witnesses
             && request.header_values("content-length").next().is_none()
         {
-            let key =
-                ((old.entry, new.entry), request.scheme, request.method.clone(), request.has_a_plain_path());
+            let key = WitnessKind {
+                entries: (old.entry, new.entry),
+                scheme: request.scheme,
+                method: request.method.clone(),
+                has_a_plain_path: request.has_a_plain_path(),
+            };
             witnesses.entry(key).or_insert_with(|| request.clone());
         }
-        let Some(kind) = judge(request, old, new, &mut Trial { comparison: self, new }) else {
+        let Some(kind) = judge(request, old, new, self) else {
             return;
         };
         let sort = match &kind {
@@ -305,38 +321,36 @@ fn transforms(entry: &Entry) -> bool {
     }
 }
 
-/// A comparison, while it judges one answer of the new side's.
-struct Trial<'c, 'a> {
-    comparison: &'c mut Comparison<'a>,
-    new: &'c Answer,
-}
-
-impl Sides for Trial<'_, '_> {
+impl Sides for Comparison<'_> {
     fn old_answer(&mut self, request: &Request) -> Answer {
-        first_answer(&mut self.comparison.old, request)
+        first_answer(&mut self.old, request)
     }
 
     fn new_answer(&mut self, request: &Request) -> Answer {
-        first_answer(&mut self.comparison.new, request)
+        first_answer(&mut self.new, request)
     }
 
     fn handled_otherwise(&self, old: &Answer, new: &Answer) -> Option<Kind> {
-        let Comparison { old: before, new: after, .. } = &*self.comparison;
-        let [old, new] = [(before, old), (after, new)]
+        let [old, new] = [(&self.old, old), (&self.new, new)]
             .map(|(side, answer)| side.table.entries[answer.entry?].handling.as_ref());
-        old?.difference_to(new?)
+        super::difference::between_handlings(old?, new?)
     }
 
-    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
-        if guards.guards.is_empty() {
-            return None;
-        }
-        let known = &mut self.comparison.lost[usize::from(std::ptr::eq(guards, self.new))];
-        known
-            .entry(((guards.entry, others.entry), guards.guards.len(), others.guards.len()))
-            .or_insert_with(|| guards.guard_lost_by(others))
-            .clone()
+    fn guard_lost(&mut self, old: &Answer, new: &Answer) -> Option<Guard> {
+        first_lost(&mut self.lost_by_new, old, new)
     }
+
+    fn guard_gained(&mut self, old: &Answer, new: &Answer) -> Option<Guard> {
+        first_lost(&mut self.lost_by_old, new, old)
+    }
+}
+
+fn first_lost(known: &mut LostGuards, from: &Answer, to: &Answer) -> Option<Guard> {
+    if from.guards.is_empty() {
+        return None;
+    }
+    let key = ((from.entry, to.entry), from.guards.len(), to.guards.len());
+    known.entry(key).or_insert_with(|| from.guard_lost_by(to)).clone()
 }
 
 /// The table's answer. The automaton finds it sooner, unless it is full.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Answer, Backend, Guard, METHODS, Outcome, Request, Scheme, spelling};
+use super::{Answer, Backend, Guard, Handling, METHODS, Outcome, Request, Scheme, spelling};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
@@ -74,15 +74,28 @@ pub(super) trait Sides {
     fn old_answer(&mut self, request: &Request) -> Answer;
     fn new_answer(&mut self, request: &Request) -> Answer;
 
-    /// The first of `guards` that `others` do not keep.
-    fn lost(&mut self, guards: &Answer, others: &Answer) -> Option<Guard> {
-        guards.guard_lost_by(others)
+    /// The first of the old side's guards that the new side does not keep.
+    fn guard_lost(&mut self, old: &Answer, new: &Answer) -> Option<Guard> {
+        old.guard_lost_by(new)
     }
 
-    /// How the [`Handling`](super::Handling) of their entries differs.
+    /// The reverse.
+    fn guard_gained(&mut self, old: &Answer, new: &Answer) -> Option<Guard> {
+        new.guard_lost_by(old)
+    }
+
+    /// How the [`Handling`] of their entries differs.
     fn handled_otherwise(&self, _old: &Answer, _new: &Answer) -> Option<Kind> {
         None
     }
+}
+
+pub(super) fn between_handlings(old: &Handling, new: &Handling) -> Option<Kind> {
+    if old.guards_edits && new.guards_edits && !old.request_edits.is_subset(&new.request_edits) {
+        return Some(Kind::Opens(Opening::RequestEdit));
+    }
+    let is_alike = old.request_edits == new.request_edits && old.others == new.others;
+    (!is_alike).then_some(Kind::Changes(Change::Handling))
 }
 
 /// Nothing if they are the same.
@@ -123,7 +136,8 @@ pub(super) fn judge(request: &Request, old: &Answer, new: &Answer, sides: &mut d
         }
         // From here on, the new side passes it to no backend.
         _ if old.outcome == new.outcome => {
-            let is_guarded_now = !matches!(old.outcome, Respond(400..)) && sides.lost(new, old).is_some();
+            let is_guarded_now =
+                !matches!(old.outcome, Respond(400..)) && sides.guard_gained(old, new).is_some();
             return is_guarded_now.then_some(Kind::Changes(Change::Guard));
         }
         (Respond(_) | Redirect { .. }, Respond(413)) if request.length().is_some() => {
@@ -157,7 +171,8 @@ fn is_a_limit(guard: &Guard) -> bool {
 /// How `new`, which forwards, opens what `old` leads to, if it does.
 fn opening(request: &Request, old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option<Kind> {
     let end = old.followed(request, |next| sides.old_answer(next));
-    let opening = if end.is_forwarded() { Opening::Guard(sides.lost(&end, new)?) } else { Opening::Unserved };
+    let opening =
+        if end.is_forwarded() { Opening::Guard(sides.guard_lost(&end, new)?) } else { Opening::Unserved };
     Some(Kind::Opens(opening))
 }
 
@@ -173,7 +188,7 @@ fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option
     else {
         return None;
     };
-    Some(if let Some(guard) = sides.lost(old, new) {
+    Some(if let Some(guard) = sides.guard_lost(old, new) {
         Kind::Opens(Opening::Guard(guard))
     } else if !share_alike(backends, new_backends) || is_passed_through != is_still_passed_through {
         Kind::Changes(Change::Backend)
@@ -181,7 +196,7 @@ fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option
         Kind::Changes(Change::Path)
     } else if let Some(kind) = sides.handled_otherwise(old, new) {
         kind
-    } else if sides.lost(new, old).is_some() {
+    } else if sides.guard_gained(old, new).is_some() {
         Kind::Changes(Change::Guard)
     } else if path != new_path {
         Kind::Harmless(Harmless::Spelling)

@@ -4,8 +4,6 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Kind, Opening};
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Handling {
     pub request_edits: BTreeSet<RequestEdit>,
@@ -37,13 +35,5 @@ impl Handling {
     /// Of a route that is not read, and so is like no other.
     pub fn unread() -> Self {
         Self { others: ["unread".to_owned()].into(), ..Self::default() }
-    }
-
-    pub(super) fn difference_to(&self, new: &Self) -> Option<Kind> {
-        if self.guards_edits && new.guards_edits && !self.request_edits.is_subset(&new.request_edits) {
-            return Some(Kind::Opens(Opening::RequestEdit));
-        }
-        let is_alike = self.request_edits == new.request_edits && self.others == new.others;
-        (!is_alike).then_some(Kind::Changes(Change::Handling))
     }
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use portico_api::StringMap;
 
-use super::{PREFIX, get, list, replace, set};
+use super::values::{PREFIX, get, list, replace, set};
 use crate::route::{Feature, Route};
 
 /// Every version of ingress-nginx knows this name.

@@ -15,7 +15,10 @@ pub(super) fn condition(settings: &StringMap, key: &str) -> Option<Condition> {
     let (_, header) = KEYS.into_iter().find(|(known, _)| *known == key)?;
     let items = settings.get(key)?.split(',').map(str::trim).filter(|item| !item.is_empty());
     let text = items.map(pattern_of).collect::<Option<Vec<_>>>()?.join("|");
-    let pattern = Pattern::pcre(&text).ok().filter(|_| text.len() <= MAX_LENGTH)?;
+    if text.len() > MAX_LENGTH {
+        return None;
+    }
+    let pattern = Pattern::pcre(&text).ok()?;
     // To nginx a missing header is an empty one, and no rule can test for that.
     if pattern.is_match(b"") {
         return None;

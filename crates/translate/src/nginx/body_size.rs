@@ -2,7 +2,7 @@
 
 use portico_api::StringMap;
 
-use super::{get, parse_size, replace, set};
+use super::values::{get, parse_size, replace, set};
 use crate::route::{Feature, Route};
 
 const NAME: &str = "proxy-body-size";

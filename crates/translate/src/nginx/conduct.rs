@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use portico_api::StringMap;
 
 use super::{
-    PREFIX, basic_auth, cors, external_auth, kept, list, login, protocol, rate_limit,
+    basic_auth, cors, external_auth, kept, login, protocol, rate_limit,
     snippet::{
         self,
         constants::{Constants, edits_the_host, with_the_host, without_grpc_headers},
@@ -13,6 +13,7 @@ use super::{
     },
     sorts::{AnnotationSort, Context, sort},
     sticky, table, timeout,
+    values::{PREFIX, list},
 };
 use crate::{
     annotations::{FILTERS_ANNOTATION, INGRESS_CLASS, is_bookkeeping, requests_a_certificate},
@@ -196,7 +197,7 @@ impl Conduct {
                 return None;
             }
             let mut answering = route.clone();
-            super::set(answering.annotations.ingress.as_mut()?, snippet::LOCATION, text);
+            super::values::set(answering.annotations.ingress.as_mut()?, snippet::LOCATION, text);
             kept::read_headers(&mut answering)?;
             self.by_method.insert(method, answering.sites.pop()?.features);
         }

@@ -6,10 +6,10 @@ use portico_api::{Defaults, StringMap};
 
 pub use super::settings::GLOBAL_AUTH;
 use super::{
-    Neighbours, PREFIX, get,
+    Neighbours,
     headers::remove_edits,
-    is_off, is_on, list, remove, set,
     settings::{ALLOW, BLOCK, DENY, forces_https, headers},
+    values::{PREFIX, get, is_off, is_on, list, remove, set},
 };
 use crate::{
     Problem,

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use portico_api::StringMap;
 
-use super::{Caveat, Flag, flag, get, is_token, list, replace, set};
+use super::{
+    Caveat,
+    values::{Flag, flag, get, is_token, list, replace, set},
+};
 use crate::{
     Problem,
     feature::Cors,

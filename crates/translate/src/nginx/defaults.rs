@@ -1,6 +1,6 @@
 //! What ingress-nginx does for every route unless it is told otherwise.
 
-use super::{Caveat, caveat::Https, get};
+use super::{Caveat, caveat::Https, values::get};
 
 pub(super) const TRAILING_SLASH: Caveat = Caveat {
     word: "trailing-slash",

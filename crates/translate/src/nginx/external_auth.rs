@@ -2,7 +2,10 @@
 
 use portico_api::StringMap;
 
-use super::{Caveat, get, is_made_of, is_token, list, replace, set};
+use super::{
+    Caveat,
+    values::{get, is_made_of, is_token, list, replace, set},
+};
 use crate::{
     Problem,
     feature::{AuthProtocol, ExternalAuth},

@@ -2,7 +2,7 @@
 
 use portico_api::StringMap;
 
-use super::PREFIX;
+use super::values::PREFIX;
 use crate::host::DEFAULT_BODY_SIZE;
 
 /// What a guard on an Ingress covers.
@@ -28,8 +28,8 @@ pub fn scope(key: &str, value: &str) -> Option<Scope> {
         "ssl-passthrough"
         | "enable-modsecurity"
         | "enable-owasp-core-rules"
-        | "enable-owasp-modsecurity-crs" => !super::is_off(value),
-        "auth-tls-secret" => !(is_nginx && super::is_off(value)),
+        | "enable-owasp-modsecurity-crs" => !super::values::is_off(value),
+        "auth-tls-secret" => !(is_nginx && super::values::is_off(value)),
         "proxy-body-size" | "client-max-body-size" => is_nginx && is_small(value),
         "whitelist-source-range" | "allowlist-source-range" => !admits_everyone(value),
         "limit-rps" | "limit-rpm" | "limit-connections" => value != "0",
@@ -45,7 +45,7 @@ pub fn scope(key: &str, value: &str) -> Option<Scope> {
         // The rest are other controllers'.
         _ if is_nginx => false,
         "server-snippets" | "location-snippets" => super::snippet::may_refuse(value),
-        "app-protect-enable" => !super::is_off(value),
+        "app-protect-enable" => !super::values::is_off(value),
         "auth" => is_a_controllers && value != "none",
         "plugins" | "policies" => is_a_controllers,
         "router.middlewares"
@@ -101,5 +101,5 @@ fn admits_everyone(ranges: &str) -> bool {
 
 /// nginx ignores a size that it cannot read.
 fn is_small(size: &str) -> bool {
-    super::parse_size(size).is_some_and(|bytes| (1..DEFAULT_BODY_SIZE).contains(&bytes))
+    super::values::parse_size(size).is_some_and(|bytes| (1..DEFAULT_BODY_SIZE).contains(&bytes))
 }

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use portico_api::StringMap;
 
 use super::{
-    PREFIX, set,
     snippet::{self, is_header_name, quote},
+    values::{PREFIX, set},
 };
 use crate::{
     Problem,

@@ -2,7 +2,10 @@
 
 use portico_api::{ANY_HOST, StringMap, is_host};
 
-use super::{Caveat, Neighbours, PREFIX, field, get, is_on, list, remove, set};
+use super::{
+    Caveat, Neighbours,
+    values::{PREFIX, field, get, is_on, list, remove, set},
+};
 use crate::{
     from_ingress::{is_issued, is_only_under_tls},
     route::{Action, Feature, Match, PathType, Redirect, Route, Rule, Site, Sourced},

@@ -2,7 +2,10 @@
 
 use portico_api::{ANY_HOST, StringMap};
 
-use super::{Caveat, Flag, Neighbours, flag, get, remove, set};
+use super::{
+    Caveat, Neighbours,
+    values::{Flag, flag, get, remove, set},
+};
 use crate::route::{PlainHttp, Route, Site};
 
 const REDIRECT: &str = "ssl-redirect";

@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use portico_api::StringMap;
 
 use super::{
-    Caveat, Neighbours, PREFIX, field, get,
+    Caveat, Neighbours,
     headers::{VHOST, remove_edits},
     login,
     settings::{drops_snippets, lists_addresses},
     snippet::{self, Header, Snippet},
+    values::{PREFIX, field, get},
 };
 use crate::{
     annotations::HOST_SNIPPET,

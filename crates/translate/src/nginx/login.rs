@@ -7,10 +7,10 @@ use portico_api::StringMap;
 use portico_gate::Login;
 
 use super::{
-    PREFIX, is_made_of, is_off, is_on, list,
     settings::{GLOBAL_AUTH, drops_snippets},
     snippet,
     snippet::copies::{self, Copies, Variables},
+    values::{PREFIX, is_made_of, is_off, is_on, list},
 };
 use crate::{
     annotations::{AUTH_COOKIES_ANNOTATION, HOST_SNIPPET},
@@ -179,7 +179,8 @@ pub(super) fn heeds_the_controller(auth: &ExternalAuth, settings: &StringMap, in
 /// Takes away the headers that a snippet would have copied from the auth service's answer.
 pub(crate) fn removal(remove: Vec<String>) -> Option<Sourced> {
     let edits = HeaderEdits { remove, ..HeaderEdits::default() };
-    (!edits.remove.is_empty()).then(|| super::field(snippet::LOCATION).gives(Feature::RequestHeaders(edits)))
+    (!edits.remove.is_empty())
+        .then(|| super::values::field(snippet::LOCATION).gives(Feature::RequestHeaders(edits)))
 }
 
 /// Completes the logins of a route that keeps its Ingress's annotations.

@@ -37,6 +37,7 @@ mod spelling;
 mod sticky;
 mod table;
 mod timeout;
+mod values;
 
 pub use caveat::Caveat;
 pub use hosts::aliases;
@@ -49,14 +50,15 @@ pub use server::{Neighbours, Servers};
 pub use spelling::Spelling;
 pub use table::{Controller, DropCause, Dropped, RefusedLoans};
 pub use timeout::stated_timeout;
+pub(crate) use values::parse_size;
+use values::set;
+pub use values::{PREFIX, is_off, is_on};
 
 use crate::{
     Problem,
     feature::BackendTls,
-    route::{Action, Feature, Field, Route, Rule, Site, Sourced},
+    route::{Action, Feature, Route, Rule, Site, Sourced},
 };
-
-pub const PREFIX: &str = "nginx.ingress.kubernetes.io/";
 
 /// In the order in which a report lists them.
 pub const CAVEATS: &[Caveat] = &[
@@ -171,81 +173,4 @@ fn write_feature(site: &Site, sourced: &Sourced, annotations: &mut StringMap) ->
         }
     }
     Ok(())
-}
-
-/// The items of a list with commas.
-fn list(text: &str) -> Vec<String> {
-    text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
-}
-
-/// Whether the text has only what ingress-nginx admits in every annotation, and `more`.
-fn is_made_of(text: &str, more: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || "-._~/:".contains(c) || more.contains(c))
-}
-
-/// Whether ingress-nginx takes this as the name of a header.
-fn is_token(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-}
-
-fn get<'a>(route: &'a Route, name: &str) -> Option<&'a str> {
-    route.annotations.ingress.as_ref()?.get(&[PREFIX, name].concat()).map(String::as_str)
-}
-
-fn set(annotations: &mut StringMap, name: &str, value: impl Into<String>) {
-    annotations.insert([PREFIX, name].concat(), value.into());
-}
-
-fn remove(route: &mut Route, names: &[&str]) {
-    for name in names {
-        route.annotations.ingress.as_mut().map(|all| all.remove(&[PREFIX, name].concat()));
-    }
-}
-
-fn field(name: &str) -> Field {
-    Field(format!("metadata.annotations.{PREFIX}{name}"))
-}
-
-/// Gives every site `feature`, in place of the annotations called `names`.
-fn replace(route: &mut Route, names: &[&str], feature: &Feature) {
-    for site in &mut route.sites {
-        site.features.push(field(names[0]).gives(feature.clone()));
-    }
-    remove(route, names);
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Flag {
-    Absent,
-    On,
-    Off,
-    Unreadable,
-}
-
-pub fn is_on(value: &str) -> bool {
-    flag(Some(value)) == Flag::On
-}
-
-pub fn is_off(value: &str) -> bool {
-    flag(Some(value)) == Flag::Off
-}
-
-/// A size as nginx writes it, in bytes.
-pub(crate) fn parse_size(text: &str) -> Option<u64> {
-    let text = text.trim().to_ascii_lowercase();
-    let scaled = [('k', 10), ('m', 20), ('g', 30)]
-        .into_iter()
-        .find_map(|(unit, bits)| Some((text.strip_suffix(unit)?, bits)));
-    let (number, bits) = scaled.unwrap_or((&text, 0));
-    number.parse::<u64>().ok()?.checked_mul(1 << bits)
-}
-
-/// As Go's `strconv.ParseBool` reads it.
-fn flag(value: Option<&str>) -> Flag {
-    match value {
-        None => Flag::Absent,
-        Some("1" | "t" | "T" | "true" | "True" | "TRUE") => Flag::On,
-        Some("0" | "f" | "F" | "false" | "False" | "FALSE") => Flag::Off,
-        Some(_) => Flag::Unreadable,
-    }
 }

@@ -1,7 +1,6 @@
 //! What keeps a twin from carrying an annotation that it carries in other forms.
 
 use super::{
-    PREFIX,
     snippet::{
         self, Snippet,
         constants::{Constants, with_the_host},
@@ -11,6 +10,7 @@ use super::{
     },
     sorts::is_portable,
     table::is_valid,
+    values::PREFIX,
 };
 
 /// A phrase to append to "which no twin carries". It quotes no value. `namespace` is the Ingress's.

@@ -2,7 +2,10 @@
 
 use portico_api::StringMap;
 
-use super::{Caveat, Flag, Neighbours, flag, get, https_redirect, protocol, remove, replace, set};
+use super::{
+    Caveat, Neighbours, https_redirect, protocol,
+    values::{Flag, flag, get, remove, replace, set},
+};
 use crate::{
     feature::BackendTls,
     from_ingress::is_issued,

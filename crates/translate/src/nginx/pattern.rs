@@ -1,7 +1,7 @@
 //! Between ingress-nginx's patterns and ours. Its own are PCRE, ignore case, are anchored only at the start,
 //! and are tried longest first.
 
-use super::{Flag, PREFIX, flag};
+use super::values::{Flag, PREFIX, flag};
 use crate::route::{Match, PathType, Route, Rule};
 
 const IGNORE_CASE: &str = "(?i)";

@@ -2,7 +2,7 @@
 
 use portico_api::StringMap;
 
-use super::{get, remove, replace, set};
+use super::values::{get, remove, replace, set};
 use crate::{
     Problem,
     feature::BackendTls,

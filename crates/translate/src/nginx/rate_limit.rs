@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use portico_api::StringMap;
 
-use super::{Caveat, get, replace, set};
+use super::{
+    Caveat,
+    values::{get, replace, set},
+};
 use crate::{
     Problem,
     feature::RateLimit,

@@ -2,7 +2,10 @@
 
 use portico_api::StringMap;
 
-use super::{Caveat, field, get, is_made_of, remove, set};
+use super::{
+    Caveat,
+    values::{field, get, is_made_of, remove, set},
+};
 use crate::{
     Problem,
     route::{Action, Field, Match, PathType, Redirect, Route, Rule, Site},

@@ -2,7 +2,7 @@
 
 use portico_api::StringMap;
 
-use super::{PREFIX, addresses};
+use super::{addresses, values::PREFIX};
 
 /// A refusal needs no snippet, which most controllers have turned off.
 pub(super) fn write(code: u16, annotations: &mut StringMap) {

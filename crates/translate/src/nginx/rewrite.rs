@@ -5,11 +5,12 @@ use std::cmp::Reverse;
 use portico_api::StringMap;
 
 use super::{
-    Caveat, Flag, Neighbours, field, flag, get,
+    Caveat, Neighbours,
     guards::scope,
-    is_made_of, pattern,
+    pattern,
     pattern::{TARGET, USE_REGEX, has_pattern_syntax, reads_patterns},
-    redirect, remove, set,
+    redirect,
+    values::{Flag, field, flag, get, is_made_of, remove, set},
 };
 use crate::{
     Problem,

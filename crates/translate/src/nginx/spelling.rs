@@ -4,7 +4,7 @@
 use k8s_openapi::api::networking::v1::{Ingress, IngressSpec};
 use portico_api::StringMap;
 
-use super::{Neighbours, PREFIX, addresses};
+use super::{Neighbours, addresses, values::PREFIX};
 use crate::{Route, annotations::holds_a_move, challenge, from_ingress};
 
 #[derive(Clone, Debug, Default, PartialEq)]

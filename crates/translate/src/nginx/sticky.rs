@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use portico_api::StringMap;
 
-use super::{Caveat, get, is_on, remove, replace, set};
+use super::{
+    Caveat,
+    values::{get, is_on, remove, replace, set},
+};
 use crate::{
     feature::{CookiePath, CookieScope, Sticky},
     route::{Feature, Route},

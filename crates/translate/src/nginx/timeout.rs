@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use portico_api::StringMap;
 
-use super::{Caveat, PREFIX, get, replace, set};
+use super::{
+    Caveat,
+    values::{PREFIX, get, replace, set},
+};
 use crate::{
     Problem,
     route::{Feature, Field, Route},

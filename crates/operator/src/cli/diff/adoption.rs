@@ -41,7 +41,7 @@ pub(super) fn summary(adopted: &[String]) -> Option<String> {
     let more =
         adopted.len().checked_sub(MAX_NAMED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
     let names: Vec<_> = adopted.iter().take(MAX_NAMED).cloned().chain(more).collect();
-    adopted.first().map(|_| {
+    (!adopted.is_empty()).then(|| {
         format!(
             "# Adopted, with the label {EXPOSURE_LABEL} and the annotation {ADOPTED_ANNOTATION}: {}\n",
             names.join(", ")

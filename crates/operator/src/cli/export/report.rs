@@ -70,10 +70,11 @@ fn gate(export: &Export) -> Vec<String> {
             }
         }
     }
+    if export.groups.is_empty() {
+        return Vec::new();
+    }
     if hosts.is_empty() {
-        return Vec::from_iter(
-            export.groups.first().map(|_| "None of these hosts needs the gate.".to_owned()),
-        );
+        return vec!["None of these hosts needs the gate.".to_owned()];
     }
     vec![
         format!("These hosts still need the gate: {}", Vec::from_iter(hosts).join(", ")),

@@ -173,7 +173,9 @@ impl<'a> Reconciler<'a> {
             let again = follow::write(&plan, &lingering, &self.snapshot, sink, Timestamp::now()).await?;
             if !again.unclosed.is_empty() && !again.refused.is_subset(&refused) {
                 newly_refused = again.refused;
-                newly_refused.extend(again.unclosed.into_iter().filter(|_| round >= MAX_TRIES));
+                if round >= MAX_TRIES {
+                    newly_refused.extend(again.unclosed);
+                }
             }
         }
         Ok(written)

@@ -53,12 +53,14 @@ pub(super) fn lines(report: &ImportReport, most: usize) -> Vec<String> {
         }
     }
     let mut rows: Vec<_> = rows.into_iter().map(|((guard, _), (remedy, row))| (guard, remedy, row)).collect();
+    if rows.is_empty() {
+        return Vec::new();
+    }
     rows.sort_by_key(|(guard, _, row)| Reverse((*guard, row.held.iter().map(BTreeSet::len).max())));
     let guards = rows.iter().filter(|(guard, ..)| *guard).count();
     let (shown, rest) = rows.split_at(rows.len().min(most.saturating_add(guards)));
     let causes = |row: &Row<'_>| row.causes.iter().map(ToString::to_string).collect::<Vec<_>>();
-    let mut lines =
-        Vec::from_iter(rows.first().map(|_| "Held on Standard, Traefik, Envoy Gateway:".to_owned()));
+    let mut lines = vec!["Held on Standard, Traefik, Envoy Gateway:".to_owned()];
     for (guard, remedy, row) in shown {
         let [standard, traefik, envoy] = row.held.each_ref().map(BTreeSet::len);
         let (mark, most) = if *guard { ("GUARD ", usize::MAX) } else { ("", most) };
@@ -68,6 +70,8 @@ pub(super) fn lines(report: &ImportReport, most: usize) -> Vec<String> {
         ));
     }
     let others: BTreeSet<_> = rest.iter().flat_map(|(.., row)| causes(row)).collect();
-    lines.extend(rest.first().map(|_| format!("  Also: {}", some_of(others.into_iter().collect(), most))));
+    if !rest.is_empty() {
+        lines.push(format!("  Also: {}", some_of(others.into_iter().collect(), most)));
+    }
     lines
 }

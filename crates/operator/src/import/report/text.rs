@@ -127,9 +127,12 @@ impl ImportReport {
     }
 
     fn stream_lines(&self, most: usize) -> Vec<String> {
+        if self.streams.is_empty() {
+            return Vec::new();
+        }
         let heading =
             "ingress-nginx also passes on these ports. Apply an Exposure for each, and move its clients:";
-        let mut lines = Vec::from_iter(self.streams.first().map(|_| heading.to_owned()));
+        let mut lines = vec![heading.to_owned()];
         for stream in self.streams.iter().take(most) {
             let protocol = format!("{:?}", stream.protocol).to_uppercase();
             let notes = stream.notes.iter().flat_map(|note| ["; ", note]).collect::<String>();
@@ -138,7 +141,9 @@ impl ImportReport {
                 stream.exposure.iter().map(|exposure| format!("    {}", serde_json::json!(exposure))),
             );
         }
-        lines.extend(self.streams.get(most).map(|_| format!("  And {} more.", self.streams.len() - most)));
+        if self.streams.len() > most {
+            lines.push(format!("  And {} more.", self.streams.len() - most));
+        }
         lines
     }
 
@@ -187,7 +192,9 @@ impl ObjectReport {
         ));
         lines.dedup();
         let words: Vec<_> = self.caveats.iter().map(|caveat| caveat.word).collect();
-        lines.extend(words.first().map(|_| format!("  would differ: {}", words.join(", "))));
+        if !words.is_empty() {
+            lines.push(format!("  would differ: {}", words.join(", ")));
+        }
         let pruning = self
             .deployed_by
             .map(|tool| format!("{tool} deploys it: turn pruning off before you remove it from its source"));

@@ -87,10 +87,10 @@ impl Attaching<'_> {
         }
     }
 
-    /// Those of the routes that `count`. Only patterns, conditions and a limit on bodies can come before a longer prefix.
+    /// Of the routes that pass `include`. Only patterns, conditions and a limit on bodies can come before a longer prefix.
     pub(crate) fn other_prefixes(
         &self,
-        counts: impl Fn(&LiveObject) -> bool,
+        include: impl Fn(&LiveObject) -> bool,
         snapshot: &dyn Snapshot,
     ) -> BTreeMap<String, String> {
         let may_jump = |site: &&Site| {
@@ -103,7 +103,7 @@ impl Attaching<'_> {
         let hosts = self.route.sites.iter().filter(may_jump).flat_map(|site| &site.hosts);
         let routes = hosts.flat_map(|host| snapshot.routes_serving(host));
         let others =
-            routes.filter(|live| live.kind == ChildKind::HttpRoute && counts(live) && !live.is_refusal());
+            routes.filter(|live| live.kind == ChildKind::HttpRoute && include(live) && !live.is_refusal());
         let prefixes = others.flat_map(|live| {
             let paths = rules(&live.object).into_iter().map(|rule| rule.path);
             let prefixes = paths.filter(|path| matches!(path, Path::Prefix(_)) && *path != Path::ROOT);

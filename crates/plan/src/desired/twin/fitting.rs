@@ -78,12 +78,12 @@ impl RouteInput<'_> {
 }
 
 impl OldSide<'_> {
-    /// Those that `count`, of the routes on its hosts. One keeps requests from another only once the Gateway serves it.
+    /// The routes on its hosts that pass `include`. One keeps requests from another only once the Gateway serves it.
     /// What was closed in it in place may be opened again.
-    pub(super) fn accepted_routes(&self, counts: impl Fn(&LiveObject) -> bool) -> Vec<LiveObject> {
+    pub(super) fn accepted_routes(&self, include: impl Fn(&LiveObject) -> bool) -> Vec<LiveObject> {
         let routes = self.hosts.iter().flat_map(Host::gateway_routes_around);
         routes
-            .filter(|live| counts(live) && was_accepted(&live.object))
+            .filter(|live| include(live) && was_accepted(&live.object))
             .map(|live| closing::as_written(&live))
             .collect()
     }

@@ -27,7 +27,7 @@ impl RouteInput<'_> {
         is_unguarded: impl FnOnce() -> bool,
     ) -> Result<Vec<LiveObject>, Problem> {
         let may_count = self.is_moving() && !self.live_apis.contains(&RouteApi::Gateway);
-        let twins = may_count.then(|| self.serving_the_same(hosts)).flatten().unwrap_or_default();
+        let twins = if may_count { self.serving_the_same(hosts).unwrap_or_default() } else { Vec::new() };
         if !twins.is_empty() && is_unguarded() {
             return Ok(twins);
         }

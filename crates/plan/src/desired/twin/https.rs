@@ -146,7 +146,10 @@ impl RouteInput<'_> {
     /// The routes that would each bring a listener for the host to our Gateway.
     fn sharers(&self, host: &Host<'_>) -> Vec<(ExposureRoute, bool)> {
         let gateway = |class: &ExposureClassSpec| {
-            let gateway = class.gateway.as_ref().filter(|_| !class.shared_certificate)?;
+            if class.shared_certificate {
+                return None;
+            }
+            let gateway = class.gateway.as_ref()?;
             Some((gateway.namespace.clone(), gateway.name.clone()))
         };
         let (ours, mut sharers) = (gateway(&self.class.spec), Vec::new());

@@ -13,16 +13,16 @@ mod placing;
 mod shadowed;
 mod siblings;
 
-use std::cell::LazyCell;
+use std::{cell::LazyCell, collections::BTreeSet};
 
 pub(crate) use frozen::{close_for_guards, close_for_successors, close_frozen, guarded_paths, is_readable};
 use old_guards::{Carriage, OldGuard};
 use portico_api::{Reason, RouteApi};
 use portico_translate::{
-    Problem,
+    Problem, Route,
     emit::{
         Manifest, Target, emit,
-        gateway::{awaited_gate, unlimited_guesses},
+        gateway::{GatewayTarget, awaited_gate, unlimited_guesses},
     },
     fit::{has_an_open_end, plain_start},
     route::{Match, Rule},
@@ -47,14 +47,7 @@ impl<'a> RouteInput<'a> {
         }
         let target = self.target(api, &route, &hosts)?;
         if let Target::Gateway(gateway) = &target {
-            objects.pace = gateway.implementation.pace();
-            objects.closed.extend(awaited_gate(&route, gateway).map(|problem| problem.to_string()));
-            // Without a cluster, an Ingress that is to be adopted is not among the live objects.
-            let is_moving = self.live_in(RouteApi::Ingress).next().is_some()
-                || (self.input.exposure.spec.adopt && self.live.is_empty());
-            if is_moving && self.follows_nginx() {
-                objects.weakened = unlimited_guesses(&route, gateway);
-            }
+            self.note_what_the_gateway_lacks(&route, gateway, &mut objects);
         }
         let mut manifests = emit(&route, &target)?;
         let sites = route.sites.len();
@@ -90,21 +83,48 @@ impl<'a> RouteInput<'a> {
             self.check_starts_open(&closures, closes_its_own)?;
         }
         manifests = planned.map_or(manifests, |twin| twin.manifests);
-        if api == RouteApi::Gateway {
+        if let Target::Gateway(gateway) = &target {
             objects.hand_made = self.hand_made_twins(&near, &manifests, || all_old_guards.is_empty())?;
-            manifests.retain(|_| objects.hand_made.is_empty());
-            self.check_parents_exist(&manifests)?;
-            if let Target::Gateway(gateway) = &target {
-                joined::check(&manifests, &route.namespace, gateway.implementation, self.input.snapshot)
-                    .map_err(|cause| Problem::new(Reason::Conflict, &route.field, cause))?;
+            if !objects.hand_made.is_empty() {
+                manifests.clear();
             }
-            if self.input.snapshot.has_controllers() {
-                objects.closed.extend(close_unguarded(&mut manifests, &route.namespace, self.input.snapshot));
-            }
+            objects.closed.extend(self.check_references(&mut manifests, gateway)?);
         } else {
             self.check_none_is_hand_made(&manifests)?;
         }
         Ok((manifests, objects))
+    }
+
+    fn note_what_the_gateway_lacks(
+        &self,
+        route: &Route,
+        gateway: &GatewayTarget<'_>,
+        objects: &mut ApiObjects,
+    ) {
+        objects.pace = gateway.implementation.pace();
+        objects.closed.extend(awaited_gate(route, gateway).map(|problem| problem.to_string()));
+        // Without a cluster, an Ingress that is to be adopted is not among the live objects.
+        let is_moving = self.live_in(RouteApi::Ingress).next().is_some()
+            || (self.input.exposure.spec.adopt && self.live.is_empty());
+        if is_moving && self.follows_nginx() {
+            objects.weakened = unlimited_guesses(route, gateway);
+        }
+    }
+
+    /// Checks what the objects name. Closes the rules whose guards are not in force, and says why.
+    fn check_references(
+        &self,
+        manifests: &mut [Manifest],
+        gateway: &GatewayTarget<'_>,
+    ) -> Result<BTreeSet<String>, Problem> {
+        let (route, snapshot) = (&self.route, self.input.snapshot);
+        self.check_parents_exist(manifests)?;
+        joined::check(manifests, &route.namespace, gateway.implementation, snapshot)
+            .map_err(|cause| Problem::new(Reason::Conflict, &route.field, cause))?;
+        if !snapshot.has_controllers() {
+            return Ok(BTreeSet::new());
+        }
+        Ok(close_unguarded(manifests, &route.namespace, snapshot))
     }
 
     /// What the paths start with that it is to have on `host`, or has now.
@@ -124,7 +144,7 @@ impl<'a> RouteInput<'a> {
         if self.input.is_alone {
             return Vec::new();
         }
-        let names: std::collections::BTreeSet<_> = self.route.hosts().collect();
+        let names: BTreeSet<_> = self.route.hosts().collect();
         names.into_iter().map(|name| Host::new(name, self.input.snapshot)).collect()
     }
 }

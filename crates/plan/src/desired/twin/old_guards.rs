@@ -217,12 +217,16 @@ impl Host<'_> {
                 return None;
             }
             let owner = ExposureRoute::of(live, self.snapshot);
-            let (open, is_carried) = owner
+            let desired::Coverage { open, is_carried } = owner
                 .as_ref()
-                .and_then(|owner| desired::carries(owner, api, filters, self.snapshot))
+                .and_then(|owner| desired::coverage(owner, api, filters, self.snapshot))
                 .unwrap_or_else(|| {
                     guards.retain(|guard| !is_waived_on(&live.object, class, &guard.key));
-                    if its_move().is_some_and(is_free) { (Vec::new(), true) } else { (guards.clone(), false) }
+                    let is_carried = its_move().is_some_and(is_free);
+                    desired::Coverage {
+                        open: if is_carried { Vec::new() } else { guards.clone() },
+                        is_carried,
+                    }
                 });
             // A waived guard may have been replaced by a filter, so its paths stay closed until its twin serves.
             let named = if open.is_empty() { guards } else { open.clone() };

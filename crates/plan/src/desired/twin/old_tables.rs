@@ -221,7 +221,7 @@ impl RouteInput<'_> {
 impl OldSide<'_> {
     /// As [`Self::keep_guards`], for a twin at a Gateway that has the objects `own`.
     pub(super) fn keep_the_guards_of(&mut self, own: &[Stored], new: &mut NewSide, snapshot: &dyn Snapshot) {
-        let hosts: Vec<_> = self.tables.iter().map(|host| host.tables[0].host.as_str()).collect();
+        let hosts: Vec<_> = self.tables.iter().map(|host| host.plain_table().host.as_str()).collect();
         new.assume_served(own, &hosts, snapshot);
         new.ask(snapshot, |gateway| {
             self.keep_guards(|host| gateway.tables_of_only(own, &[host]).swap_remove(0));

@@ -51,14 +51,14 @@ struct ExistingRule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ExistingMatch {
-    path: Option<Compared>,
+    path: Option<ValueMatch>,
     method: Option<Method>,
-    headers: Vec<Compared>,
+    headers: Vec<ValueMatch>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Compared {
+struct ValueMatch {
     #[serde(rename = "type")]
     type_: String,
     name: String,

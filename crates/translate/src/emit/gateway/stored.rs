@@ -170,15 +170,15 @@ pub(super) struct Rule {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Match {
-    path: Option<Compared>,
+    path: Option<ValueMatch>,
     pub(super) method: Option<Method>,
-    pub(super) headers: Vec<Compared>,
-    pub(super) query_params: Vec<Compared>,
+    pub(super) headers: Vec<ValueMatch>,
+    pub(super) query_params: Vec<ValueMatch>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Compared {
+pub(super) struct ValueMatch {
     #[serde(rename = "type")]
     type_: Option<String>,
     pub(super) name: String,
@@ -317,7 +317,7 @@ fn within_a_parameter(pattern: &str) -> String {
     format!("{before}(?:{rest}){after}")
 }
 
-impl Compared {
+impl ValueMatch {
     pub(super) fn length(&self) -> usize {
         self.name.len() + self.value().len()
     }

@@ -40,7 +40,7 @@ pub(super) struct Mender<'a> {
 }
 
 /// A host's two tables in one round.
-pub(super) struct Compared<'t> {
+pub(super) struct HostTables<'t> {
     old: &'t Table,
     new: &'t Table,
     strangers: Vec<&'t Entry>,
@@ -90,7 +90,8 @@ impl<'a> Mender<'a> {
         self.changed
     }
 
-    /// The two tables, as far as they concern the twins. Below a wider route all of them does, as that is fenced off.
+    /// The parts of the two tables that concern the twins. Below a wider route that is everything, since the twins
+    /// have to fence off the whole host.
     pub(super) fn narrowed(&self, host: &str, old: &Table, new: &Table) -> [Table; 2] {
         let is_a_twins =
             |source: &Source| self.owners.contains_key(source) || self.successors.contains_key(source);
@@ -116,8 +117,8 @@ impl<'a> Mender<'a> {
         }
         let of_twin = |place: &usize| {
             let draft = &self.drafts[*place];
-            let (_, name) = draft.sites_for(&host.name).into_iter().next()?;
-            (draft.twin.duty >= Duty::Calls).then(|| handling(&draft.twin.route, &name))
+            let site = draft.sites_for(&host.name).into_iter().next()?;
+            (draft.twin.duty >= Duty::Calls).then(|| handling(&draft.twin.route, &site.name))
         };
         mark(&mut old, |source| of_twin(self.successors.get(source)?));
         mark(&mut new, |source| match self.owners.get(source) {
@@ -132,13 +133,13 @@ impl<'a> Mender<'a> {
     /// With `is_last`, no further round could check a mend, so a twin that opens anything is closed whole.
     pub(super) fn mend(
         &mut self,
-        compared: &Compared<'_>,
+        compared: &HostTables<'_>,
         may_restore: bool,
         finding: &Finding,
         is_last: bool,
     ) -> Repair {
         let (before, after) = (&finding.difference.old, &finding.difference.new);
-        let Compared { old, new, strangers, has_https, counts } = compared;
+        let HostTables { old, new, strangers, has_https, counts } = compared;
         let may_restore = may_restore && (*has_https || finding.difference.request.scheme == Scheme::Http);
         let place =
             |twins: &HashMap<Source, usize>, answer: &Answer| twins.get(answer.source.as_deref()?).copied();
@@ -159,7 +160,7 @@ impl<'a> Mender<'a> {
             Weight::Opens if is_last => self.close_whole(case),
             Weight::Changes if is_last => Repair::Left,
             _ if self.is_as_asked(case) => Repair::Mended,
-            _ if may_restore && self.restore(case) == Some(true) => Repair::Mended,
+            _ if may_restore && self.restore(case) => Repair::Mended,
             Weight::Opens => self.refuse(case).map_or(Repair::Left, Repair::Closed),
             Weight::Changes if self.is_lent(case) && self.refuse(case).is_some() => Repair::Mended,
             Weight::Changes => Repair::Left,
@@ -206,10 +207,7 @@ impl<'a> Mender<'a> {
             Kind::Opens(Opening::Guard(_) | Opening::RequestEdit) => false,
             Kind::Opens(Opening::Unserved) => {
                 let was_closed = matches!(difference.old.outcome, Outcome::Respond(401..));
-                let is_below = self.drafts[taker]
-                    .sites_for(&case.finding.host)
-                    .iter()
-                    .all(|(_, name)| *name != case.finding.host);
+                let is_below = self.drafts[taker].sites_naming(&case.finding.host).is_empty();
                 let is_fenced = is_below && !difference.old.guards.is_empty();
                 !is_fenced && (difference.old.is_unrouted || !was_closed)
             }
@@ -238,11 +236,11 @@ impl<'a> Mender<'a> {
         narrow.filter(|entry| entry.source.as_deref().is_some_and(is_a_strangers)).collect()
     }
 
-    pub(super) fn compared<'t>(&self, host: &OldHost, [old, new]: [&'t Table; 2]) -> Compared<'t> {
+    pub(super) fn compared<'t>(&self, host: &OldHost, [old, new]: [&'t Table; 2]) -> HostTables<'t> {
         let is_served_securely = |entry: &Entry| {
             entry.scheme != Some(Scheme::Http) && !matches!(entry.action, host::Action::Respond(_))
         };
-        Compared {
+        HostTables {
             old,
             new,
             counts: host.counts,
@@ -259,7 +257,7 @@ impl<'a> Mender<'a> {
         let above = serving.map(|entry| self.ground.height(entry)).max().unwrap_or_default();
         for twin in 0..self.drafts.len() {
             for site in self.drafts[twin].sites_for(host) {
-                if site.1 == host {
+                if site.name == host {
                     return false;
                 }
                 let all = Rule::new(Field::default(), "/", PathType::Prefix, Action::Refuse);

@@ -16,10 +16,10 @@ impl Mender<'_> {
     /// Gives the twin that now refuses the request. A host's own twin fences it off from a wider route too.
     pub(super) fn refuse(&mut self, case: Case<'_>) -> Option<usize> {
         let (host, request) = (&case.finding.host, &case.finding.difference.request);
-        let guardian = case.successor.filter(|_| case.meant.is_some_and(Entry::is_guarded));
+        let guardian = if case.meant.is_some_and(Entry::is_guarded) { case.successor } else { None };
         let has_the_host = |(place, draft): (usize, &Draft)| {
             (draft.twin.duty == Duty::Everything || guardian == Some(place))
-                && draft.sites_for(host).iter().any(|(_, name)| name == host)
+                && !draft.sites_naming(host).is_empty()
         };
         let twin = match self.neighbour(case) {
             Some(Neighbour::WiderRoute) if case.finding.has_a_plain_host => {
@@ -49,7 +49,7 @@ impl Mender<'_> {
             return Some(twin);
         }
         let site = self.drafts[twin].site_for(host, request.scheme)?;
-        let (on, above) = (if case.finding.has_a_plain_host { host } else { &site.1 }, self.height(case));
+        let (on, above) = (if case.finding.has_a_plain_host { host } else { &site.name }, self.height(case));
         for rule in self.refusals(case, twin) {
             let key = format!("{twin} {on} {:?}", (rule.path_type, &rule.path, &rule.features));
             let has_changed = self.drafts[twin].add(&site, on, Form::Refusal, rule, above);
@@ -57,7 +57,7 @@ impl Mender<'_> {
                 return Some(twin);
             }
         }
-        let through = Finding { host: site.1.clone(), ..case.finding.clone() };
+        let through = Finding { host: site.name.clone(), ..case.finding.clone() };
         (is_in_place && self.close(twin, Case { finding: &through, ..case }, &path, |_| true)).then_some(twin)
     }
 
@@ -91,7 +91,7 @@ impl Mender<'_> {
         let (twin, site) = self.drafts.iter().enumerate().find_map(|(place, draft)| {
             let is_able = draft.twin.route.namespace == *namespace && !draft.is_unmendable;
             let site = draft.site_for(host, case.finding.difference.request.scheme)?;
-            (is_able && site.1 == *host).then_some((place, site))
+            (is_able && site.name == *host).then_some((place, site))
         })?;
         let rule = Rule::new(Field::default(), odd::DOTS, PathType::Regex, self.refusing(case, twin));
         let above = self.height(case);

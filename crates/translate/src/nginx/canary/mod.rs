@@ -7,7 +7,10 @@ mod write;
 use portico_api::StringMap;
 pub(crate) use write::split;
 
-use super::{Caveat, PREFIX, field, get, is_on, set};
+use super::{
+    Caveat,
+    values::{PREFIX, field, get, is_on, set},
+};
 use crate::{
     Route,
     annotations::requests_a_certificate,

@@ -4,7 +4,11 @@ use portico_api::{ANY_HOST, ExposureClassSpec, RouteApi, StringMap};
 
 use super::{SettingSort, headers, keys::WITH_AN_EFFECT, stated};
 use crate::{
-    nginx::{get, guards::is_setting, list, snippet::copies::question_headers},
+    nginx::{
+        guards::is_setting,
+        snippet::copies::question_headers,
+        values::{get, list},
+    },
     route::{Feature, Route, Site},
 };
 

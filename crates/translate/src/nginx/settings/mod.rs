@@ -11,7 +11,11 @@ use std::{collections::BTreeMap, time::Duration};
 pub use holds::uncarried;
 use portico_api::{Dialect, ExposureClassSpec, StringMap};
 
-use super::{Caveat, get, guards::is_setting, is_off, is_on, parse_size};
+use super::{
+    Caveat,
+    guards::is_setting,
+    values::{get, is_off, is_on, parse_size},
+};
 use crate::route::{Feature, Field, PlainHttp, Route, Site, Sourced, Tls};
 
 const FORCE: &str = "force-ssl-redirect";

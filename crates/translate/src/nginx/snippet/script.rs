@@ -6,6 +6,13 @@ use crate::{
     nginx::snippet::syntax::{self, Directive},
 };
 
+/// Of a list of these, the first that has a client's address decides.
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::nginx) enum AccessRule {
+    Allow(Addresses),
+    Deny(Addresses),
+}
+
 /// The starts of the directives that neither refuse a request nor choose its answer.
 #[rustfmt::skip]
 const INERT: &[&str] = &[
@@ -33,7 +40,7 @@ pub(in crate::nginx) struct Script {
     /// In the order in which they run.
     pub(in crate::nginx) steps: Vec<Statement>,
     /// Its `allow` and `deny` rules: whether each allows, and whom.
-    pub(in crate::nginx) access: Vec<(bool, Addresses)>,
+    pub(in crate::nginx) access: Vec<AccessRule>,
     pub(in crate::nginx) blocks: Vec<Block>,
     /// What its `proxy_pass` names.
     pub(in crate::nginx) passes_to: Option<String>,
@@ -153,10 +160,8 @@ impl Script {
                 .insert(0, Statement { when: when.clone(), effect: Effect::Answer(Action::Respond(404)) }),
             ["rewrite", pattern, replacement] => self.add_rewrite(pattern, replacement, "", when)?,
             ["rewrite", pattern, replacement, flag] => self.add_rewrite(pattern, replacement, flag, when)?,
-            [verb @ ("allow" | "deny"), "all"] => self.access.push((verb == "allow", Addresses::everyone())),
-            [verb @ ("allow" | "deny"), range] => {
-                self.access.push((verb == "allow", Addresses::parse([range])?));
-            }
+            ["allow", range] => self.access.push(AccessRule::Allow(addresses(range)?)),
+            ["deny", range] => self.access.push(AccessRule::Deny(addresses(range)?)),
             ["proxy_pass" | "grpc_pass", target] if when.conditions.is_empty() && when.doubt.is_none() => {
                 self.passes_to = Some(target.to_owned());
             }
@@ -304,4 +309,8 @@ fn comparison<'a>(test: &[&'a str]) -> Option<(&'a str, Pattern, bool)> {
         }
         _ => None,
     }
+}
+
+fn addresses(range: &str) -> Option<Addresses> {
+    if range == "all" { Some(Addresses::everyone()) } else { Addresses::parse([range]) }
 }

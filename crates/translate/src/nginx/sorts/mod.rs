@@ -7,10 +7,10 @@ mod tests;
 use portico_api::StringMap;
 
 use super::{
-    PREFIX, get,
     guards::{is_a_copy, scope},
     is_off, is_on, parse_size,
     settings::MEMCACHED,
+    values::{PREFIX, get},
 };
 use crate::{Route, annotations::requests_a_certificate, dns};
 

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use super::{
     Settings,
-    admitted::{AccessRules, Admitted},
+    admitted::{Access, Admitted},
 };
 use crate::{
     host::{Addresses, DEFAULT_BODY_SIZE, Guard},
-    nginx::{PREFIX, block_lists, login, parse_size, snippet::copies::question_headers},
+    nginx::{
+        PREFIX, block_lists, login, parse_size,
+        snippet::{copies::question_headers, script::AccessRule},
+    },
 };
 
 /// Settings that may refuse any request, in ways that a table cannot tell.
@@ -67,36 +70,35 @@ fn listed(settings: Settings<'_>, key: &str) -> Option<Addresses> {
 }
 
 /// An Ingress's list takes the place of the controller's.
-pub(super) fn address_rules(ingress: &Admitted<'_>, settings: Settings<'_>) -> AccessRules {
+pub(super) fn address_rules(ingress: &Admitted<'_>, settings: Settings<'_>) -> Vec<AccessRule> {
     let list = |given: Option<&str>, key| match given {
         Some(ranges) => Addresses::parse(ranges.split(',')),
         None => listed(settings, key),
     };
-    let mut rules = AccessRules::new();
-    rules.extend(
-        list(ingress.text("denylist-source-range"), "denylist-source-range").map(|denied| (false, denied)),
-    );
+    let mut rules = Vec::new();
+    rules.extend(list(ingress.text("denylist-source-range"), "denylist-source-range").map(AccessRule::Deny));
     if let Some(allowed) = list(allowed_ranges(ingress), "whitelist-source-range") {
-        rules.extend([(true, allowed), (false, Addresses::everyone())]);
+        rules.extend([AccessRule::Allow(allowed), AccessRule::Deny(Addresses::everyone())]);
     }
     rules
 }
 
-pub(super) fn blocked(settings: Settings<'_>) -> AccessRules {
-    listed(settings, "block-cidrs").map(|blocked| (false, blocked)).into_iter().collect()
+pub(super) fn blocked(settings: Settings<'_>) -> Vec<AccessRule> {
+    listed(settings, "block-cidrs").map(AccessRule::Deny).into_iter().collect()
 }
 
 /// The first rule that has an address decides, and an address that none has is admitted.
-pub(super) fn admitted_by(rules: &[(bool, Addresses)]) -> Option<Guard> {
-    let refused = rules.iter().rev().fold(Addresses::default(), |refused, (allows, addresses)| {
-        if *allows { refused.without(addresses) } else { refused.union(addresses) }
+pub(super) fn admitted_by(rules: &[AccessRule]) -> Option<Guard> {
+    let refused = rules.iter().rev().fold(Addresses::default(), |refused, rule| match rule {
+        AccessRule::Allow(addresses) => refused.without(addresses),
+        AccessRule::Deny(addresses) => refused.union(addresses),
     });
     (!refused.is_empty()).then(|| Guard::Addresses(refused.others()))
 }
 
 /// Those whose first rule is an `allow`, if there are any. Under `satisfy any`, only they need pass nothing else.
-fn allowed_by(rules: &[(bool, Addresses)]) -> Option<Guard> {
-    let closed = [rules, &[(false, Addresses::everyone())]].concat();
+fn allowed_by(rules: &[AccessRule]) -> Option<Guard> {
+    let closed = [rules, &[AccessRule::Deny(Addresses::everyone())]].concat();
     let allowed = admitted_by(&closed).unwrap_or_else(|| Guard::Addresses(Addresses::everyone()));
     (allowed != Guard::Addresses(Addresses::default())).then_some(allowed)
 }
@@ -106,7 +108,7 @@ pub(super) fn of_location(
     ingress: &Admitted<'_>,
     settings: Settings<'_>,
     path: &str,
-    rules: &[(bool, Addresses)],
+    rules: &[AccessRule],
 ) -> Vec<Guard> {
     let (mut access, mut unread) = (Vec::new(), Vec::new());
     if !settings.exempts("no-auth-locations", path) {
@@ -189,7 +191,10 @@ pub(super) fn opaque_setting(key: &str) -> Guard {
 }
 
 impl Admitted<'_> {
-    pub(super) fn access(&self, settings: Settings<'_>) -> &(bool, AccessRules) {
-        self.access.get_or_init(|| (is_denied(self, settings), address_rules(self, settings)))
+    pub(super) fn access(&self, settings: Settings<'_>) -> &Access {
+        self.access.get_or_init(|| Access {
+            denies_all: is_denied(self, settings),
+            rules: address_rules(self, settings),
+        })
     }
 }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     from_ingress::certificate::triggers,
-    host::{Addresses, Source},
-    nginx::{PREFIX, is_off, is_on},
+    host::Source,
+    nginx::{PREFIX, is_off, is_on, snippet::script::AccessRule},
 };
 
 /// What ingress-nginx refuses in a path, since it could reach its own files.
@@ -61,8 +61,8 @@ pub(super) struct Admitted<'a> {
     ingress: &'a Ingress,
     pub(super) source: Arc<Source>,
     allows_snippets: bool,
-    /// Whether it is denied, and its address rules. A long list is on each of its paths.
-    pub(super) access: OnceCell<(bool, AccessRules)>,
+    /// Read once, since a long address list is on each of its paths.
+    pub(super) access: OnceCell<Access>,
 }
 
 /// A Service's port, as an Ingress names it. Named in another way, the same port is another upstream.
@@ -227,5 +227,8 @@ fn is_forbidden(path: &str) -> bool {
     FORBIDDEN.iter().any(|text| path.contains(text)) || is_directive("alias") || is_directive("root")
 }
 
-/// `allow` and `deny` rules, in order: whether each allows, and whom.
-pub(super) type AccessRules = Vec<(bool, Addresses)>;
+pub(super) struct Access {
+    /// An annotation is so wrong that ingress-nginx answers 503 on all its paths.
+    pub(super) denies_all: bool,
+    pub(super) rules: Vec<AccessRule>,
+}

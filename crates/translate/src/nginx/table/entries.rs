@@ -6,7 +6,7 @@ use portico_api::ANY_HOST;
 
 use super::{
     Controller, access,
-    admitted::{AccessRules, Admitted, Upstream},
+    admitted::{Admitted, Upstream},
     canary,
     canary::Share,
     order::{Placed, in_order},
@@ -20,7 +20,7 @@ use crate::{
     },
     nginx::block_lists,
     nginx::snippet::{
-        script::{Effect, Names, Place, Script, Statement, When},
+        script::{AccessRule, Effect, Names, Place, Script, Statement, When},
         variables,
     },
 };
@@ -69,7 +69,7 @@ struct Builder<'c, 'a> {
     /// Those that cover every location.
     guards: Vec<Guard>,
     /// They hold where a location has none of its own.
-    inherited_access: AccessRules,
+    inherited_access: Vec<AccessRule>,
 }
 
 impl<'c, 'a> Builder<'c, 'a> {
@@ -200,7 +200,7 @@ impl<'c, 'a> Builder<'c, 'a> {
         };
         let ingress = location.ingress.map(|place| &self.ingresses[place]);
         let source = ingress.map(|ingress| ingress.source.clone());
-        let is_denied = ingress.is_some_and(|ingress| ingress.access(self.controller.settings).0);
+        let is_denied = ingress.is_some_and(|ingress| ingress.access(self.controller.settings).denies_all);
         let mut entries = match ingress {
             Some(_) if is_denied => vec![Entry::new(source, Paths::all(), Action::Respond(503))],
             Some(ingress) => self.phases(location, ingress),
@@ -273,7 +273,7 @@ impl<'c, 'a> Builder<'c, 'a> {
 
     fn guards_of(&self, location: &Location, ingress: &Admitted<'_>, scripts: &[Script; 2]) -> Vec<Guard> {
         let settings = self.controller.settings;
-        let mut rules = ingress.access(settings).1.clone();
+        let mut rules = ingress.access(settings).rules.clone();
         rules.extend(scripts.iter().flat_map(|script| script.access.clone()));
         let rules = if rules.is_empty() { &self.inherited_access } else { &rules };
         let mut guards = self.guards.clone();

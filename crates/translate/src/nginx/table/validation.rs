@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use crate::{
     host::Addresses,
-    nginx::{is_made_of, is_off, is_on},
+    nginx::values::{is_made_of, is_off, is_on},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

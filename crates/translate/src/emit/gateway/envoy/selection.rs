@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    emit::gateway::stored::{Compared, Match, Matching, Method, PathMatch, Rule},
+    emit::gateway::stored::{Match, Matching, Method, PathMatch, Rule, ValueMatch},
     host::{Condition, Paths, Pattern, Subject},
 };
 
@@ -38,7 +38,7 @@ struct Count {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Cookies {
-    cookies: Vec<Compared>,
+    cookies: Vec<ValueMatch>,
 }
 
 pub(super) struct Selection<'r> {
@@ -64,7 +64,7 @@ impl<'r> Selection<'r> {
         Some(all)
     }
 
-    fn new(matched: &'r Match, cookies: &[Compared]) -> Option<Self> {
+    fn new(matched: &'r Match, cookies: &[ValueMatch]) -> Option<Self> {
         let mut headers = Count::of(&matched.headers);
         if matched.http_method().is_some() {
             headers = Count { all: headers.all + 1, exact: headers.exact + 1 };
@@ -114,7 +114,7 @@ impl<'r> Selection<'r> {
 }
 
 impl Count {
-    fn of(all: &[Compared]) -> Self {
+    fn of(all: &[ValueMatch]) -> Self {
         Self { all: all.len(), exact: all.iter().filter(|compared| !compared.is_pattern()).count() }
     }
 }
@@ -139,7 +139,7 @@ fn whole(pattern: &str) -> Result<Paths, Option<String>> {
     whole.map(Paths::Matching).map_err(|error| error.doubt(pattern))
 }
 
-fn has_cookie(cookie: &Compared) -> Option<Condition> {
+fn has_cookie(cookie: &ValueMatch) -> Option<Condition> {
     let value = if cookie.is_pattern() {
         cookie.value().trim_start_matches('^').trim_end_matches('$').to_owned()
     } else {

@@ -1,5 +1,8 @@
 //! The API server's admission, offline. Lengths, counts, ranges and patterns are read from the CRDs' own
 //! schemas; only the CEL rules are written a second time. A test holds the two to the same verdicts.
+//!
+//! The `kube-cel` crate could run those rules, but brings a parser and a dozen crates to every user of this one, and
+//! does not say which port in a list is at fault.
 
 mod class;
 mod exposure;

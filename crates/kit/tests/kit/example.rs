@@ -91,6 +91,12 @@ async fn a_registry_from_first_to_last() -> Result<()> {
             Ok(())
         })
         .await?;
+        // On a busy machine that pass may be yet to come. A repair comes no sooner.
+        client.delete("Service", "images").await?;
+        client.wait_exists("Service", "images").await?;
+        let mut writes = plane.audit().writes(&user, mark).await?;
+        writes.retain(|write| write.resource != "leases");
+        assert!(matches!(&writes[..], [repair] if repair.resource == "services"), "it wrote {writes:?}");
 
         client.delete("Registry", "images").await?;
         client.wait_gone("Registry", "images").await?;
@@ -127,7 +133,13 @@ async fn beside_a_kube_runtime_controller_every_edit_is_repaired() -> Result<()>
             ensure!(writes.is_empty(), "it wrote {writes:?}");
             Ok(())
         })
-        .await
+        .await?;
+        // On a busy machine that pass may be yet to come. A repair comes no sooner.
+        client.delete("Deployment", "db").await?;
+        client.wait_exists("Deployment", "db").await?;
+        let writes = plane.audit().writes(&user, mark).await?;
+        ensure!(matches!(&writes[..], [repair] if repair.resource == "deployments"), "it wrote {writes:?}");
+        Ok(())
     };
     tokio::select! {
         result = Box::pin(script) => result,

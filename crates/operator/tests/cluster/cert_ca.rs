@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use portico_testbed::{Client, Mark, eventually, holds, until};
+use portico_testbed::{Client, Mark, eventually, until};
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
         BETA, annotation, assert_no_key, bundle, certified, data, encoded, handshake, leaf, openssl, service,
         wait_bundle, wait_event, wait_reissued,
     },
+    idle::holds_until_idle,
     support::{Operator, SYSTEM, assert_no_writes, expose, install, operator_user, own_plane},
 };
 
@@ -239,7 +240,7 @@ async fn it_waits_for_its_namespace_and_steps_aside_for_openshift() -> Result<()
         ensure!(client.get("Secret", "web-tls").await? == theirs);
         Ok(())
     };
-    holds("OpenShift's Secret", Duration::from_millis(500), untouched).await?;
+    holds_until_idle(&client, "OpenShift's Secret", Duration::from_millis(500), untouched).await?;
 
     client.delete("CustomResourceDefinition", "servicecas.operator.openshift.io").await?;
     eventually("the work to resume", || client.get("Secret", "theirs-tls")).await.map(drop)

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Client, ControlPlane, Crds, Output, holds};
+use portico_testbed::{Client, ControlPlane, Crds, Output};
 use serde_json::{Value, json};
 
-use crate::support::{
-    Operator, apply_class, assert_no_writes, expose, judge_route, own_plane, portico, programmed_gateway,
-    ready_message, yaml,
+use crate::{
+    idle::holds_until_idle,
+    support::{
+        Operator, apply_class, assert_no_writes, expose, judge_route, own_plane, portico, programmed_gateway,
+        ready_message, yaml,
+    },
 };
 
 const CERT_MANAGER: &str = "Certificate.cert-manager.io";
@@ -114,7 +117,7 @@ async fn is_held(client: &Client, cause: &str) -> Result<()> {
         ensure!(client.find("Ingress", "web").await?.is_some());
         Ok(())
     };
-    holds("the Ingress", Duration::from_secs(2), exists).await
+    holds_until_idle(client, "the Ingress", Duration::from_secs(2), exists).await
 }
 
 fn by_hand(tls: &str) -> String {

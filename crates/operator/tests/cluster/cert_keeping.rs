@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Authority, Crds, holds, until};
+use portico_testbed::{Authority, Crds, until};
 use serde_json::{Value, json};
 
 use crate::{
     cert_support::{annotation, bundle, data, encoded, wait_event, wait_names, wait_reissued},
+    idle::holds_until_idle,
     refusals::{refuse, relent},
     support::{Operator, SYSTEM, apply_class, expose, own_plane, ready_message, wait_quiet, yaml},
 };
@@ -44,7 +45,7 @@ async fn a_rotation_reaches_blocked_routes_and_waits_for_a_refused_bundle() -> R
         ensure!(!has_spread(&system.get("Secret", "portico-ca").await?), "it went on");
         Ok(())
     };
-    holds("the rotation waiting", Duration::from_secs(1), waits).await?;
+    holds_until_idle(&system, "the rotation waiting", Duration::from_secs(1), waits).await?;
     relent(&strict).await?;
     portico_testbed::eventually("a write", || {
         strict.patch("ConfigMap", "trust", "metadata: {labels: {try: again}}")

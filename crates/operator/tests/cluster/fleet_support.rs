@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use portico_testbed::{Client, ControlPlane, Loan, Mark, User, holds, until};
+use portico_testbed::{Client, ControlPlane, Loan, Mark, User, until};
 use serde_json::{Value, json};
 
-use crate::support::{Operator, ROOT, install, portico};
+use crate::{
+    idle::holds_until_idle,
+    support::{Operator, ROOT, install, portico},
+};
 
 pub(crate) const HOST: [&str; 2] = ["--cluster-role", "host"];
 pub(crate) const COPIES: &str = "portico.dev/copies";
@@ -84,9 +87,7 @@ pub(crate) async fn assert_quiet(plane: &ControlPlane, user: &User, since: Mark)
         ensure!(writes.is_empty(), "{} wrote: {writes:?}", user.name());
         Ok(())
     };
-    holds("no writes", Duration::from_secs(2), check).await?;
-    crate::support::wait_idle(plane).await?;
-    check().await
+    holds_until_idle(&plane.admin()?, "no writes", Duration::from_secs(2), check).await
 }
 
 pub(crate) async fn wait_event(client: &Client, reason: &str) -> Result<()> {

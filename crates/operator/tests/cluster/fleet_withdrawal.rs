@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Fault, eventually, holds};
+use portico_testbed::{Fault, eventually};
 
 use crate::{
     fleet_support::{
         HOST, cluster, host_plane, label, placed, prepare_for_placement, visitor, wait_member_count,
         wait_members,
     },
+    idle::holds_until_idle,
     support::{Operator, apply_exposure, operator_user, own_plane},
 };
 
@@ -34,7 +35,7 @@ async fn being_late_costs_a_member_nothing() -> Result<()> {
     proxy.set(Fault::DelayWatches(Duration::from_secs(10)));
     apply_exposure(&host, "web", &placed("new", 80)).await?;
     let stays = || async { there.get("Exposure", "web").await.map(drop) };
-    holds("the copy", Duration::from_secs(1), stays).await?;
+    holds_until_idle(&host, "the copy", Duration::from_secs(1), stays).await?;
     host.apply(label("new", &["east"])).await?;
     wait_members(&host, "web", &READY).await?;
     assert_eq!(there.get("Exposure", "web").await?["metadata"]["uid"], uid);
@@ -113,7 +114,7 @@ async fn an_exposure_that_is_restored_after_its_cluster_finds_its_copy() -> Resu
     let operator = Operator::start(&plane, &HOST).await?;
     wait_member_count(&operator, "ready", 1).await?;
     let stays = || async { there.get("Exposure", "web").await.map(drop) };
-    holds("the copy", Duration::from_secs(2), stays).await?;
+    holds_until_idle(&host, "the copy", Duration::from_secs(2), stays).await?;
     apply_exposure(&host, "web", &placed("eu", 80)).await?;
     wait_members(&host, "web", &READY).await?;
     assert_eq!(there.get("Exposure", "web").await?["metadata"]["uid"], copy["uid"]);

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{Fault, holds, until};
+use portico_testbed::{Fault, until};
 use serde_json::json;
 
 use crate::{
+    idle::holds_until_idle,
     refusals::webhook,
     support::{
         Operator, apply_exposure, assert_no_writes, expose, operator_user, own_plane, ready_message, shared,
@@ -94,7 +95,7 @@ async fn the_unready_sleep_through_unrelated_changes_and_a_terminating_namespace
         ensure!(operator.metric(PASSES).await? < before + 10.0, "they were woken");
         Ok(())
     };
-    holds("no passes", Duration::from_secs(1), is_asleep).await?;
+    holds_until_idle(&client, "no passes", Duration::from_secs(1), is_asleep).await?;
 
     expose(
         &client,

@@ -39,6 +39,7 @@ mod gate;
 mod guide;
 mod hostile_cluster;
 mod hosts;
+mod idle;
 mod import;
 mod ingress;
 mod letting_go;

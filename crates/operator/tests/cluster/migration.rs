@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::{
-    Authority, Backend, Client, Crds, Load, Nginx, Provider, Request, Traefik, holds, until,
-};
+use portico_testbed::{Authority, Backend, Client, Crds, Load, Nginx, Provider, Request, Traefik, until};
 use serde_json::Value;
 
 use crate::{
     commands::run,
+    idle::holds_until_idle,
     support::{
         Operator, apply_class, expose, judge_route, names, own_plane, programmed_gateway, ready_message,
         shared, wait_event,
@@ -41,7 +40,7 @@ async fn stays(client: &Client, kind: &str) -> Result<()> {
         ensure!(client.find(kind, "a").await?.is_some());
         Ok(())
     };
-    holds(kind, Duration::from_millis(2500), exists).await
+    holds_until_idle(client, kind, Duration::from_millis(2500), exists).await
 }
 
 #[tokio::test]

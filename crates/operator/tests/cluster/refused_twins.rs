@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use portico_testbed::{Load, holds, until};
+use portico_testbed::{Load, until};
 use portico_translate::{
     host::{self, Scheme, Table},
     names::twin_name,
@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 
 use crate::{
     chaos_traffic::{guards_admin, serves_and_guards},
+    idle::holds_until_idle,
     moving::{ELSEWHERE, FIREWALL, Move, ingress},
     refusals::{exhaust_quota, refuse_routes, relent, route, wait_refused, webhook},
     states::History,
@@ -180,7 +181,7 @@ async fn a_frozen_route_stays_closed(site: &Move) -> Result<()> {
         Ok(())
     };
     // A refused write is tried again every two seconds.
-    holds("the frozen route", Duration::from_secs(5), is_the_same).await
+    holds_until_idle(&shop.client, "the frozen route", Duration::from_secs(5), is_the_same).await
 }
 
 #[tokio::test]
@@ -243,7 +244,7 @@ async fn a_guard_outlasts_an_outdated_route_that_would_get_its_requests() -> Res
     }
     // A refused write is tried again every two seconds, and a twin outlasts its Ingress by three.
     let is_there = || async { refused.client.get("HTTPRoute", &twin_name("admin")).await.map(drop) };
-    holds("the guarded twin", Duration::from_secs(3), is_there).await?;
+    holds_until_idle(&refused.client, "the guarded twin", Duration::from_secs(3), is_there).await?;
     relent(&refused.client).await?;
     refused.wait_no_twin("admin").await?;
     let judge = |table: &Table| {

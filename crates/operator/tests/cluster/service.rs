@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use portico_testbed::holds;
 use serde_json::{Value, json};
 
-use crate::support::{
-    apply_exposure, assert_no_writes, expose, names, ready_message, shared, wait_event, writes, yaml,
+use crate::{
+    idle::holds_until_idle,
+    support::{
+        apply_exposure, assert_no_writes, expose, names, ready_message, shared, wait_event, writes, yaml,
+    },
 };
 
 fn port_fields(service: &Value, field: &str) -> Value {
@@ -259,5 +261,5 @@ async fn deletion_follows_the_policy() -> Result<()> {
         }
         Ok(())
     };
-    holds("the orphans stay", Duration::from_secs(1), survive).await
+    holds_until_idle(&client, "the orphans stay", Duration::from_secs(1), survive).await
 }

@@ -1,21 +1,16 @@
 //! Starting the operator, and what many tests ask of it.
 
-use std::{
-    collections::BTreeMap,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    process::Command,
-    sync::Mutex,
-    time::Duration,
-};
+use std::{net::SocketAddr, path::Path, process::Command, time::Duration};
 
 use anyhow::{Result, ensure};
 use portico_testbed::{
     ApiRequest, Client, ControlPlane, Crds, Loan, Manifest, Mark, Output, Port, Process, Program, Request,
-    User, eventually, holds, until,
+    User, eventually, until,
 };
 use serde_json::Value;
 use tokio::sync::OnceCell;
+
+use crate::idle;
 
 pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 pub(crate) const SYSTEM: &str = "portico-system";
@@ -69,9 +64,6 @@ pub(crate) async fn bare_plane() -> Result<Loan> {
     ControlPlane::borrow("nothing", async |_| Ok(())).await
 }
 
-/// The process id and the kubeconfig of each operator that runs.
-static RUNNING: Mutex<BTreeMap<u32, PathBuf>> = Mutex::new(BTreeMap::new());
-
 /// `portico run`, until it is dropped.
 pub(crate) struct Operator {
     pub(crate) process: Process,
@@ -94,7 +86,7 @@ impl Operator {
             .arg(kubeconfig)
             .args(arguments);
         let process = Process::spawn(&mut command)?;
-        RUNNING.lock().unwrap().insert(process.pid(), kubeconfig.to_owned());
+        idle::register(process.pid(), kubeconfig, port.address());
         Ok(Self { process, port })
     }
 
@@ -133,28 +125,8 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
-        RUNNING.lock().unwrap().remove(&self.process.pid());
+        idle::forget(self.process.pid());
     }
-}
-
-/// Waits until the plane's operators have nothing to do. On a busy machine one may have had no turn yet, and then
-/// that it wrote nothing would prove nothing. A thread that waits for its turn counts as running.
-pub(crate) async fn wait_idle(plane: &ControlPlane) -> Result<()> {
-    let is_running = |pid: &u32| {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
-    };
-    let admin = plane.admin()?;
-    eventually("the operator to be idle", || async {
-        for _ in 0..3 {
-            // Meanwhile the server delivers what it has for the operator's watches, and answers its requests.
-            admin.get("Namespace", "default").await?;
-            let running = RUNNING.lock().unwrap();
-            ensure!(!running.iter().any(|(pid, kubeconfig)| plane.has_issued(kubeconfig) && is_running(pid)));
-        }
-        Ok(())
-    })
-    .await
 }
 
 /// A fresh namespace on the control plane that tests share, where an operator with default flags runs and
@@ -223,9 +195,7 @@ pub(crate) async fn assert_no_writes(plane: &ControlPlane, client: &Client, sinc
         ensure!(writes.is_empty(), "it wrote: {writes:?}");
         Ok(())
     };
-    holds("no writes", Duration::from_secs(1), check).await?;
-    wait_idle(plane).await?;
-    check().await
+    idle::holds_until_idle(client, "no writes", Duration::from_secs(1), check).await
 }
 
 /// Waits for a second without a write in the client's namespace. An Event comes just after the status that it is about.

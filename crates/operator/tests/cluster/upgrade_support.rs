@@ -5,11 +5,12 @@ use std::{collections::BTreeMap, fs, time::Duration};
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use portico_testbed::{
-    ApiRequest, Authority, Client, ControlPlane, Crds, Mark, Traefik, condition, eventually, holds, until,
+    ApiRequest, Authority, Client, ControlPlane, Crds, Mark, Traefik, condition, eventually, until,
 };
 use serde_json::{Value, json};
 
 use crate::{
+    idle::holds_until_idle,
     support::{Operator, operator_user, own_plane},
     upgrade_keys::rekey,
 };
@@ -107,7 +108,11 @@ impl Stored {
             ensure!(writes.iter().all(is_allowed), "it wrote: {writes:#?}");
             Ok(())
         };
-        operator.process.while_running(holds("no writes", Duration::from_secs(2), quiet)).await?;
+        let admin = self.plane.admin()?;
+        operator
+            .process
+            .while_running(holds_until_idle(&admin, "no writes", Duration::from_secs(2), quiet))
+            .await?;
         let now = list_objects(&self.plane).await?;
         assert_eq!(now.keys().collect::<Vec<_>>(), self.objects.keys().collect::<Vec<_>>());
         for (id, before) in &self.objects {

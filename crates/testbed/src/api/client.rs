@@ -100,6 +100,11 @@ impl Client {
         &self.kubeconfig
     }
 
+    /// Whether that kubeconfig is for the same control plane, or for one of its proxies.
+    pub fn shares_a_plane_with(&self, kubeconfig: &Path) -> bool {
+        self.kubeconfig.parent().is_some_and(|folder| kubeconfig.starts_with(folder))
+    }
+
     /// Applies each document on the server, forcing conflicts, and returns the last as stored.
     /// It returns once any CRDs among them are served.
     pub async fn apply(&self, manifest: impl Manifest) -> Result<Value> {

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::time::{Instant, sleep, timeout_at};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 /// Generous, since only a failing test waits it out.
 pub(crate) fn patience() -> Duration {
@@ -21,13 +22,15 @@ where
     let mut pause = Duration::from_millis(10);
     let mut last = anyhow!("the first attempt never ended");
     while Instant::now() < deadline {
+        let started = Instant::now();
         // Boxed, so that callers' futures stay small however many waits they nest.
         match timeout_at(deadline, Box::pin(attempt())).await {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(error)) => last = error,
             Err(_) => break,
         }
-        sleep(pause).await;
+        // An attempt may be dear, as when it runs a program, and must leave the machine to what it waits for.
+        sleep(pause.max(LONGEST_REST.min(started.elapsed() * 3))).await;
         pause = (pause * 3 / 2).min(LONGEST_PAUSE);
     }
     bail!("waited {:?} for {what}: {last:#}", patience())

@@ -167,11 +167,6 @@ impl ControlPlane {
         self.folder.write(&name, self.kubeconfig_text(user)?)
     }
 
-    /// Whether the file is one of its own kubeconfigs, or of its proxies'.
-    pub fn has_issued(&self, kubeconfig: &Path) -> bool {
-        kubeconfig.starts_with(self.folder.path())
-    }
-
     /// The text of a kubeconfig for `user`, with its credentials inline.
     pub fn kubeconfig_text(&self, user: &User) -> Result<String> {
         Ok(user::kubeconfig(self.address(), &self.authority, &user.identity(&self.authority)?))
@@ -231,6 +226,12 @@ impl ControlPlane {
         *lock(&self.audit_start) = self.audit().mark()?;
         std::fs::remove_dir_all(&self.workspace)?;
         Ok(std::fs::create_dir(&self.workspace)?)
+    }
+
+    /// Fails unless both the API server and etcd are there.
+    pub(super) fn signal_servers(&self, signal: Signal) -> Result<()> {
+        lock(&self.api_server).as_ref().context("the API server is stopped")?.signal(signal)?;
+        lock(&self.etcd).signal(signal)
     }
 
     pub(super) fn stop_garbage_collector(&self) {

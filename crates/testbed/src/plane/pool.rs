@@ -8,6 +8,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
+use rustix::process::Signal;
 
 use super::control_plane::ControlPlane;
 use super::etcd::Contents;
@@ -15,8 +16,8 @@ use crate::api::discovery::Resource;
 use crate::host::lock;
 use crate::host::wait::eventually;
 
-/// Even an idle API server takes some of a core.
-const MAX_IDLE: usize = 8;
+/// They are paused, but each keeps half a gigabyte.
+const MAX_IDLE: usize = 12;
 const CRDS: &str = "/registry/apiextensions.k8s.io/";
 /// The API server keeps these current itself.
 const HEARTBEATS: [&str; 2] = ["/registry/masterleases/", "/registry/leases/kube-system/apiserver-"];
@@ -104,6 +105,7 @@ impl Snapshot {
 impl Loan {
     /// Says whether it could. Nothing tells when the API server has gone back to a CRD's earlier schema.
     async fn reset(&self) -> Result<bool> {
+        self.signal_servers(Signal::CONT)?;
         let (snapshot, now) = (&self.snapshot, revisions(self).await?);
         let mut crds = snapshot.revisions.iter().filter(|(key, _)| key.starts_with(CRDS));
         if crds.any(|(key, revision)| now.get(key) != Some(revision)) {
@@ -125,10 +127,14 @@ impl Deref for Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if !self.returns || self.api_server_pid().is_none() {
+        if !self.returns {
             return;
         }
         self.stop_garbage_collector();
+        // Even an idle API server takes some of a core.
+        if self.signal_servers(Signal::STOP).is_err() {
+            return;
+        }
         let (plane, snapshot, name) = (self.plane.clone(), self.snapshot.clone(), self.name.clone());
         let mut idle = lock(&IDLE);
         idle.push(Self { plane, snapshot, name, returns: false });

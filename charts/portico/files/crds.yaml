@@ -2193,7 +2193,7 @@ spec:
             properties:
               borrowsNothing:
                 default: false
-                description: Whether it moved without the certificate of another namespace's wildcard. None has any effect on it from then on.
+                description: Whether it moved without another namespace's wildcard certificate. If so, it ignores such certificates from then on.
                 type: boolean
               classes:
                 default: []

@@ -191,7 +191,8 @@ pub(crate) async fn writes(plane: &ControlPlane, client: &Client, since: Mark) -
 /// second, in which a write that it has put off would come.
 pub(crate) async fn assert_no_writes(plane: &ControlPlane, client: &Client, since: Mark) -> Result<()> {
     let check = || async {
-        let writes = writes(plane, client, since).await?;
+        let mut writes = plane.audit().writes(&operator_user(), since).await?;
+        writes.retain(|write| write.namespace == client.namespace());
         ensure!(writes.is_empty(), "it wrote: {writes:?}");
         Ok(())
     };

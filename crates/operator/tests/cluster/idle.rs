@@ -56,7 +56,7 @@ pub(crate) async fn wait_idle(client: &Client) -> Result<()> {
         }
         for _ in 0..3 {
             // Meanwhile the server delivers what it has for the operator's watches, and answers its requests.
-            client.get("Namespace", "default").await?;
+            client.find("Service", "none").await?;
             ensure!(!operators.keys().any(|pid| matches!(state(*pid), Some('R' | 'D'))), "it is working");
         }
         Ok(())

@@ -214,6 +214,8 @@ async fn a_closed_route_stays_closed_while_one_of_its_guards_is_refused() -> Res
         Ok(writes
             .into_iter()
             .filter(|write| write.resource == "httproutes" && write.namespace == shop.client.namespace())
+            // One that Traefik's status has overtaken is sent again.
+            .filter(|write| write.code != 409)
             .collect::<Vec<_>>())
     };
     let is_refused = |write: &ApiRequest| write.code >= 400;

@@ -250,12 +250,10 @@ fn a_request_comes_to_its_own_rule_and_no_spelling_gets_round_a_guard() {
         let case = Case::draw(&mut Rng::with_seed(seed));
         let served = case.served(&requests);
         let fault = requests.iter().zip(served).find_map(|(request, served)| case.fault(*request, served));
-        let Some(fault) = fault else { continue };
+        let is_refused = render_under(&case.class(), &case.objects()).code != 0;
+        refused += u64::from(is_refused);
         // A route that is refused says why, and serves nothing.
-        if render_under(&case.class(), &case.objects()).code != 0 && !fault.starts_with("spelling") {
-            refused += 1;
-            continue;
-        }
+        let Some(fault) = fault.filter(|fault| !is_refused || fault.starts_with("spelling")) else { continue };
         let objects: Vec<_> = case.objects().iter().map(Value::to_string).collect();
         faults.push(format!("seed {seed}: {fault}\n{}\n---\n{}", case.class(), objects.join("\n---\n")));
     }

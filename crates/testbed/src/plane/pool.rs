@@ -17,7 +17,7 @@ use crate::host::lock;
 use crate::host::wait::eventually;
 
 /// They are paused, but each keeps half a gigabyte.
-const MAX_IDLE: usize = 12;
+const MAX_IDLE: usize = 10;
 const CRDS: &str = "/registry/apiextensions.k8s.io/";
 /// The API server keeps these current itself.
 const HEARTBEATS: [&str; 2] = ["/registry/masterleases/", "/registry/leases/kube-system/apiserver-"];

@@ -243,7 +243,8 @@ async fn the_second_tenant_changes_nothing_of_the_firsts() -> Result<()> {
             taken += usize::from(client.apply(object).await.is_ok());
         }
         let what = format!("the first tenant's answers in round {round} of seed {seed}");
-        let quiet = async { tokio::try_join!(wait_quiet(&site.plane, &first), wait_quiet(&site.plane, &second)) };
+        let quiet =
+            async { tokio::try_join!(wait_quiet(&site.plane, &first), wait_quiet(&site.plane, &second)) };
         site.operator.process.while_running(quiet).await?;
         if let Err(error) = eventually(&what, || check_answers(&site)).await {
             return Err(error.context(describe(&first, &second).await?));

@@ -139,7 +139,18 @@ async fn no_spelling_of_a_host_gets_round_a_guard() -> Result<()> {
             ensure!(request.send().await?.status >= 400, "{host} is open");
         }
     }
-    Ok(())
+
+    // A header edit counts too.
+    let edited =
+        ingress("edited", &format!("*.edited-{}", shop.host), "/=app", "upstream-vhost: app.internal");
+    shop.client.apply(edited).await?;
+    site.old().settle().await?;
+    let is_edited = |answer: &Response| answer.echo().is_ok_and(|echo| echo.host == "app.internal");
+    site.new.http(&format!("a.edited-{}", shop.host), "/").wait_for(is_edited).await?;
+    let [old, new] = site.http(&format!("a.edited-{}.", shop.host), "/");
+    old.wait_for(is_edited).await?;
+    new.wait_status(503).await?;
+    site.new.http("elsewhere.test", "/").wait_backend("app").await.map(drop)
 }
 
 #[tokio::test]

@@ -253,7 +253,9 @@ fn a_request_comes_to_its_own_rule_and_no_spelling_gets_round_a_guard() {
         let is_refused = render_under(&case.class(), &case.objects()).code != 0;
         refused += u64::from(is_refused);
         // A route that is refused says why, and serves nothing.
-        let Some(fault) = fault.filter(|fault| !is_refused || fault.starts_with("spelling")) else { continue };
+        let Some(fault) = fault.filter(|fault| !is_refused || fault.starts_with("spelling")) else {
+            continue;
+        };
         let objects: Vec<_> = case.objects().iter().map(Value::to_string).collect();
         faults.push(format!("seed {seed}: {fault}\n{}\n---\n{}", case.class(), objects.join("\n---\n")));
     }

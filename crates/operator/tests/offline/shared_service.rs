@@ -18,14 +18,17 @@ fn to_app(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> V
     ingress
 }
 
+fn staff_filter() -> Value {
+    json!({
+        "apiVersion": "traefik.io/v1alpha1", "kind": "Middleware",
+        "metadata": {"namespace": "shop", "name": "staff"}, "spec": {"basicAuth": {"secret": "staff"}},
+    })
+}
+
 #[test]
 fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
     let mut any_host = to_app("rival", "", "/api/admin/public/long", &[]);
     any_host["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
-    let middleware = json!({
-        "apiVersion": "traefik.io/v1alpha1", "kind": "Middleware",
-        "metadata": {"namespace": "shop", "name": "staff"}, "spec": {"basicAuth": {"secret": "staff"}},
-    });
     for (rival, host, path, url) in [
         (to_app("rival", "*.a.test", "/api/admin", &[]), "b.a.test", "/", "http://b.a.test/api/admin/x"),
         (
@@ -41,7 +44,7 @@ fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
         filtered["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
         let with = |annotation| to_app("own", host, path, &[annotation]);
         for own in [filtered, with(CLEARS), with(("enable-cors", "true")), with(("affinity", "cookie"))] {
-            let (class, objects) = (class_with_snippets(), [rival.clone(), own, middleware.clone()]);
+            let (class, objects) = (class_with_snippets(), [rival.clone(), own, staff_filter()]);
             let answer = answers(&class, &objects, &[url]).remove(0);
             assert!(
                 answer["object"].as_str().unwrap().contains("/own-twin"),
@@ -65,6 +68,48 @@ fn no_other_spelling_gets_round_the_removal_of_a_header() {
         assert_eq!(answer["forward"].is_object(), is_served, "{path}: {answer}");
     }
     assert_eq!(render_under(&class_with_snippets(), &objects).code, 0);
+}
+
+#[test]
+fn no_other_spelling_of_a_host_gets_round_a_filter_or_a_header_edit() {
+    let at = |host: &str, name, (key, value): (&str, &str)| {
+        let mut ingress = to_app(name, host, "/", &[]);
+        ingress["metadata"]["annotations"][key] = value.into();
+        if host.is_empty() {
+            ingress["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
+        }
+        ingress
+    };
+    let clears = ("nginx.ingress.kubernetes.io/configuration-snippet", CLEARS.1);
+    let renames = ("nginx.ingress.kubernetes.io/upstream-vhost", "app.internal");
+    let filter = ("portico.dev/filters", "traefik.io/Middleware/staff");
+    let class = class_with_snippets();
+    for treatment in [clears, renames, filter] {
+        for (own, rival, odd_hosts) in [
+            ("*.a.test", "", &["b.a.test.", "b_c.a.test"][..]),
+            ("b.a.test", "", &["b.a.test."]),
+            ("", "*.a.test", &["c.b.a.test"]),
+        ] {
+            let objects = [at(own, "own", treatment), at(rival, "rival", ("team", "a")), staff_filter()];
+            let case = format!("{own:?} with {treatment:?}");
+            let answer = |host: &str| answers(&class, &objects, &[&format!("http://{host}/")]).remove(0);
+            for host in odd_hosts {
+                let answer = answer(host);
+                let is_its_own = answer["object"].as_str().is_some_and(|object| object.contains("/own-twin"));
+                assert!(is_its_own || answer["forward"].is_null(), "{host} for {case}: {answer}");
+            }
+            for host in ["b.a.test", "other.test"] {
+                assert_eq!(answer(host)["forward"]["service"], "app", "{host} for {case}");
+            }
+            let output = render_under(&class, &objects);
+            assert_eq!(output.code, 0, "{case}: {}", output.stderr);
+        }
+    }
+    // Envoy could refuse that spelling only by closing the rival for every name.
+    let objects = [at("*.a.test", "own", renames), at("", "rival", ("team", "a"))];
+    let answer =
+        answers(&class.replace("Traefik", "EnvoyGateway"), &objects, &["http://other.test/"]).remove(0);
+    assert_eq!(answer["forward"]["service"], "app");
 }
 
 #[test]

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use portico_api::GatewaySettings;
 
-use super::{Counts, Finding, Ground, Neighbour, OldHost, Planned, handling::mark, weight::findings};
+use super::{
+    Counts, Finding, Ground, Neighbour, OldHost, Planned, handling::mark_handling, weight::findings,
+};
 use crate::{
     Problem, Route,
     emit::{
@@ -63,7 +65,7 @@ impl Gateway<'_> {
         handling: &dyn Fn(&Source) -> Option<Handling>,
     ) -> Result<Vec<Finding>, TooComplex> {
         let (mut old, mut new) = (host.tables.clone(), self.tables_of(objects, host));
-        old.iter_mut().chain(&mut new).for_each(|table| mark(table, handling));
+        old.iter_mut().chain(&mut new).for_each(|table| mark_handling(table, handling));
         self.compare(host, old.iter().zip(&new))
     }
 

@@ -61,11 +61,13 @@ fn each_edit(HeaderEdits { set, add, remove }: &HeaderEdits) -> impl Iterator<It
         .chain(remove.iter().map(|name| RequestEdit::Remove { header: name.to_ascii_lowercase() }))
 }
 
-/// Asks `of` once for each object that has an entry which forwards.
-pub(super) fn mark(table: &mut Table, of: impl Fn(&Source) -> Option<Handling>) {
+/// Asks `of` once for each object that has an entry which forwards. Where that knows nothing, the entry keeps its mark.
+pub fn mark_handling(table: &mut Table, of: impl Fn(&Source) -> Option<Handling>) {
     let mut known = HashMap::new();
     for entry in table.entries.iter_mut().filter(|entry| entry.forwards() && !entry.is_unrouted) {
         let Some(source) = &entry.source else { continue };
-        entry.handling.clone_from(known.entry(source.clone()).or_insert_with(|| of(source).map(Arc::new)));
+        if let Some(handling) = known.entry(source.clone()).or_insert_with(|| of(source).map(Arc::new)) {
+            entry.handling = Some(handling.clone());
+        }
     }
 }

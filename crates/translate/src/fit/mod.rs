@@ -26,7 +26,7 @@ use draft::Draft;
 pub use fence::{Fenced, Fencing, lies_over};
 pub use frozen::{close_in_place, close_rules};
 pub use gateway::{Emit, Gateway, OnGateway};
-pub use handling::handling;
+pub use handling::{handling, mark_handling};
 use lifts::Lifts;
 pub use order::{RouteChange, Step, Transition, Uncovers, closed};
 pub use patterns::{has_an_open_end, plain_start};

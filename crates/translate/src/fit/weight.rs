@@ -176,6 +176,8 @@ fn weigh_odd_host(difference: &Difference, abilities: Abilities) -> Weight {
         {
             Weight::Opens
         }
+        // A rule that cannot test the host would close for all names, though those reach that backend unedited anyway.
+        Kind::Opens(Opening::RequestEdit) if abilities.host_header.is_some() => Weight::Opens,
         _ => Weight::Foretold(Harmless::HostSpelling),
     }
 }

@@ -39,6 +39,17 @@ struct Effects {
     rules: Vec<Rule>,
 }
 
+/// Whether this annotation may set or remove a header of the requests that its Ingress forwards.
+pub fn may_edit_requests(key: &str, value: &str) -> bool {
+    match key.strip_prefix(PREFIX) {
+        Some(VHOST | FORWARDED_PREFIX) => true,
+        Some(snippet::SERVER | snippet::LOCATION) => {
+            ["proxy_set_header", "grpc_set_header", "_input_headers"].iter().any(|name| value.contains(name))
+        }
+        _ => false,
+    }
+}
+
 fn server_snippet(route: &Route) -> Option<&str> {
     get(route, snippet::SERVER).filter(|text| !text.trim().is_empty())
 }

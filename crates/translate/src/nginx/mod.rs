@@ -41,7 +41,7 @@ mod values;
 
 pub use caveat::Caveat;
 pub use hosts::aliases;
-pub use kept::carried;
+pub use kept::{carried, may_edit_requests};
 pub(crate) use obstacle::obstacle;
 pub use pattern::makes_patterns;
 use portico_api::StringMap;

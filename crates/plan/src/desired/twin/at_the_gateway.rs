@@ -5,11 +5,8 @@
 use portico_api::EXPOSURE_LABEL;
 use portico_translate::{
     Route,
-    emit::{
-        Manifest,
-        gateway::{GatewayTarget, Stored},
-    },
-    fit::{self, Counts, Emit, Fitted, OnGateway, Twin, Unfit},
+    emit::gateway::{GatewayTarget, Stored},
+    fit::{self, Counts, Emit, Fitted, Gateway, OldHost, OnGateway, Twin, Unfit},
     host::Source,
     kinds::AcceptedBy,
 };
@@ -32,7 +29,7 @@ pub(super) struct AtTheGateway<'a> {
     pub(super) target: &'a GatewayTarget<'a>,
     pub(super) emit: Emit<'a>,
     /// The route's objects before it is fitted.
-    pub(super) manifests: &'a [Manifest],
+    pub(super) objects: Vec<Stored>,
 }
 
 /// The other routes in one fitting.
@@ -97,44 +94,46 @@ impl<'a> AtTheGateway<'a> {
     }
 
     fn fit_to(&self, route: &Route, mut old: OldSide<'_>, beside: Beside<'_>) -> Result<Fitted, Unfit> {
-        let (own, snapshot, twins) = (self.own_objects(route), self.input.input.snapshot, beside.twins());
-        let mut new = self.new_side(route, &own, beside);
-        old.keep_the_guards_of(&own, &mut new, snapshot);
+        let (snapshot, twins) = (self.input.input.snapshot, beside.twins());
+        let mut new = self.new_side(route, beside);
+        old.keep_the_guards_of(&self.objects, &mut new, snapshot);
         new.ask(snapshot, |gateway| {
             let in_doubt = old.tables.iter().filter(|host| host.guesses_an_order());
-            let ordered =
-                in_doubt.map(|host| gateway.if_it_decoded(&own, &host.name, Counts::OddSpellingsOfGuards));
+            let ordered = in_doubt
+                .map(|host| gateway.if_it_decoded(&self.objects, &host.name, Counts::OddSpellingsOfGuards));
             old.tables.extend(ordered.collect::<Vec<_>>());
-            let ground = OnGateway { gateway, emit: self.emit, twins: &twins, created: self.input.ages() };
-            fit::fit(&[old.twin(route)], &old.tables, &ground)
+            self.fit_on(gateway, old.twin(route), &old.tables, &twins)
         })
     }
 
     fn fit_its_own_guards(&self, route: &Route, beside: Beside<'_>) -> Result<Fitted, Unfit> {
-        let (own, snapshot, twins) = (self.own_objects(route), self.input.input.snapshot, beside.twins());
-        let mut new = self.new_side(route, &own, beside);
+        let (snapshot, twins) = (self.input.input.snapshot, beside.twins());
+        let mut new = self.new_side(route, beside);
         let hosts: Vec<_> = self.hosts.iter().map(|host| host.name.as_str()).collect();
-        new.assume_served(&own, &hosts, snapshot);
-        let stands_for = own.iter().map(|object| Source::clone(&object.source())).collect();
+        new.assume_served(&self.objects, &hosts, snapshot);
+        let stands_for = self.objects.iter().map(|object| Source::clone(&object.source())).collect();
         let twin = Twin { route: route.clone(), stands_for, ..Twin::default() };
         new.ask(snapshot, |gateway| {
-            let decoded = |host: &&str| gateway.if_it_decoded(&own, host, Counts::OddSpellingsOfOwnGuards);
-            let tables: Vec<_> = hosts.iter().map(decoded).collect();
-            fit::fit(
-                &[twin],
-                &tables,
-                &OnGateway { gateway, emit: self.emit, twins: &twins, created: self.input.ages() },
-            )
+            let decoded =
+                |host: &&str| gateway.if_it_decoded(&self.objects, host, Counts::OddSpellingsOfOwnGuards);
+            self.fit_on(gateway, twin, &hosts.iter().map(decoded).collect::<Vec<_>>(), &twins)
         })
     }
 
-    fn own_objects(&self, route: &Route) -> Vec<Stored> {
-        self.manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect()
+    /// `twins` are the other routes that stand for an Ingress.
+    fn fit_on(
+        &self,
+        gateway: Gateway<'_>,
+        twin: Twin,
+        hosts: &[OldHost],
+        twins: &[Source],
+    ) -> Result<Fitted, Unfit> {
+        fit::fit(&[twin], hosts, &OnGateway { gateway, emit: self.emit, twins, created: self.input.ages() })
     }
 
-    fn new_side(&self, route: &Route, own: &[Stored], beside: Beside<'_>) -> NewSide {
+    fn new_side(&self, route: &Route, beside: Beside<'_>) -> NewSide {
         let (gateway, snapshot) = ((self.target.settings, &*route.namespace), self.input.input.snapshot);
-        let mut new = NewSide::new(gateway, self.target.implementation, beside.live, own, snapshot);
+        let mut new = NewSide::new(gateway, self.target.implementation, beside.live, &self.objects, snapshot);
         new.add(beside.planned.to_vec());
         new
     }

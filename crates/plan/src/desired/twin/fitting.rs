@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use portico_api::RouteApi;
 use portico_translate::{
     Problem, Route,
-    emit::{Manifest, Target, emit},
+    emit::{Manifest, Target, emit, gateway::Stored},
     fit::{self, Abilities, Fitted, OnPaper, Twin, Unfit},
     host::Source,
 };
@@ -54,7 +54,9 @@ impl RouteInput<'_> {
         };
         let emit = &|_, route: &Route| emit(route, target);
         if let Target::Gateway(target) = target {
-            return AtTheGateway { input: self, hosts, target, emit, manifests }.fit(route, old);
+            let objects =
+                manifests.iter().map(|manifest| Stored::planned(&route.namespace, manifest)).collect();
+            return AtTheGateway { input: self, hosts, target, emit, objects }.fit(route, old);
         }
         if old.tables.is_empty() {
             return Ok(None);

@@ -10,7 +10,7 @@ use super::{
     Counts, Duty, Finding, Ground, Neighbour, OldHost, Weight,
     draft::{Draft, Form},
     focus,
-    handling::{handling, mark},
+    handling::{handling, mark_handling},
     lifts::Lifts,
 };
 use crate::{
@@ -120,8 +120,8 @@ impl<'a> Mender<'a> {
             let site = draft.sites_for(&host.name).into_iter().next()?;
             (draft.twin.duty >= Duty::Calls).then(|| handling(&draft.twin.route, &site.name))
         };
-        mark(&mut old, |source| of_twin(self.successors.get(source)?));
-        mark(&mut new, |source| match self.owners.get(source) {
+        mark_handling(&mut old, |source| of_twin(self.successors.get(source)?));
+        mark_handling(&mut new, |source| match self.owners.get(source) {
             Some(place) => of_twin(place),
             None => {
                 (self.ground.neighbour(source, &host.name) == Neighbour::WiderRoute).then(Handling::unread)

@@ -43,25 +43,41 @@ pub(crate) async fn holds_until_idle<F: Future<Output = Result<()>>>(
     check().await
 }
 
-/// Waits until the operators of the client's control plane have empty queues, and are at rest three times running.
-pub(crate) async fn wait_idle(client: &Client) -> Result<()> {
+/// Waits until the operators of the client's control plane have empty queues, and are at rest.
+async fn wait_idle(client: &Client) -> Result<()> {
     eventually("the operator to be idle", || async {
-        let mut operators = OPERATORS.lock().unwrap().clone();
-        operators.retain(|_, operator| client.shares_a_plane_with(&operator.kubeconfig));
-        for (pid, operator) in &operators {
+        for (pid, operator) in operators_of(client) {
             // One that a test has stopped, or that has ended, cannot answer.
-            if matches!(state(*pid), Some('R' | 'S' | 'D')) {
+            if matches!(state(pid), Some('R' | 'S' | 'D')) {
                 check_queues_are_empty(operator.address).await?;
             }
         }
-        for _ in 0..3 {
-            // Meanwhile the server delivers what it has for the operator's watches, and answers its requests.
-            client.find("Service", "none").await?;
-            ensure!(!operators.keys().any(|pid| matches!(state(*pid), Some('R' | 'D'))), "it is working");
-        }
-        Ok(())
+        check_at_rest(client).await
     })
     .await
+}
+
+/// Waits until they have taken in what has happened so far. A pass may still be waiting for an answer.
+pub(crate) async fn wait_at_rest(client: &Client) -> Result<()> {
+    eventually("the operator to rest", || check_at_rest(client)).await
+}
+
+fn operators_of(client: &Client) -> BTreeMap<u32, Running> {
+    let mut operators = OPERATORS.lock().unwrap().clone();
+    operators.retain(|_, operator| client.shares_a_plane_with(&operator.kubeconfig));
+    operators
+}
+
+async fn check_at_rest(client: &Client) -> Result<()> {
+    for _ in 0..3 {
+        // Meanwhile the server delivers what it has for the operator's watches, and answers its requests.
+        client.find("Service", "none").await?;
+        ensure!(
+            !operators_of(client).keys().any(|pid| matches!(state(*pid), Some('R' | 'D'))),
+            "it is working"
+        );
+    }
+    Ok(())
 }
 
 /// As `ps` shows it. A thread that waits for its turn counts as running.

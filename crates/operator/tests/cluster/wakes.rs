@@ -8,7 +8,7 @@ use portico_translate::names::move_name;
 use serde_json::json;
 
 use crate::{
-    idle::wait_idle,
+    idle::wait_at_rest,
     moving::{Move, Tenant},
     support::{
         Operator, apply_class, apply_exposure, expose, operator_user, own_plane, programmed_gateway,
@@ -48,7 +48,7 @@ async fn mark_during_a_write(site: &Move, shop: &Tenant, proxy: &Proxy) -> Resul
     let written = shop.wait_move(&shop.host, |status| status["oldAddresses"] == json!(["192.0.2.7"])).await?;
     let mark = json!({"metadata": {"annotations": {"portico.dev/verified": written["digest"]}}});
     shop.client.patch("Move", &move_name(&shop.host), mark).await?;
-    wait_idle(&site.infra).await?;
+    wait_at_rest(&site.infra).await?;
     proxy.set(Fault::Pass);
     shop.wait_verdict(&shop.host, None).await
 }
@@ -66,7 +66,7 @@ async fn a_status_that_is_wiped_while_it_is_being_written_comes_back() -> Result
     wipe().await?;
     client.wait_condition("Exposure", "shop", "Ready", "True").await?;
     wipe().await?;
-    wait_idle(&plane.admin()?).await?;
+    wait_at_rest(&plane.admin()?).await?;
     proxy.set(Fault::Pass);
     client.wait_condition("Exposure", "shop", "Ready", "True").await.map(drop)
 }

@@ -27,8 +27,7 @@ fn staff_filter() -> Value {
 
 #[test]
 fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
-    let mut any_host = to_app("rival", "", "/api/admin/public/long", &[]);
-    any_host["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
+    let any_host = on("rival", "", "/api/admin/public/long", &[]);
     for (rival, host, path, url) in [
         (to_app("rival", "*.a.test", "/api/admin", &[]), "b.a.test", "/", "http://b.a.test/api/admin/x"),
         (
@@ -40,10 +39,13 @@ fn a_neighbour_that_outranks_a_twin_takes_none_of_its_requests() {
         (any_host, "a.test", "/", "http://a.test/api/admin/public/long"),
         (to_app("rival", "a.test", "/api/", &[]), "a.test", "/api", "http://a.test/api"),
     ] {
-        let mut filtered = to_app("own", host, path, &[]);
-        filtered["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
         let with = |annotation| to_app("own", host, path, &[annotation]);
-        for own in [filtered, with(CLEARS), with(("enable-cors", "true")), with(("affinity", "cookie"))] {
+        for own in [
+            filtered(to_app("own", host, path, &[])),
+            with(CLEARS),
+            with(("enable-cors", "true")),
+            with(("affinity", "cookie")),
+        ] {
             let (class, objects) = (class_with_snippets(), [rival.clone(), own, staff_filter()]);
             let answer = answers(&class, &objects, &[url]).remove(0);
             assert!(
@@ -70,46 +72,82 @@ fn no_other_spelling_gets_round_the_removal_of_a_header() {
     assert_eq!(render_under(&class_with_snippets(), &objects).code, 0);
 }
 
+const RENAMES: (&str, &str) = ("upstream-vhost", "app.internal");
+
+/// With "", for any host.
+fn on(name: &str, host: &str, path: &str, annotations: &[(&str, &str)]) -> Value {
+    let mut ingress = to_app(name, host, path, annotations);
+    if host.is_empty() {
+        ingress["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
+    }
+    ingress
+}
+
+fn filtered(mut ingress: Value) -> Value {
+    ingress["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
+    ingress
+}
+
+/// The twin that forwards the request, as in `own`, or "".
+fn forwarder(class: &str, objects: &[Value], request: &str) -> String {
+    let answer = answers(class, objects, &[&format!("http://{request}")]).remove(0);
+    let object = answer["object"].as_str().unwrap_or_default().trim_start_matches("HTTPRoute/");
+    if answer["forward"].is_null() { String::new() } else { object.split("-twin").next().unwrap().to_owned() }
+}
+
 #[test]
 fn no_other_spelling_of_a_host_gets_round_a_filter_or_a_header_edit() {
-    let at = |host: &str, name, (key, value): (&str, &str)| {
-        let mut ingress = to_app(name, host, "/", &[]);
-        ingress["metadata"]["annotations"][key] = value.into();
-        if host.is_empty() {
-            ingress["spec"]["rules"][0].as_object_mut().unwrap().remove("host");
-        }
-        ingress
-    };
-    let clears = ("nginx.ingress.kubernetes.io/configuration-snippet", CLEARS.1);
-    let renames = ("nginx.ingress.kubernetes.io/upstream-vhost", "app.internal");
-    let filter = ("portico.dev/filters", "traefik.io/Middleware/staff");
     let class = class_with_snippets();
-    for treatment in [clears, renames, filter] {
-        for (own, rival, odd_hosts) in [
-            ("*.a.test", "", &["b.a.test.", "b_c.a.test"][..]),
-            ("b.a.test", "", &["b.a.test."]),
-            ("", "*.a.test", &["c.b.a.test"]),
-        ] {
-            let objects = [at(own, "own", treatment), at(rival, "rival", ("team", "a")), staff_filter()];
-            let case = format!("{own:?} with {treatment:?}");
-            let answer = |host: &str| answers(&class, &objects, &[&format!("http://{host}/")]).remove(0);
-            for host in odd_hosts {
-                let answer = answer(host);
-                let is_its_own = answer["object"].as_str().is_some_and(|object| object.contains("/own-twin"));
-                assert!(is_its_own || answer["forward"].is_null(), "{host} for {case}: {answer}");
+    for (host, other, odd_hosts) in
+        [("*.a.test", "", &["b.a.test.", "b_c.a.test"][..]), ("", "*.a.test", &["c.b.a.test"])]
+    {
+        let with = |annotations| on("own", host, "/", annotations);
+        for own in [with(&[CLEARS]), with(&[RENAMES]), filtered(with(&[]))] {
+            let objects = [own, on("rival", other, "/", &[]), staff_filter()];
+            for odd in odd_hosts {
+                assert_ne!(forwarder(&class, &objects, &format!("{odd}/")), "rival", "{odd}: {}", objects[0]);
             }
-            for host in ["b.a.test", "other.test"] {
-                assert_eq!(answer(host)["forward"]["service"], "app", "{host} for {case}");
+            for plain in ["b.a.test/", "other.test/"] {
+                assert_ne!(forwarder(&class, &objects, plain), "", "{plain}: {}", objects[0]);
             }
             let output = render_under(&class, &objects);
-            assert_eq!(output.code, 0, "{case}: {}", output.stderr);
+            assert_eq!(output.code, 0, "{}: {}", objects[0], output.stderr);
         }
     }
-    // Envoy could refuse that spelling only by closing the rival for every name.
-    let objects = [at("*.a.test", "own", renames), at("", "rival", ("team", "a"))];
-    let answer =
-        answers(&class.replace("Traefik", "EnvoyGateway"), &objects, &["http://other.test/"]).remove(0);
-    assert_eq!(answer["forward"]["service"], "app");
+}
+
+#[test]
+fn only_a_host_that_would_lose_an_edit_on_its_way_to_the_same_backend_is_refused() {
+    let wide = |path, annotations| on("own", "*.a.test", path, annotations);
+    let any = |path, annotations| on("any", "", path, annotations);
+    let rewrites = [("rewrite-target", "/$2"), ("use-regex", "true")];
+    let for_the_host = [("server-snippet", CLEARS.1)];
+    let mut elsewhere = any("/", &[]);
+    elsewhere["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "other".into();
+    for (objects, expected) in [
+        (vec![wide("/", &[RENAMES]), any("/x(/|$)(.*)", &rewrites)], ""),
+        (vec![wide("/z", &for_the_host), on("sibling", "*.a.test", "/", &[]), any("/", &[])], ""),
+        (vec![wide("/", &[RENAMES]), any("/", &[RENAMES])], "any"),
+        (vec![wide("/", &[("configuration-snippet", "# proxy_set_header A b;")]), any("/", &[])], "any"),
+        (vec![wide("/", &[RENAMES]), elsewhere], "any"),
+    ] {
+        assert_eq!(forwarder(&class_with_snippets(), &objects, "b.a.test./x/y"), expected, "{objects:?}");
+    }
+    // Envoy could refuse that spelling only by closing the route for every name.
+    let envoy = class_with_snippets().replace("Traefik", "EnvoyGateway");
+    assert_eq!(forwarder(&envoy, &[wide("/", &[RENAMES]), any("/", &[])], "other.test/"), "any");
+}
+
+#[test]
+fn the_edits_of_plain_hosts_cost_a_twin_for_any_host_no_route() {
+    let mut objects = vec![on("any", "", "/", &[])];
+    objects.extend((0..5).map(|n| on(&format!("t{n}"), &format!("t{n}.test"), "/api", &[RENAMES])));
+    let all: Vec<Value> =
+        serde_saphyr::from_multiple(&render_under(&class_with_snippets(), &objects).stdout).unwrap();
+    let is_its_route = |object: &&Value| {
+        object["kind"] == "HTTPRoute" && object["metadata"]["annotations"]["portico.dev/twin-of"] == "any"
+    };
+    assert_eq!(all.iter().filter(is_its_route).count(), 1);
 }
 
 #[test]
@@ -145,8 +183,7 @@ fn without_patterns_letter_case_may_differ_and_closes_nothing() {
 
 #[test]
 fn a_dropped_ingress_costs_a_filtered_neighbour_nothing() {
-    let mut api = to_app("api", "a.test", "/api", &[]);
-    api["metadata"]["annotations"]["portico.dev/filters"] = "traefik.io/Middleware/staff".into();
+    let api = filtered(to_app("api", "a.test", "/api", &[]));
     let dropped =
         to_app("old", "a.test", "/old", &[("use-regex", "true"), ("client-body-buffer-size", "1mb")]);
     let output = render_under(&class_with_snippets(), &[to_app("web", "a.test", "/", &[]), api, dropped]);

@@ -28,6 +28,7 @@ mod steps;
 mod supports;
 mod target;
 mod tenure;
+mod treatments;
 mod twins;
 mod verdict;
 mod write;

@@ -7,18 +7,19 @@ use portico_api::{ANY_HOST, ExposureClassSpec, PortRef, StringMap};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
-    annotations::FILTERS_ANNOTATION,
-    feature::Filter,
-    fit::{self, Counts, OldHost},
+    fit::{Counts, OldHost},
     follow::{Cause, Limit},
-    host::{Action, Backend, Guard, Handling, Services, Source},
+    host::{Action, Backend, Guard, Services},
     names::NO_SERVICE,
     nginx::{self, Controller, Dropped, PREFIX, RefusedLoans},
     route::ASSUMED_PORT,
 };
 use serde_json::{Value, json};
 
-use super::{Part, Standing, Tenures};
+use super::{
+    Part, Standing, Tenures,
+    treatments::{self, add_filters, filters_of, mark_request_edits},
+};
 use crate::{
     Host, LiveObject, Snapshot,
     host::{ExposureRoute, guards::on_ingress, old_side},
@@ -48,7 +49,7 @@ pub(super) struct Old {
     pub(super) unusable: BTreeMap<Key, Cause>,
     /// The guarded ones that are too large to read, each with its hosts.
     unread: Vec<(Key, Vec<String>)>,
-    /// The hosts below a wildcard that have a guard, a filter or a header edit.
+    /// The hosts below a wildcard that have a guard, or a filter or a header edit that it could get round.
     below: BTreeSet<String>,
     /// With another's wildcard certificate, a host that has moved would begin to redirect to HTTPS.
     refused_loans: RefusedLoans,
@@ -203,40 +204,6 @@ impl Old {
     }
 }
 
-fn filters_of(ingress: &Ingress) -> Option<&String> {
-    ingress.metadata.annotations.as_ref()?.get(FILTERS_ANNOTATION)
-}
-
-/// As if ingress-nginx had the filters that `ingresses` name for their twins.
-fn add_filters(host: &mut OldHost, ingresses: &[Ingress]) {
-    for (ingress, text) in ingresses.iter().filter_map(|ingress| Some((ingress, filters_of(ingress)?))) {
-        let guards: Vec<_> = Filter::listed(text).flatten().filter_map(|filter| filter.guard()).collect();
-        let is_it = |source: &Source| is_from(source, ingress);
-        for entry in host.entries_mut().filter(|entry| entry.source.as_deref().is_some_and(is_it)) {
-            if matches!(&entry.action, Action::Forward(to) if !to.is_passed_through) {
-                entry.guards.extend(guards.iter().cloned());
-            }
-        }
-    }
-}
-
-/// Another spelling of a host may come to the twin of a wider or a narrower name, which is planned apart. That has to
-/// know that the request would lose its edits.
-fn mark_request_edits(host: &mut OldHost, ingresses: &[Ingress]) {
-    let edits = |source: &Source| {
-        let its_own = ingresses.iter().filter(|ingress| is_from(source, ingress));
-        let mut annotations = its_own.flat_map(|ingress| ingress.metadata.annotations.iter().flatten());
-        annotations.any(|(key, value)| nginx::may_edit_requests(key, value))
-    };
-    for table in host.tables.iter_mut().skip(1) {
-        fit::mark_handling(table, |source| edits(source).then(Handling::unread_edits));
-    }
-}
-
-fn is_from(source: &Source, Ingress { metadata, .. }: &Ingress) -> bool {
-    metadata.name.as_ref() == Some(&source.name) && metadata.namespace.as_ref() == Some(&source.namespace)
-}
-
 /// Takes off the Ingress what is waived or not heeded. Gives why the controller drops it, if it does.
 fn release(
     ingress: &mut Ingress,
@@ -280,7 +247,8 @@ fn gather(
     };
     for host in hosts.iter().map(|name| Host::new(name, snapshot)) {
         add(host.ingresses_around());
-        for under in host.below(|live| (is_guarded(live) || treats_requests(live)) && is_served(live)) {
+        let guarded = host.below(|live| is_guarded(live) && is_served(live));
+        for under in guarded.into_iter().chain(treatments::at_stake_below(&host)) {
             add(under.ingresses_around());
             below.insert(under.name);
         }
@@ -297,12 +265,6 @@ fn gather(
     found.extend(splitting.into_iter().filter(is_served).map(|live| (live.object.key().clone(), live)));
     below.retain(|name| portico_api::is_host(name));
     (found, below)
-}
-
-/// Whether it is an Ingress with a filter or a header edit. A backend may rely on those as on a guard.
-fn treats_requests(live: &LiveObject) -> bool {
-    let treats = |(key, value)| key == FILTERS_ANNOTATION || nginx::may_edit_requests(key, value);
-    live.kind == ChildKind::Ingress && live.object.annotations().iter().any(treats)
 }
 
 /// A canary splits a Service's requests by whichever Ingress they come. So these count too: the Ingresses of each host

@@ -188,13 +188,14 @@ fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option
     else {
         return None;
     };
+    let handling = sides.handled_otherwise(old, new);
     Some(if let Some(guard) = sides.guard_lost(old, new) {
         Kind::Opens(Opening::Guard(guard))
     } else if !share_alike(backends, new_backends) || is_passed_through != is_still_passed_through {
         Kind::Changes(Change::Backend)
-    } else if !mean_the_same(path, new_path) {
+    } else if !mean_the_same(path, new_path) && !matches!(handling, Some(Kind::Opens(_))) {
         Kind::Changes(Change::Path)
-    } else if let Some(kind) = sides.handled_otherwise(old, new) {
+    } else if let Some(kind) = handling {
         kind
     } else if sides.guard_gained(old, new).is_some() {
         Kind::Changes(Change::Guard)

@@ -32,11 +32,6 @@ pub enum RequestEdit {
 }
 
 impl Handling {
-    /// Of an Ingress that edits requests, in ways that are not read. So no other route is taken to do the same.
-    pub fn unread_edits() -> Self {
-        Self { request_edits: [RequestEdit::Uncarried].into(), guards_edits: true, ..Self::default() }
-    }
-
     /// Of a route that is not read, and so is like no other.
     pub fn unread() -> Self {
         Self { others: ["unread".to_owned()].into(), ..Self::default() }

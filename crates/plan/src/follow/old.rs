@@ -7,7 +7,7 @@ use portico_api::{ANY_HOST, ExposureClassSpec, PortRef, StringMap};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind, Lookup,
-    fit::{Counts, OldHost},
+    fit::{OldHost, WhatCounts},
     follow::{Cause, Limit},
     host::{Action, Backend, Guard, Services},
     names::NO_SERVICE,
@@ -161,7 +161,7 @@ impl Old {
         snapshot: &dyn Snapshot,
         assumptions: &mut BTreeSet<String>,
     ) -> Tables {
-        let mut tables_of = |ingresses: &[Ingress], counts: Counts, with_filters: &[Ingress]| {
+        let mut tables_of = |ingresses: &[Ingress], counts: WhatCounts, with_filters: &[Ingress]| {
             let controller = Controller::admitting_all(ingresses, &self.permissive, services)
                 .refusing(&self.refused_loans);
             let names = controller.hosts();
@@ -174,31 +174,35 @@ impl Old {
                     host.entries_mut().for_each(|entry| entry.guards.push(guard.clone()));
                 }
                 add_filters(&mut host, with_filters);
-                if counts == Counts::All {
+                if counts == WhatCounts::All {
                     mark_request_edits(&mut host, ingresses);
                 }
                 number_the_ports(&mut host, snapshot, assumptions);
                 host
             };
             let all = hosts.iter().chain(self.below.difference(hosts)).map(table);
-            all.filter(|host| counts == Counts::All || host.has_guards()).collect::<Vec<_>>()
+            all.filter(|host| counts == WhatCounts::All || host.has_guards()).collect::<Vec<_>>()
         };
-        let mut all = tables_of(&self.serving, Counts::All, &[]);
+        let mut all = tables_of(&self.serving, WhatCounts::All, &[]);
         if self.with_rivals != self.serving {
-            all.extend(tables_of(&self.with_rivals, Counts::Guards, &[]));
+            all.extend(tables_of(&self.with_rivals, WhatCounts::Guards, &[]));
         }
         let with_the_unusable = all.len();
         if !self.unusable.is_empty() {
-            all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), Counts::Guards, &[]));
+            all.extend(tables_of(&[&*self.with_rivals, &self.dropped].concat(), WhatCounts::Guards, &[]));
         }
         // No other rule or spelling may get round a twin's filter, even once ingress-nginx drops its Ingress.
         let have_filters =
             |ingresses: &[Ingress]| ingresses.iter().any(|ingress| filters_of(ingress).is_some());
         if have_filters(&self.serving) {
-            all.extend(tables_of(&self.serving, Counts::Filters, &self.serving));
+            all.extend(tables_of(&self.serving, WhatCounts::Filters, &self.serving));
         }
         if have_filters(&self.dropped) {
-            all.extend(tables_of(&[&*self.serving, &self.dropped].concat(), Counts::Filters, &self.dropped));
+            all.extend(tables_of(
+                &[&*self.serving, &self.dropped].concat(),
+                WhatCounts::Filters,
+                &self.dropped,
+            ));
         }
         Tables { all, with_the_unusable }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use portico_api::ExposureClassSpec;
 use portico_translate::{
-    fit::{Counts, OldHost},
+    fit::{OldHost, WhatCounts},
     follow::Built,
     host::{Entry, Services, Source},
     nginx::Controller,
@@ -43,8 +43,10 @@ impl<'a> Planner<'a> {
     pub(super) fn entries(&self) -> Entries<'a> {
         let (mut all, names) = (Entries::new(), self.controller.hosts());
         // A host with no server of its own has a wildcard's entries.
-        for host in
-            self.tables.iter().filter(|host| host.counts == Counts::All && names.contains(host.name.as_str()))
+        for host in self
+            .tables
+            .iter()
+            .filter(|host| host.counts == WhatCounts::All && names.contains(host.name.as_str()))
         {
             for entry in &host.plain_table().entries {
                 if let Some(source) = entry.source.as_deref() {

@@ -6,7 +6,7 @@ use portico_api::{EXPOSURE_LABEL, HoldReason, RouteApi};
 use portico_kit::{Key, Object};
 use portico_translate::{
     ChildKind,
-    fit::{self, Counts},
+    fit::{self, WhatCounts},
     follow::{Cause, Hold, Limit},
     guards,
     host::{Action, Source},
@@ -281,7 +281,7 @@ impl<'a> Planner<'a> {
         for table in self
             .tables
             .iter()
-            .filter(|table| table.counts != Counts::Filters)
+            .filter(|table| table.counts != WhatCounts::Filters)
             .filter(|table| self.members().iter().any(|member| member.hosts.contains(&table.name)))
         {
             plan.hosts.entry(table.name.clone()).or_default().guards.extend(digests_of_guards(table, uid));

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use portico_api::GatewaySettings;
 
 use super::{
-    Counts, Finding, Ground, Neighbour, OldHost, Planned, handling::mark_handling, weight::findings,
+    Finding, Ground, Neighbour, OldHost, Planned, WhatCounts, handling::mark_handling, weight::findings,
 };
 use crate::{
     Problem, Route,
@@ -43,7 +43,7 @@ impl Gateway<'_> {
     }
 
     /// What it would do with `host` if it decoded each path, once `objects` are there too.
-    pub fn if_it_decoded(&self, objects: &[Stored], host: &str, counts: Counts) -> OldHost {
+    pub fn if_it_decoded(&self, objects: &[Stored], host: &str, counts: WhatCounts) -> OldHost {
         let decoded = |name: &str| Table {
             reading: Reading::Decoded,
             ..self.tables(objects.iter(), &[name]).swap_remove(0)

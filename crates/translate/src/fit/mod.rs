@@ -74,12 +74,12 @@ pub struct OldHost {
     pub name: String,
     /// A table for each way to come to it. The plainest is first.
     pub tables: Vec<Table>,
-    pub counts: Counts,
+    pub counts: WhatCounts,
 }
 
 /// Which differences from a host's tables count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counts {
+pub enum WhatCounts {
     All,
     /// Only odd spellings that get round them. They are what routes mean, and no proxy ever served them.
     OddSpellings,
@@ -101,13 +101,13 @@ impl OldHost {
         if !name.starts_with('*') && !names.contains(ANY_HOST) {
             tables.truncate(1);
         }
-        Self { name: name.to_owned(), tables, counts: Counts::All }
+        Self { name: name.to_owned(), tables, counts: WhatCounts::All }
     }
 
     pub fn on_paper(name: &str, table: impl Fn(&str) -> Table) -> Self {
         let mut host = Self::new(name, &BTreeSet::new(), table);
         host.tables.truncate(1);
-        Self { counts: Counts::OddSpellings, ..host }
+        Self { counts: WhatCounts::OddSpellings, ..host }
     }
 
     /// The table for the plainest way to come to it.
@@ -118,7 +118,7 @@ impl OldHost {
     /// Between routes, patterns have the order that an implementation gives them, which a table on paper lacks.
     pub fn guesses_an_order(&self) -> bool {
         let entries = self.tables.first().map_or(&[][..], |table| &table.entries);
-        self.counts == Counts::OddSpellings
+        self.counts == WhatCounts::OddSpellings
             && entries.iter().any(|entry| matches!(entry.paths, Paths::Matching(_)))
             && entries.iter().any(|entry| entry.source != entries[0].source)
     }
@@ -208,7 +208,7 @@ fn fit_in_rounds(
     }
     let mut closed = Vec::new();
     let with_further_guards: BTreeSet<_> =
-        hosts.iter().filter(|host| host.counts == Counts::Guards).map(|host| &host.name).collect();
+        hosts.iter().filter(|host| host.counts == WhatCounts::Guards).map(|host| &host.name).collect();
     for round in 0..=MAX_ROUNDS {
         let names: Vec<_> = hosts.iter().flat_map(|host| &host.tables).map(|table| &*table.host).collect();
         let tables = ground.tables(&planned, &names);
@@ -230,7 +230,7 @@ fn fit_in_rounds(
                     let is_contested = finding.difference.new.is_refused()
                         && finding.difference.old.guards.is_empty()
                         && with_further_guards.contains(&host.name);
-                    let may_restore = host.counts != Counts::Guards && !is_contested;
+                    let may_restore = host.counts != WhatCounts::Guards && !is_contested;
                     match mender.mend(&compared, may_restore, &finding, round + 1 >= MAX_ROUNDS) {
                         mend::Repair::Closed(twin) => closed.push((twin, finding)),
                         mend::Repair::Mended => {}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Counts, Finding, Gateway, OldHost, Weight, close_rules};
+use super::{Finding, Gateway, OldHost, Weight, WhatCounts, close_rules};
 use crate::{
     emit::gateway::Stored,
     host::{Difference, Entry, Guard, Request, Scheme, Source, Table, TooComplex},
@@ -210,7 +210,7 @@ impl Transition<'_> {
         let live =
             || self.staying.iter().copied().chain(self.changes.iter().filter_map(|change| change.live));
         let mut needed = BTreeSet::new();
-        for host in self.hosts.iter().filter(|host| host.counts == Counts::All) {
+        for host in self.hosts.iter().filter(|host| host.counts == WhatCounts::All) {
             let now = self.gateway.tables(live(), &[&host.plain_table().host]).swap_remove(0);
             for Finding { difference, has_a_plain_host, .. } in self.gateway.findings(&ready, host)? {
                 let answer = now.answer(&difference.request);

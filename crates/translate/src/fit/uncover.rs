@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Counts, OldHost, RouteChange, Transition, Uncovers, order::only_refuses};
+use super::{OldHost, RouteChange, Transition, Uncovers, WhatCounts, order::only_refuses};
 use crate::{
     emit::gateway::{MAX_RULES, Stored},
     host::{Difference, Entry, Kind, Source, Table, compare},
@@ -69,7 +69,7 @@ impl Transition<'_> {
 
     /// The old address's own table of each host.
     fn old_tables(&self) -> impl Iterator<Item = &Table> {
-        self.hosts.iter().filter(|host| host.counts == Counts::All).map(OldHost::plain_table)
+        self.hosts.iter().filter(|host| host.counts == WhatCounts::All).map(OldHost::plain_table)
     }
 
     fn tables_after(&self, is_made: impl Fn(usize) -> bool) -> Vec<Table> {

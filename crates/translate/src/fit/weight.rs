@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Counts, OldHost, odd, patterns::as_prefix};
+use super::{OldHost, WhatCounts, odd, patterns::as_prefix};
 use crate::{
     ChildKind,
     emit::Abilities,
@@ -44,15 +44,15 @@ pub(super) fn findings(
         Finding { host: host.name.clone(), has_a_plain_host, weight, difference }
     };
     let counts = |Finding { difference, weight, .. }: &Finding| match host.counts {
-        Counts::All => true,
-        Counts::OddSpellings => opens_an_odd_path(difference),
-        Counts::OddSpellingsOfGuards | Counts::OddSpellingsOfOwnGuards => {
+        WhatCounts::All => true,
+        WhatCounts::OddSpellings => opens_an_odd_path(difference),
+        WhatCounts::OddSpellingsOfGuards | WhatCounts::OddSpellingsOfOwnGuards => {
             opens_an_odd_path(difference) && matches!(difference.kind, Kind::Opens(Opening::Guard(_)))
         }
-        Counts::Filters => {
+        WhatCounts::Filters => {
             opens_an_odd_path(difference) || (*weight == Weight::Opens && gets_round_a_guard(difference))
         }
-        Counts::Guards => *weight == Weight::Opens && was_guarded(difference),
+        WhatCounts::Guards => *weight == Weight::Opens && was_guarded(difference),
     };
     Ok(compare(old, new)?.into_iter().map(finding).filter(counts).collect())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use portico_translate::{
     Route,
     emit::{Abilities, emit},
-    fit::{Counts, OldHost, OnPaper, Twin, fit, table_of},
+    fit::{OldHost, OnPaper, Twin, WhatCounts, fit, table_of},
     host::{Request, Scheme, Source, Table},
 };
 use serde_json::json;
@@ -61,7 +61,7 @@ fn a_refusal_has_the_guards_conditions_if_they_are_its_namespaces_and_can_be_wri
         let (_, kind, spec) = TARGETS.iter().find(|(name, ..)| *name == api).unwrap();
         let guarded = route_of(&format!("[{{hosts: [HOST], paths: [{{path: /hooks, {WHEN}}}], {GUARD}}}]"));
         let tables = vec![table(&[&Route { namespace: namespace.into(), ..guarded }])];
-        let old = OldHost { name: HOST.into(), tables, counts: Counts::Guards };
+        let old = OldHost { name: HOST.into(), tables, counts: WhatCounts::Guards };
         let (twin, class) =
             (Twin { route: route_of("[{hosts: [HOST]}]"), ..Twin::default() }, class(spec, &json!({})));
         let emit = &|_, route: &Route| emit(route, &target(route, *kind, &class));

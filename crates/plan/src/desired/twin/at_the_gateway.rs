@@ -6,7 +6,7 @@ use portico_api::EXPOSURE_LABEL;
 use portico_translate::{
     Route,
     emit::gateway::{GatewayTarget, Stored},
-    fit::{self, Counts, Emit, Fitted, Gateway, OldHost, OnGateway, Twin, Unfit},
+    fit::{self, Emit, Fitted, Gateway, OldHost, OnGateway, Twin, Unfit, WhatCounts},
     host::Source,
     kinds::AcceptedBy,
 };
@@ -99,8 +99,9 @@ impl<'a> AtTheGateway<'a> {
         old.keep_the_guards_of(&self.objects, &mut new, snapshot);
         new.ask(snapshot, |gateway| {
             let in_doubt = old.tables.iter().filter(|host| host.guesses_an_order());
-            let ordered = in_doubt
-                .map(|host| gateway.if_it_decoded(&self.objects, &host.name, Counts::OddSpellingsOfGuards));
+            let ordered = in_doubt.map(|host| {
+                gateway.if_it_decoded(&self.objects, &host.name, WhatCounts::OddSpellingsOfGuards)
+            });
             old.tables.extend(ordered.collect::<Vec<_>>());
             self.fit_on(gateway, old.twin(route), &old.tables, &twins)
         })
@@ -115,7 +116,7 @@ impl<'a> AtTheGateway<'a> {
         let twin = Twin { route: route.clone(), stands_for, ..Twin::default() };
         new.ask(snapshot, |gateway| {
             let decoded =
-                |host: &&str| gateway.if_it_decoded(&self.objects, host, Counts::OddSpellingsOfOwnGuards);
+                |host: &&str| gateway.if_it_decoded(&self.objects, host, WhatCounts::OddSpellingsOfOwnGuards);
             self.fit_on(gateway, twin, &hosts.iter().map(decoded).collect::<Vec<_>>(), &twins)
         })
     }

@@ -6,7 +6,7 @@ use portico_api::RouteApi;
 use portico_translate::{
     ChildKind, Route,
     emit::{Target, emit, gateway::Stored},
-    fit::{self, Counts, OldHost, Twin},
+    fit::{self, OldHost, Twin, WhatCounts},
     from_exposure::{Named, guard_digests},
     names::admits,
     route::Site,
@@ -102,7 +102,7 @@ impl RouteInput<'_> {
                 .entries_mut()
                 .filter(|entry| entry.source.as_ref() != Some(&own))
                 .for_each(|entry| entry.guards.clear());
-            OldHost { counts: Counts::Guards, ..table }
+            OldHost { counts: WhatCounts::Guards, ..table }
         };
         OldSide { tables: hosts.iter().map(table).collect(), hosts, stands_for: Vec::new() }
     }

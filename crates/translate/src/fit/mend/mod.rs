@@ -7,7 +7,7 @@ mod restore;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Counts, Duty, Finding, Ground, Neighbour, OldHost, Weight,
+    Duty, Finding, Ground, Neighbour, OldHost, Weight, WhatCounts,
     draft::{Draft, Form},
     focus,
     handling::{handling, mark_handling},
@@ -46,7 +46,7 @@ pub(super) struct HostTables<'t> {
     strangers: Vec<&'t Entry>,
     /// Where TLS ends at a load balancer, a site with `tls` may still have no listener for it.
     has_https: bool,
-    counts: Counts,
+    counts: WhatCounts,
 }
 
 /// A difference, with the entries that its request came to.
@@ -56,7 +56,7 @@ struct Case<'c> {
     old: &'c Table,
     new: &'c Table,
     strangers: &'c [&'c Entry],
-    counts: Counts,
+    counts: WhatCounts,
     meant: Option<&'c Entry>,
     taken: Option<&'c Entry>,
     /// The twin that took it, and the one that should have.
@@ -112,7 +112,7 @@ impl<'a> Mender<'a> {
 
     /// The two tables, with the handling of the twin that each entry has or should have.
     pub(super) fn marked(&self, host: &OldHost, [mut old, mut new]: [Table; 2]) -> [Table; 2] {
-        if host.counts != Counts::All {
+        if host.counts != WhatCounts::All {
             return [old, new];
         }
         let of_twin = |place: &usize| {

@@ -4,7 +4,7 @@ use super::{Case, Mender, Repair, shows_the_same};
 use crate::{
     feature::Condition,
     fit::{
-        Counts, Duty, Finding, Neighbour,
+        Duty, Finding, Neighbour, WhatCounts,
         draft::{Draft, Form},
         odd, rules, typed,
     },
@@ -25,7 +25,7 @@ impl Mender<'_> {
             Some(Neighbour::WiderRoute) if case.finding.has_a_plain_host => {
                 self.drafts.iter().enumerate().position(has_the_host)?
             }
-            Some(_) if case.counts == Counts::OddSpellingsOfOwnGuards => guardian?,
+            Some(_) if case.counts == WhatCounts::OddSpellingsOfOwnGuards => guardian?,
             _ => case.taker?,
         };
         let path = case.new.reading.matched(&request.path).unwrap_or_default();

@@ -128,7 +128,8 @@ async fn wait_judged(client: &Client) -> Result<()> {
 async fn wait_for_traefik(site: &Move, name: &str) -> Result<()> {
     let route = format!(
         "{{kind: HTTPRoute, metadata: {{name: {name}}}, spec: {{parentRefs: [{{name: edge}}], hostnames: [{name}.test],
-          rules: [{{filters: [{{type: RequestRedirect, requestRedirect: {{hostname: read.test}}}}]}}]}}}}"
+          rules: [{{matches: [{{path: {{type: PathPrefix, value: /}}}}],
+            filters: [{{type: RequestRedirect, requestRedirect: {{hostname: read.test}}}}]}}]}}}}"
     );
     site.infra.apply(route).await?;
     site.new.http(&format!("{name}.test"), "/").wait_status(302).await.map(drop)

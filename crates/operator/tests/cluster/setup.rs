@@ -58,6 +58,12 @@ async fn with_our_values_and_gateway_traefik_passes_verify() -> Result<()> {
         let port = &mut gateway["spec"]["listeners"][place]["port"];
         assert_eq!(std::mem::replace(port, address.port().into()), usual);
     }
+    if !Crds::are_upstream() {
+        // Stand-ins set no defaults, and Traefik needs these.
+        let tls = &mut gateway["spec"]["listeners"][1]["tls"];
+        tls["mode"] = "Terminate".into();
+        json_patch::merge(&mut tls["certificateRefs"][0], &json!({"group": "", "kind": "Secret"}));
+    }
     site.infra.delete(GATEWAY, "edge").await?;
     site.infra.apply(site.authority.server(&["classless.example"])?.secret("default-certificate")).await?;
     site.infra.apply(gateway).await?;

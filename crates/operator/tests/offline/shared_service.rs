@@ -124,7 +124,11 @@ fn only_a_host_that_would_lose_an_edit_on_its_way_to_the_same_backend_is_refused
     let for_the_host = [("server-snippet", CLEARS.1)];
     let mut elsewhere = any("/", &[]);
     elsewhere["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "other".into();
+    let mut by_default = any("/", &[]);
+    let backend = by_default["spec"]["rules"][0]["http"]["paths"][0]["backend"].take();
+    by_default["spec"] = json!({"ingressClassName": "nginx", "defaultBackend": backend});
     for (objects, expected) in [
+        (vec![wide("/", &[RENAMES]), by_default], ""),
         (vec![wide("/", &[RENAMES]), any("/x(/|$)(.*)", &rewrites)], ""),
         (vec![wide("/z", &for_the_host), on("sibling", "*.a.test", "/", &[]), any("/", &[])], ""),
         (vec![wide("/", &[RENAMES]), any("/", &[RENAMES])], "any"),
@@ -136,6 +140,13 @@ fn only_a_host_that_would_lose_an_edit_on_its_way_to_the_same_backend_is_refused
     // Envoy could refuse that spelling only by closing the route for every name.
     let envoy = class_with_snippets().replace("Traefik", "EnvoyGateway");
     assert_eq!(forwarder(&envoy, &[wide("/", &[RENAMES]), any("/", &[])], "other.test/"), "any");
+}
+
+#[test]
+fn a_twin_that_is_closed_for_its_rewrite_closes_no_neighbour() {
+    let class = class_with_snippets().replace("Traefik", "Standard");
+    let objects = [on("own", "a.test", "/api", &[("rewrite-target", "/")]), on("web", "a.test", "/", &[])];
+    assert_eq!(forwarder(&class, &objects, "a.test/"), "web");
 }
 
 #[test]

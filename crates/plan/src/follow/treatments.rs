@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::networking::v1::Ingress;
+use k8s_openapi::api::networking::v1::{Ingress, IngressSpec};
+use portico_kit::Key;
 use portico_translate::{
     ChildKind,
     annotations::FILTERS_ANNOTATION,
@@ -13,13 +14,10 @@ use portico_translate::{
     nginx::{self, Neighbours, PREFIX},
 };
 
-use crate::{Host, LiveObject, services_of};
+use crate::{Host, LiveObject, observe::spec, services_of};
 
 /// The hosts below a wildcard whose requests it could pass to their own backends, without a filter or a header edit.
 pub(super) fn at_stake_below<'a>(wildcard: &Host<'a>) -> Vec<Host<'a>> {
-    let ingresses = |host: &Host<'_>| {
-        host.routes.iter().filter(|live| live.kind == ChildKind::Ingress).cloned().collect::<Vec<_>>()
-    };
     let is_treated = |live: &LiveObject| {
         let annotations = live.object.annotations();
         // Where a rule can refuse a host's other spellings, those of a plain name come to its own twin anyway.
@@ -31,13 +29,21 @@ pub(super) fn at_stake_below<'a>(wildcard: &Host<'a>) -> Vec<Host<'a>> {
     };
     let mut hosts = wildcard.below(is_treated);
     if !hosts.is_empty() {
-        let reached: BTreeSet<_> =
-            ingresses(wildcard).iter().flat_map(|live| services_of(&live.object)).collect();
-        hosts.retain(|host| {
-            ingresses(host).iter().any(|live| !services_of(&live.object).is_disjoint(&reached))
-        });
+        let reached = services_on(wildcard);
+        hosts.retain(|host| !services_on(host).is_disjoint(&reached));
     }
     hosts
+}
+
+/// Those that its Ingresses lead to, by a path or as their default backend.
+fn services_on(host: &Host<'_>) -> BTreeSet<Key> {
+    let mut services = BTreeSet::new();
+    for LiveObject { object, .. } in host.routes.iter().filter(|live| live.kind == ChildKind::Ingress) {
+        services.extend(services_of(object));
+        let default = spec::<IngressSpec>(object).default_backend.and_then(|backend| backend.service);
+        services.extend(default.map(|service| object.key().sibling(&service.name)));
+    }
+    services
 }
 
 pub(super) fn filters_of(ingress: &Ingress) -> Option<&String> {

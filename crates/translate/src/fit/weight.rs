@@ -35,7 +35,14 @@ pub(super) fn findings(
     abilities: Abilities,
 ) -> Result<Vec<Finding>, TooComplex> {
     let has_a_plain_host = spelling == 0;
-    let finding = |difference: Difference| {
+    let finding = |mut difference: Difference| {
+        // Under a plain name another path is mended or held. Under any other it is harmless, but a lost edit is not.
+        if !has_a_plain_host
+            && difference.kind == Kind::Changes(Change::Path)
+            && loses_an_edit(&difference, [old, new])
+        {
+            difference.kind = Kind::Opens(Opening::RequestEdit);
+        }
         let weight = if has_a_plain_host {
             weigh(&difference, old, abilities)
         } else {
@@ -55,6 +62,12 @@ pub(super) fn findings(
         WhatCounts::Guards => *weight == Weight::Opens && was_guarded(difference),
     };
     Ok(compare(old, new)?.into_iter().map(finding).filter(counts).collect())
+}
+
+fn loses_an_edit(difference: &Difference, [old, new]: [&Table; 2]) -> bool {
+    let [old, new] = [(old, &difference.old), (new, &difference.new)]
+        .map(|(table, answer)| table.entries[answer.entry?].handling.as_deref());
+    old.zip(new).is_some_and(|(old, new)| old.loses_an_edit_to(new))
 }
 
 fn opens_an_odd_path(difference: &Difference) -> bool {

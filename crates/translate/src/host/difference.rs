@@ -91,7 +91,7 @@ pub(super) trait Sides {
 }
 
 pub(super) fn between_handlings(old: &Handling, new: &Handling) -> Option<Kind> {
-    if old.guards_edits && new.guards_edits && !old.request_edits.is_subset(&new.request_edits) {
+    if old.loses_an_edit_to(new) {
         return Some(Kind::Opens(Opening::RequestEdit));
     }
     let is_alike = old.request_edits == new.request_edits && old.others == new.others;
@@ -188,14 +188,13 @@ fn between_forwards(old: &Answer, new: &Answer, sides: &mut dyn Sides) -> Option
     else {
         return None;
     };
-    let handling = sides.handled_otherwise(old, new);
     Some(if let Some(guard) = sides.guard_lost(old, new) {
         Kind::Opens(Opening::Guard(guard))
     } else if !share_alike(backends, new_backends) || is_passed_through != is_still_passed_through {
         Kind::Changes(Change::Backend)
-    } else if !mean_the_same(path, new_path) && !matches!(handling, Some(Kind::Opens(_))) {
+    } else if !mean_the_same(path, new_path) {
         Kind::Changes(Change::Path)
-    } else if let Some(kind) = handling {
+    } else if let Some(kind) = sides.handled_otherwise(old, new) {
         kind
     } else if sides.guard_gained(old, new).is_some() {
         Kind::Changes(Change::Guard)

@@ -32,6 +32,11 @@ pub enum RequestEdit {
 }
 
 impl Handling {
+    /// Whether `new` lacks one of the edits that a rule may refuse for.
+    pub fn loses_an_edit_to(&self, new: &Self) -> bool {
+        self.guards_edits && new.guards_edits && !self.request_edits.is_subset(&new.request_edits)
+    }
+
     /// Of a route that is not read, and so is like no other.
     pub fn unread() -> Self {
         Self { others: ["unread".to_owned()].into(), ..Self::default() }
